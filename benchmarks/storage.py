@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from benchmarks import population
+from roster_collector.admin.operations.pruning import prune
 from roster_collector.ingest.reports import receive
-from roster_collector.operations.pruning import prune
 from tests.support.fleet import DAY, Fleet
 from tests.support.postgres import Postgres
 

@@ -15,9 +15,10 @@ from dataclasses import replace
 
 from population import SERVERS, entries, install, label, ordinary_change
 
-from roster_collector.outputs import add_sink, deliver_due
-from roster_collector.review.approvals import accept_baseline
-from roster_collector.review.leavers import set_left
+from roster_collector.admin.review.approvals import accept_baseline
+from roster_collector.admin.review.leavers import set_left
+from roster_collector.integrations.sinks.dispatcher import deliver_due
+from roster_collector.integrations.sinks.sinks import add_sink
 from tests.support.fleet import LEAD, Fleet
 from tests.support.receivers import Receiver
 

@@ -11,10 +11,10 @@ from functools import partial
 import httpx
 import sqlalchemy as sa
 
-from roster_collector.fleet import listings
-from roster_collector.history.verification import device_ids, verify_device
+from roster_collector.admin.history.verification import device_ids, verify_device
+from roster_collector.admin.queries import fleet
 from roster_collector.store.database import database_url
-from roster_collector.store.tables import events, installs, reports
+from roster_collector.store.tables.core import events, installs, reports
 from roster_inventory.records.report import REPORT_ROUTE
 from roster_signing.dsse import Envelope
 from tests.support.processes import Agent, Collector
@@ -74,7 +74,7 @@ class Site(Relay):
 
     def alerts(self):
         with self.database.read() as tx:
-            return {alert["kind"]: alert for alert in listings.alert_documents(tx)}
+            return {alert["kind"]: alert for alert in fleet.alert_documents(tx)}
 
     def present(self):
         """Each entry that the collector believes in, and on how many devices."""

@@ -13,7 +13,7 @@ from threading import Event, get_ident
 
 import psutil
 
-from roster_collector.store.tables import devices, sightings
+from roster_collector.store.tables.core import devices, sightings
 from tests.faults.site import Site, entries, wrong_clock
 from tests.support.commands import collector_command
 from tests.support.disks import fill

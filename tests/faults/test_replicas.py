@@ -9,13 +9,13 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from roster_collector import outputs
-from roster_collector.console.access.sessions import sign_in_link
-from roster_collector.fleet.timers import run_timers
+from roster_collector.admin.access.sessions import sign_in_link
+from roster_collector.fleet.jobs.timers import run_timers
+from roster_collector.integrations.sinks.sinks import add_sink, sink_documents
 from roster_collector.store import migrations
 from roster_collector.store.database import Database
 from roster_collector.store.secrets import collector_key
-from roster_collector.store.tables import alerts, decisions, events
+from roster_collector.store.tables.core import alerts, decisions, events
 from roster_inventory.records.report import REPORT_ROUTE
 from tests.support.fleet import DAY, LEAD, Fleet, npm
 from tests.support.processes import Collector
@@ -82,14 +82,14 @@ def test_two_replicas_act_as_one_collector_and_either_can_die(postgres, tmp_path
         fleet = Fleet(environment["MCP_ROSTER_DATABASE_URL"], int(time.time()))
         stack.callback(fleet.database.close)
         with fleet.database.write() as tx:
-            outputs.add_sink(tx, LEAD, "webhook", receiver.url)
+            add_sink(tx, LEAD, "webhook", receiver.url)
 
         def post(replica, body):
             return client.post(replica.url + REPORT_ROUTE, content=body).status_code
 
         def told():
             with fleet.database.read() as tx:
-                waiting = outputs.sink_documents(tx)[0]["waiting"]
+                waiting = sink_documents(tx)[0]["waiting"]
             return not waiting and [sent.json["type"] for sent in receiver.accepted]
 
         laptops = [fleet.enrol(f"laptop-{number}") for number in range(8)]

@@ -5,7 +5,7 @@ import json
 import zipfile
 from dataclasses import replace
 
-from roster_collector.advisories.importing import import_advisories
+from roster_collector.integrations.osv.importing import import_advisories
 
 
 def osv(name, package, *events, ecosystem="npm", severity=None, versions=(), **fields):

@@ -2,8 +2,8 @@
 
 from starlette.testclient import TestClient
 
-from roster_collector.access.tokens import create_api_token
-from roster_collector.api.routes import api_routes
+from roster_collector.admin.access.tokens import create_api_token
+from roster_collector.web.api.routes import api_routes
 from roster_collector.web.app import create_app
 
 BASE_URL = "http://127.0.0.1:8470"

@@ -2,11 +2,11 @@
 
 import json
 
-from roster_collector import outputs
-from roster_collector.access.tokens import create_api_token
-from roster_collector.console.access.accounts import save_account
-from roster_collector.console.access.sessions import start_session
-from roster_collector.operations.retention import set_days
+from roster_collector.admin.access.accounts import save_account
+from roster_collector.admin.access.sessions import start_session
+from roster_collector.admin.access.tokens import create_api_token
+from roster_collector.admin.operations.retention import set_days
+from roster_collector.integrations.sinks.sinks import add_sink
 from roster_collector.store.migrations import all_tables
 from tests.support.advisories import POSTMARK, publish
 from tests.support.commands import collector_command
@@ -23,7 +23,7 @@ def live_a_week(fleet, sink_url="https://hooks.example.com/roster"):
         create_api_token(tx, LEAD, "siem", "read")
         set_days(tx, LEAD, {"reports": 120})
         if sink_url:
-            outputs.add_sink(tx, LEAD, "webhook", sink_url)
+            add_sink(tx, LEAD, "webhook", sink_url)
     ana.report(npm("notes"), npm("postmark-mcp", "1.0.16"), WIKI)
     ben.report(npm("notes", pinned=True), WIKI)
     fleet.own("notes")

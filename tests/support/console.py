@@ -4,10 +4,10 @@ from html.parser import HTMLParser
 
 from starlette.testclient import TestClient
 
-from roster_collector.console.access.accounts import OWNER, save_account
-from roster_collector.console.access.sessions import start_session
-from roster_collector.console.routes import console_routes
+from roster_collector.admin.access.accounts import OWNER, save_account
+from roster_collector.admin.access.sessions import start_session
 from roster_collector.web.app import create_app
+from roster_collector.web.console.routes import console_routes
 from tests.support.fleet import LEAD
 
 URL = "https://roster.example.com"

@@ -5,13 +5,13 @@ import json
 from contextlib import contextmanager
 from dataclasses import replace
 
-from roster_collector.fleet import listings
-from roster_collector.fleet.timers import run_timers
+from roster_collector.admin.access.enrolment_tokens import create_token
+from roster_collector.admin.queries import fleet as listings
+from roster_collector.admin.review import alerts, approvals, servers
+from roster_collector.admin.review.subjects import find_alert, find_server
+from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.ingest.enrolment import enrol
 from roster_collector.ingest.reports import receive
-from roster_collector.ingest.tokens import create_token
-from roster_collector.review import alerts, approvals, servers
-from roster_collector.review.subjects import find_alert, find_server
 from roster_collector.store.database import Database
 from roster_collector.store.secrets import collector_key
 from roster_inventory.codec import serialize

@@ -21,10 +21,10 @@ from roster_agent.delivery.shipper import ship
 from roster_agent.settings import Settings
 from roster_agent.state.folder import StateFolder
 from roster_agent.state.status import Activity, current_status
-from roster_collector.ingest.routes import device_routes
-from roster_collector.ingest.tokens import create_token
+from roster_collector.admin.access.enrolment_tokens import create_token
 from roster_collector.store.database import Database, database_url
 from roster_collector.web.app import create_app
+from roster_collector.web.devices.routes import device_routes
 from roster_inventory.codec import serialize
 from roster_inventory.records.report import REPORT_ROUTE
 from roster_signing.dsse import Envelope

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from roster_collector.fleet.timers import run_timers
+from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.store.database import Transaction, open_database
 
 STYLES = {

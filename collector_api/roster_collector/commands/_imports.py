@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from roster_collector.commands._admin import actor, add_json_flag, deciding
-from roster_collector.directory import MAX_IMPORT_BYTES
+from roster_collector.integrations.directory.sheets import MAX_BYTES as MAX_IMPORT_BYTES
 
 Result = TypeVar("Result")
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from roster_collector.fleet.timers import run_timers
-from roster_collector.governance.survey import survey_due
+from roster_collector.admin.governance.survey import survey_due
+from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.store.database import Transaction, open_database
 
 

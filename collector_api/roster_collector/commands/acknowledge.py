@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import counted
+from roster_collector.admin.review.alerts import acknowledge, reopen
+from roster_collector.admin.review.subjects import find_alert
 from roster_collector.commands._admin import actor, deciding
-from roster_collector.review.alerts import acknowledge, reopen
-from roster_collector.review.subjects import find_alert
 
 
 def configure(parser: ArgumentParser) -> None:

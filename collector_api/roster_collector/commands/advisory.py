@@ -7,14 +7,14 @@ from pathlib import Path
 
 from roster_cli.errors import CommandError
 from roster_cli.output import counted, print_json, print_table, printable
-from roster_collector.advisories import feed
-from roster_collector.advisories.importing import import_advisories
-from roster_collector.advisories.listing import advisory_documents
-from roster_collector.advisories.model import ECOSYSTEMS
-from roster_collector.advisories.sources import documents_at
-from roster_collector.advisories.store import count_advisories
+from roster_collector.admin.queries.advisories import advisory_documents
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 from roster_collector.commands._progress import progress_printer
+from roster_collector.fleet.inventory.advisories import count_advisories
+from roster_collector.integrations.osv import feed
+from roster_collector.integrations.osv.importing import import_advisories
+from roster_collector.integrations.osv.sources import documents_at
+from roster_collector.rules.advisories import ECOSYSTEMS
 from roster_collector.store.database import open_database
 
 

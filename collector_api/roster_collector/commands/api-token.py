@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
-from roster_collector.access.tokens import (
+from roster_collector.admin.access.tokens import (
     DEFAULT_DAYS,
     ROLES,
     api_token_documents,

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from roster_cli.output import counted, printable
+from roster_collector.admin.operations.backups import back_up
 from roster_collector.commands._progress import progress_printer
-from roster_collector.operations.backups import back_up
 from roster_collector.store.database import open_database
 
 

@@ -8,8 +8,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import counted
+from roster_collector.admin.review.approvals import BASELINE_STAGES, accept_baseline
 from roster_collector.commands._admin import actor
-from roster_collector.review.approvals import BASELINE_STAGES, accept_baseline
 from roster_collector.store.database import open_database
 
 

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import printable
+from roster_collector.admin.review.servers import block, unblock
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import actor, add_server, deciding
-from roster_collector.review.servers import block, unblock
-from roster_collector.review.subjects import find_server
 
 
 def configure(parser: ArgumentParser) -> None:

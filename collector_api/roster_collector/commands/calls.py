@@ -4,17 +4,17 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import print_json, print_table
-from roster_collector.calls.listing import (
+from roster_collector.admin.queries.call_names import asked_for
+from roster_collector.admin.queries.calls import (
     Row,
     call_document,
     chain_fault,
     newest_calls,
     retention_sentence,
 )
-from roster_collector.calls.wording import asked_for
+from roster_collector.admin.queries.fleet import iso
+from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.commands._admin import add_json_flag, add_server, reading
-from roster_collector.fleet.listings import iso
-from roster_collector.review.subjects import find_device, find_server
 
 MAX_LIMIT = 100_000
 _COLUMNS = ("When", "Who", "Client", "Server", "Tool", "Outcome", "Code", "Path", "Log")

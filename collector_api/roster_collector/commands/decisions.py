@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 import sqlalchemy as sa
 
 from roster_cli.output import print_json, print_table
+from roster_collector.admin.queries.fleet import decision_documents
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import add_json_flag, add_server, reading
-from roster_collector.fleet.listings import decision_documents
-from roster_collector.review.subjects import find_server
-from roster_collector.store.tables import decisions
+from roster_collector.store.tables.core import decisions
 
 
 def configure(parser: ArgumentParser) -> None:

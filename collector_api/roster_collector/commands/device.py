@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import printable
+from roster_collector.admin.review.devices import assign, retire, revoke
+from roster_collector.admin.review.subjects import find_device
 from roster_collector.commands._admin import actor, deciding
-from roster_collector.review.devices import assign, retire, revoke
-from roster_collector.review.subjects import find_device
 
 _ACTIONS = {
     "retire": (retire, "stop counting a laptop that is gone", "It counts again if it reports."),

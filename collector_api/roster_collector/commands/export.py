@@ -5,10 +5,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
+from roster_collector.admin.history.cyclonedx import inventory_cyclonedx
+from roster_collector.admin.history.spans import moment, standing_at
+from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.commands._progress import progress_printer
-from roster_collector.history.cyclonedx import inventory_cyclonedx
-from roster_collector.history.spans import moment, standing_at
-from roster_collector.history.spreadsheet import spans_csv
 from roster_collector.store.database import open_database
 
 

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import counted, print_json, print_table
+from roster_collector.admin.queries.grants import CHECKLIST, GRANTS, held_grants, revocation
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 from roster_collector.commands._surveyed import surveyed
-from roster_collector.grants.checklist import attest
-from roster_collector.grants.listing import CHECKLIST, GRANTS, held_grants, revocation
-from roster_collector.grants.tables import revocations
+from roster_collector.fleet.jobs.grants import attest
+from roster_collector.store.tables.grants import revocations
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -4,11 +4,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table, printable
+from roster_collector.admin.governance.exports import FORMATS, export_list
+from roster_collector.admin.governance.listing import install_list
+from roster_collector.admin.governance.rules import MAX_BYTES, adopt_rules, rules_text
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 from roster_collector.commands._surveyed import surveyed
-from roster_collector.governance.exports import FORMATS, export_list
-from roster_collector.governance.listing import install_list
-from roster_collector.governance.rules import MAX_BYTES, adopt_rules, rules_text
 
 _STYLES = {"green": "green", "amber": "yellow", "red": "red"}
 

@@ -7,8 +7,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
+from roster_collector.admin.access.sessions import LINK_MINUTES, sign_in_link
 from roster_collector.commands._admin import actor
-from roster_collector.console.access.sessions import LINK_MINUTES, sign_in_link
 from roster_collector.store.database import open_database
 from roster_collector.web.options import DEFAULT_PORT
 

@@ -3,9 +3,10 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
-from roster_collector import directory
+from roster_collector.admin.queries.directory import count_managed, without_agent_documents
 from roster_collector.commands._admin import add_json_flag, reading
 from roster_collector.commands._imports import add_import_arguments, run_import
+from roster_collector.integrations.directory.device_export import import_devices
 
 _COLUMNS = ("hostname", "serial", "person", "platform", "source")
 
@@ -24,7 +25,7 @@ def run(args: Namespace) -> None:
 
 
 def _import(args: Namespace) -> None:
-    result = run_import(args, directory.import_devices)
+    result = run_import(args, import_devices)
     if args.json:
         print_json(result)
     else:
@@ -33,8 +34,8 @@ def _import(args: Namespace) -> None:
 
 def _missing(args: Namespace) -> None:
     with reading() as tx:
-        managed = directory.count_managed(tx)
-        laptops = directory.without_agent_documents(tx, limit=managed)
+        managed = count_managed(tx)
+        laptops = without_agent_documents(tx, limit=managed)
     if args.json:
         print_json(laptops)
     elif laptops:

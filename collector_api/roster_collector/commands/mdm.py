@@ -7,11 +7,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from roster_collector.admin.access.enrolment_tokens import DEFAULT_DAYS, create_token
+from roster_collector.admin.queries.fleet import iso
+from roster_collector.admin.review.subjects import seconds_in
 from roster_collector.commands._admin import actor, deciding
-from roster_collector.fleet.listings import iso
-from roster_collector.ingest.tokens import DEFAULT_DAYS, create_token
-from roster_collector.mdm import kit
-from roster_collector.review.subjects import seconds_in
+from roster_collector.integrations.mdm import kit
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import counted, printable
+from roster_collector.admin.operations.backups import move_to_postgres
 from roster_collector.commands._progress import progress_printer
-from roster_collector.operations.backups import move_to_postgres
 from roster_collector.store.database import data_dir, open_database
 
 

@@ -3,10 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table, printable
-from roster_collector import directory
+from roster_collector.admin.queries.directory import PERSON_STATUSES, count_people, people_documents
 from roster_collector.commands._admin import add_json_flag, reading
 from roster_collector.commands._imports import add_import_arguments, run_import
-from roster_collector.compare.phrases import some
+from roster_collector.integrations.directory.people_export import import_people
+from roster_collector.values import some
 
 _COLUMNS = ("email", "name", "status", "devices", "owns")
 _PAGE = 5000
@@ -20,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     listing = actions.add_parser("list", help="list people")
     listing.add_argument("search", metavar="TEXT", nargs="?", default="", help="name or address")
-    listing.add_argument("--status", choices=directory.PERSON_STATUSES)
+    listing.add_argument("--status", choices=PERSON_STATUSES)
     add_json_flag(listing)
 
 
@@ -29,7 +30,7 @@ def run(args: Namespace) -> None:
 
 
 def _import(args: Namespace) -> None:
-    result = run_import(args, directory.import_people)
+    result = run_import(args, import_people)
     if args.json:
         print_json(result)
         return
@@ -41,11 +42,11 @@ def _import(args: Namespace) -> None:
 
 def _list(args: Namespace) -> None:
     with reading() as tx:
-        pages = range(0, directory.count_people(tx, args.search, args.status), _PAGE)
+        pages = range(0, count_people(tx, args.search, args.status), _PAGE)
         people = [
             person
             for offset in pages
-            for person in directory.people_documents(tx, args.search, args.status, _PAGE, offset)
+            for person in people_documents(tx, args.search, args.status, _PAGE, offset)
         ]
     if args.json:
         print_json(people)

@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from roster_cli.output import counted, print_json, printable
+from roster_collector.admin.review.policy import load_terms, set_terms, terms_document
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
-from roster_collector.policy.terms import load_terms, set_terms, terms_document
 from roster_inventory.records.policy import Mode
 
 

@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import print_json, print_table, printable
+from roster_collector.admin.review import probes as schedule
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import actor, add_json_flag, add_server, deciding, reading
-from roster_collector.probes import schedule
-from roster_collector.probes.running import probe_now
-from roster_collector.review.subjects import find_server
+from roster_collector.integrations.probes import probe_now
 from roster_collector.store.database import open_database
 
 

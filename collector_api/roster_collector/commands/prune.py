@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
+from roster_collector.admin.operations.pruning import prune
 from roster_collector.commands._admin import add_json_flag
 from roster_collector.commands._progress import progress_printer
-from roster_collector.operations.pruning import prune
 from roster_collector.store.database import open_database
 
 

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from roster_cli.output import counted
+from roster_collector.admin.operations.backups import restore
 from roster_collector.commands._admin import actor
 from roster_collector.commands._progress import progress_printer
-from roster_collector.operations.backups import restore
 from roster_collector.store.database import open_database
 
 

@@ -3,8 +3,8 @@
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 
 from roster_cli.output import counted, print_json, print_table
+from roster_collector.admin.operations.retention import PERIODS, kept_days, set_days
 from roster_collector.commands._admin import actor, add_json_flag, deciding
-from roster_collector.operations.retention import PERIODS, kept_days, set_days
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from roster_cli.errors import CommandError
 from roster_cli.output import counted
 from roster_collector.commands._admin import actor, reading
 from roster_collector.commands._progress import progress_printer
-from roster_collector.risk.assessment import assess
-from roster_collector.risk.team import rules_file, store_rules
+from roster_collector.fleet.jobs.risk import assess
+from roster_collector.fleet.jobs.team_rules import rules_file, store_rules
 from roster_collector.store.database import open_database
 
 

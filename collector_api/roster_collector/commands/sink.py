@@ -5,9 +5,16 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import counted, print_json, print_table, printable
-from roster_collector import outputs
+from roster_collector.admin.queries.fleet import Document
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
-from roster_collector.fleet.listings import Document
+from roster_collector.integrations.sinks.sinks import (
+    DEFAULT_DIGEST_HOUR,
+    KINDS,
+    add_sink,
+    remove_sink,
+    sink_documents,
+    try_sink,
+)
 from roster_collector.store.database import open_database
 from roster_inventory.records.fields import SEVERITIES
 
@@ -28,7 +35,7 @@ _STYLES = {"ok": "green", "failing": "bold red", "disabled": "bold red"}
 def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     add = actions.add_parser("add", help="add a sink; a webhook's secret is printed this once")
-    add.add_argument("kind", choices=outputs.KINDS)
+    add.add_argument("kind", choices=KINDS)
     add.add_argument("url", metavar="URL", help="or - to read it from standard input")
     add.add_argument("--token", help="Splunk's token, or - to read it from standard input")
     add.add_argument("--min-severity", choices=SEVERITIES, default="info", help="default: info")
@@ -41,7 +48,7 @@ def configure(parser: ArgumentParser) -> None:
         "--digest-hour",
         type=int,
         metavar="HOUR",
-        help=f"in UTC; default: {outputs.DEFAULT_DIGEST_HOUR}",
+        help=f"in UTC; default: {DEFAULT_DIGEST_HOUR}",
     )
     add.add_argument("--label", default="", metavar="TEXT", help="what it is for")
     add_json_flag(add)
@@ -60,7 +67,7 @@ def _add(args: Namespace) -> None:
     names = ("min_severity", "label", "digest", "digest_hour")
     options = {name: getattr(args, name) for name in names}
     with deciding() as tx:
-        sink = outputs.add_sink(tx, actor(), args.kind, url, token=token, **options)
+        sink = add_sink(tx, actor(), args.kind, url, token=token, **options)
     added = f"Added sink {sink['id']}; `sink test {sink['id']}` tries it."
     if args.json:
         print_json(sink)
@@ -73,7 +80,7 @@ def _add(args: Namespace) -> None:
 
 def _list(args: Namespace) -> None:
     with reading() as tx:
-        sinks = outputs.sink_documents(tx)
+        sinks = sink_documents(tx)
     if args.json:
         print_json(sinks)
     elif sinks:
@@ -97,7 +104,7 @@ def _print_trouble(sink: Document) -> None:
 
 def _remove(args: Namespace) -> None:
     with deciding() as tx:
-        outputs.remove_sink(tx, actor(), args.id)
+        remove_sink(tx, actor(), args.id)
     print(f"Removed sink {args.id}.")
 
 
@@ -105,9 +112,9 @@ def _test(args: Namespace) -> None:
     failures = []
     with open_database() as database:
         with database.read() as tx:
-            ids = [args.id] if args.id else [sink["id"] for sink in outputs.sink_documents(tx)]
+            ids = [args.id] if args.id else [sink["id"] for sink in sink_documents(tx)]
         for sink_id in ids:
-            if reason := outputs.try_sink(database, sink_id):
+            if reason := try_sink(database, sink_id):
                 failures.append(f"sink {sink_id} failed: {reason}")
             else:
                 print(f"Sink {sink_id} took the test message.", flush=True)

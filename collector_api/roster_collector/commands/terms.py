@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 
 from roster_audit.gate.exhibits import MAX_CAPTURE_BYTES
 from roster_cli.output import print_json, print_table, printable
+from roster_collector.admin.queries.fleet import Document
+from roster_collector.admin.review.compliance import standing_document
+from roster_collector.admin.review.subjects import find_server
+from roster_collector.admin.review.terms import hand_in_capture, hand_in_read_only, set_terms
 from roster_collector.commands._admin import actor, add_json_flag, add_server
-from roster_collector.fleet.listings import Document
-from roster_collector.gate.decisions import hand_in_capture, hand_in_read_only, set_terms
-from roster_collector.gate.standing import standing_document
-from roster_collector.review.subjects import find_server
 from roster_collector.store.database import open_database
 
 

@@ -4,10 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
+from roster_collector.admin.access.enrolment_tokens import DEFAULT_DAYS, create_token, revoke_token
+from roster_collector.admin.queries.fleet import iso, token_documents
+from roster_collector.admin.review.subjects import checked_reason, seconds_in
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
-from roster_collector.fleet.listings import iso, token_documents
-from roster_collector.ingest.tokens import DEFAULT_DAYS, create_token, revoke_token
-from roster_collector.review.subjects import checked_reason, seconds_in
 
 _COLUMNS = {
     "id": "ID",

@@ -9,11 +9,11 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from roster_cli.errors import CommandError
+from roster_collector.admin.access.enrolment_tokens import create_token, revoke_token
+from roster_collector.admin.access.sessions import sign_in_link
+from roster_collector.admin.queries.fleet import server_documents
 from roster_collector.commands._admin import actor
 from roster_collector.commands.servers import print_servers
-from roster_collector.console.access.sessions import sign_in_link
-from roster_collector.fleet.listings import server_documents
-from roster_collector.ingest.tokens import create_token, revoke_token
 from roster_collector.store.database import Database, data_dir, open_database
 from roster_collector.web.options import DEFAULT_PORT, Options
 

@@ -8,10 +8,10 @@ device's numbers are normal.
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import counted, print_json, print_table
+from roster_collector.admin.history.verification import Fault, device_ids, verify_device
+from roster_collector.admin.review.subjects import find_device
 from roster_collector.commands._admin import add_json_flag
 from roster_collector.commands._progress import progress_printer
-from roster_collector.history.verification import Fault, device_ids, verify_device
-from roster_collector.review.subjects import find_device
 from roster_collector.store.database import open_database
 
 

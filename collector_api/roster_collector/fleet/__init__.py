@@ -1,1 +1,1 @@
-"""What the collector remembers of devices, servers and installs."""
+"""Keep the fleet's state current."""

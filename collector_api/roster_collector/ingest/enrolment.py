@@ -2,16 +2,16 @@
 
 import sqlalchemy as sa
 
-from roster_collector.alerts.events import event, publish
-from roster_collector.directory.matching import match_enrolled
-from roster_collector.fleet.allowance import Allowance
-from roster_collector.fleet.devices import Device, has_left, load_device, update_device
+from roster_collector.admin.access.enrolment_tokens import check_token, note_use
+from roster_collector.fleet.alerts.events import event, publish
+from roster_collector.fleet.inventory.devices import Device, has_left, load_device, update_device
+from roster_collector.fleet.inventory.managed_devices import match_enrolled
 from roster_collector.ingest.machines import machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
-from roster_collector.ingest.tables import rotations
-from roster_collector.ingest.tokens import check_token, note_use
+from roster_collector.rules.rate_limit import Allowance
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables import device_keys, devices
+from roster_collector.store.tables.core import device_keys, devices
+from roster_collector.store.tables.rotations import rotations
 from roster_inventory.codec import parse
 from roster_inventory.records.report import (
     ENROLMENT_TYPE,

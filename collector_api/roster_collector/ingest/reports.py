@@ -6,19 +6,24 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.compare.devices import blind_spots, cloned, coverage_gap
-from roster_collector.fleet.allowance import Allowance
-from roster_collector.fleet.devices import Device, set_person, settle_device, update_device
-from roster_collector.fleet.intake import apply_inventory
-from roster_collector.grants.intake import apply_grants
+from roster_collector.fleet.inventory.budget import PER_REPORT, budget
+from roster_collector.fleet.inventory.devices import (
+    Device,
+    set_person,
+    settle_device,
+    update_device,
+)
+from roster_collector.fleet.inventory.grants import apply_grants
+from roster_collector.fleet.inventory.intake import apply_inventory
 from roster_collector.ingest.enrolment import admitted, check_allowance
 from roster_collector.ingest.machines import machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
-from roster_collector.ingest.sequence import Position, judge
-from roster_collector.risk.budget import PER_REPORT, budget
+from roster_collector.rules.devices import blind_spots, cloned, coverage_gap
+from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.sequence import Position, judge
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.prepared import Prepared
-from roster_collector.store.tables import installs, reports
+from roster_collector.store.tables.core import installs, reports
 from roster_inventory.codec import parse
 from roster_inventory.identity import server_id
 from roster_inventory.records.report import REPORT_TYPE, Inventory, Receipt, Report

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from roster_collector.store.database import Database
-from roster_collector.store.tables import secrets
+from roster_collector.store.tables.core import secrets
 from roster_signing.keys import SigningKey
 
 

@@ -7,10 +7,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from roster_collector.api.routes import api_routes
-from roster_collector.console.routes import console_routes
-from roster_collector.directory import scim_routes
 from roster_collector.store.database import Database
+from roster_collector.web.api.routes import api_routes
+from roster_collector.web.console.routes import console_routes
+from roster_collector.web.scim import scim_routes
 
 
 def people_routes(database: Database, base_url: str) -> list[BaseRoute]:

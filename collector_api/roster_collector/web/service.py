@@ -13,15 +13,15 @@ import uvicorn
 from starlette.routing import BaseRoute
 
 from roster_cli.errors import CommandError
-from roster_collector.ingest.routes import device_routes
-from roster_collector.operations.logs import start_logging
-from roster_collector.operations.metrics import Measured, metrics_route
-from roster_collector.operations.readiness import PROBE_SECONDS, Readiness
 from roster_collector.store.database import Database
 from roster_collector.store.presence import serving
 from roster_collector.web import workers
 from roster_collector.web.app import create_app, people_routes
+from roster_collector.web.devices.routes import device_routes
+from roster_collector.web.logs import start_logging
+from roster_collector.web.metrics import Measured, metrics_route
 from roster_collector.web.options import LOOPBACK, Options
+from roster_collector.web.readiness import PROBE_SECONDS, Readiness
 
 log = logging.getLogger(__name__)
 

@@ -5,15 +5,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from roster_collector.advisories.feed import fetch_when_due
-from roster_collector.fleet.timers import run_timers
-from roster_collector.governance.survey import survey_due
-from roster_collector.operations.metrics import JOB_DONE, JOB_FAILURES
-from roster_collector.operations.pruning import prune_when_due
-from roster_collector.outputs import TICK_SECONDS, Dispatcher
-from roster_collector.probes.running import probe_when_due
-from roster_collector.risk.assessment import assess
+from roster_collector.admin.governance.survey import survey_due
+from roster_collector.admin.operations.pruning import prune_when_due
+from roster_collector.fleet.jobs.risk import assess
+from roster_collector.fleet.jobs.timers import run_timers
+from roster_collector.integrations.osv.feed import fetch_when_due
+from roster_collector.integrations.probes import probe_when_due
+from roster_collector.integrations.sinks.dispatcher import TICK_SECONDS, Dispatcher
 from roster_collector.store.database import Database
+from roster_collector.web.metrics import JOB_DONE, JOB_FAILURES
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """Schema versions. Files in `versions` are named `<four digits>_<subject>.py`, in one line."""
 
+import pkgutil
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
+from roster_collector.store import tables
+from roster_collector.store.tables.core import metadata
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -43,8 +46,7 @@ def alembic_config(connection: sa.Connection) -> "Config":
 
 
 def all_tables() -> sa.MetaData:
-    """The metadata, once every package has declared its tables on it."""
-    for path in sorted(FOLDER.parents[1].glob("*/tables.py")):
-        import_module(f"roster_collector.{path.parent.name}.tables")
-    metadata: sa.MetaData = import_module("roster_collector.store.tables").metadata
+    """The metadata, once every module has declared its tables on it."""
+    for module in pkgutil.iter_modules(tables.__path__, f"{tables.__name__}."):
+        import_module(module.name)
     return metadata

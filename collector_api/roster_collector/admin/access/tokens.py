@@ -1,0 +1,88 @@
+"""API tokens. Each has a name, one role and an end, and only its hash is kept."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import sqlalchemy as sa
+
+from roster_cli.errors import CommandError
+from roster_collector.admin.access.enrolment_tokens import token_state
+from roster_collector.admin.queries.fleet import Document, iso
+from roster_collector.admin.review.subjects import NotFoundError, seconds_in
+from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.access import api_tokens
+
+Role = Literal["admin", "read", "scim"]
+ROLES: tuple[Role, ...] = get_args(Role)
+DEFAULT_DAYS = 90
+MAX_NAME = 100
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+
+    @property
+    def actor(self) -> str:
+        """As the decision log names it, so that no token can pass for a person."""
+        return f"token:{self.name}"
+
+
+def authenticate(tx: Transaction, bearer: str) -> Caller | None:
+    """`bearer` is the token alone. Reads only, so any transaction will do."""
+    row = tx.execute(sa.select(api_tokens).where(api_tokens.c.sha256 == _hashed(bearer))).first()
+    return Caller(row.name, row.role) if row and token_state(row, tx.now) == "valid" else None
+
+
+def create_api_token(
+    tx: Transaction, actor: str, name: str, role: Role, days: float = DEFAULT_DAYS
+) -> Document:
+    """Return its document with `token`, which cannot be shown again.
+
+    Two tokens may share a name, so that one can replace another without a pause.
+    """
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+        raise CommandError(f"name the token after its user, in up to {MAX_NAME} plain characters.")
+    token_id, expires_at = secrets.token_hex(4), tx.now + seconds_in(days)
+    token = f"mra_{token_id}_{secrets.token_hex(24)}"
+    row = {"id": token_id, "sha256": _hashed(token), "name": name, "role": role}
+    row_times = {"created_by": actor, "created_at": tx.now, "expires_at": expires_at}
+    tx.execute(api_tokens.insert(), row | row_times)
+    log_decision(
+        tx, actor, "api-token-create", name, token=token_id, role=role, expires_at=expires_at
+    )
+    return api_token_documents(tx, api_tokens.c.id == token_id)[0] | {"token": token}
+
+
+def revoke_api_token(tx: Transaction, actor: str, token_id: str) -> None:
+    revoked_at = sa.func.coalesce(api_tokens.c.revoked_at, tx.now)
+    change = api_tokens.update().where(api_tokens.c.id == token_id).values(revoked_at=revoked_at)
+    if not token_id.isalnum() or not tx.execute(change).rowcount:
+        raise NotFoundError("no API token has that id; `api-token list` shows them.")
+    log_decision(tx, actor, "api-token-revoke", token=token_id)
+
+
+def api_token_documents(tx: Transaction, *where: sa.ColumnElement[bool]) -> list[Document]:
+    query = sa.select(api_tokens).where(*where).order_by(api_tokens.c.created_at, api_tokens.c.id)
+    return [
+        {
+            "id": row.id,
+            "name": row.name,
+            "role": row.role,
+            "state": token_state(row, tx.now),
+            "created_by": row.created_by,
+            "created_at": iso(row.created_at),
+            "expires_at": iso(row.expires_at),
+        }
+        for row in tx.execute(query)
+    ]
+
+
+def _hashed(token: str) -> str:
+    # 192 random bits need no slow hash.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

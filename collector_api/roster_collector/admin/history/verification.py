@@ -1,0 +1,164 @@
+"""Check the stored reports again, and the history against them, one device at a time."""
+
+import gzip
+import hashlib
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_collector.rules.model import MAX_KEY
+from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables.core import device_keys, devices, installs, reports, sightings
+from roster_collector.store.tables.rotations import rotations
+from roster_inventory.codec import parse
+from roster_inventory.identity import server_id
+from roster_inventory.records.report import REPORT_TYPE, ROTATION_TYPE, Inventory, Report, Rotation
+from roster_signing.dsse import Envelope, verified_payload
+from roster_signing.keys import PublicKey
+
+Row = sa.Row[Any]
+
+
+@dataclass(frozen=True)
+class Fault:
+    device: str
+    # The report's number, if the fault is in one.
+    sequence: int | None
+    problem: str
+
+
+@dataclass
+class Checked:
+    """What was found for one device."""
+
+    device: str
+    reports: int = 0
+    spans: int = 0
+    faults: list[Fault] = field(default_factory=list)
+
+    def fault(self, problem: str, sequence: int | None = None) -> None:
+        self.faults.append(Fault(self.device, sequence, problem))
+
+
+@dataclass(frozen=True)
+class _Keyring:
+    keys: Sequence[PublicKey]
+
+    def verifies(self, signature: bytes, message: bytes) -> bool:
+        return any(key.verifies(signature, message) for key in self.keys)
+
+
+def device_ids(tx: Transaction) -> list[str]:
+    """Every device, and every id that a report is filed under."""
+    query = sa.union(sa.select(devices.c.id), sa.select(reports.c.device_id))
+    return sorted(tx.execute(query).scalars())
+
+
+def verify_device(database: Database, device_id: str) -> Checked:
+    checked, filed = Checked(device_id), reports.c.device_id == device_id
+    with database.read() as tx:
+        # In this order, a report that arrives meanwhile is left out of all three or adds no fault.
+        its = sa.select(installs.c.id).where(installs.c.device_id == device_id)
+        spans = tx.execute(sa.select(sightings).where(sightings.c.install_id.in_(its))).all()
+        newest = sa.select(sa.func.max(reports.c.id)).where(filed).scalar_subquery().label("newest")
+        device = tx.execute(sa.select(devices, newest).where(devices.c.id == device_id)).first()
+        if device is None:
+            checked.fault("reports are filed under it, but it is not enrolled")
+            return checked
+        keyring = _keyring(tx, device, checked)
+        query = sa.select(reports).where(filed, reports.c.id <= (device.newest or 0))
+        signed: set[tuple[str | None, ...]] = set()
+        digest, previous, vouched_from = None, -1, None
+        for row in tx.execute(query.order_by(reports.c.id).execution_options(yield_per=20)):
+            checked.reports += 1
+            if not previous < row.sequence <= device.sequence:
+                checked.fault("its number is out of order", row.sequence)
+            previous = row.sequence
+            if vouched_from is None:
+                # Reports before the oldest that is kept may have been pruned.
+                vouched_from = 0 if row.sequence == 1 else row.received_at + 1
+            if report := _signed_report(row, keyring, checked):
+                digest = report.digest
+                signed.update(_claims(report.inventory))
+    if device.digest not in (None, digest):
+        checked.fault("the report of its current inventory is missing or damaged")
+    for span in spans:
+        if vouched_from is not None and span.started_at >= vouched_from:
+            checked.spans += 1
+            if not _is_signed(span, signed, whole=vouched_from == 0):
+                checked.fault(f"no signed report backs span {span.id} of its history")
+    return checked
+
+
+def _keyring(tx: Transaction, device: Row, checked: Checked) -> _Keyring:
+    """The key that its id is the fingerprint of, and each that an earlier key handed over to."""
+    query = (
+        sa.select(device_keys.c.public_key, rotations.c.envelope)
+        .outerjoin(rotations, rotations.c.public_key == device_keys.c.public_key)
+        .where(device_keys.c.device_id == device.id)
+        .order_by(device_keys.c.added_at)
+    )
+    keys: list[PublicKey] = []
+    unproven = list(tx.execute(query))
+    # Times may tie or be altered, so the order is only a first guess.
+    while row := next((row for row in unproven if _is_next(row, device.id, keys)), None):
+        keys.append(PublicKey(row.public_key))
+        unproven.remove(row)
+    if unproven:
+        checked.fault("its keys are damaged, or one was not handed over by the key before it")
+    elif keys[-1:] != [PublicKey(device.public_key)]:
+        checked.fault("its keys do not end with the one that it has now")
+    return _Keyring(keys)
+
+
+def _is_next(row: Row, device_id: str, keys: list[PublicKey]) -> bool:
+    try:
+        if not keys:
+            return PublicKey(row.public_key).fingerprint == device_id
+        payload = verified_payload(Envelope.from_json(row.envelope or b""), keys[-1], ROTATION_TYPE)
+        return parse(Rotation, payload) == Rotation(device_id=device_id, public_key=row.public_key)
+    except ValueError:
+        return False
+
+
+def _signed_report(row: Row, keyring: _Keyring, checked: Checked) -> Report | None:
+    try:
+        envelope = Envelope.from_json(gzip.decompress(row.envelope))
+        payload = verified_payload(envelope, keyring, REPORT_TYPE)
+        report = parse(Report, payload)
+    except (OSError, EOFError, zlib.error):
+        problem = "its stored bytes are damaged"
+    except ValueError as error:
+        problem = str(error)
+    else:
+        filed_as = (row.device_id, row.sequence, row.payload_digest)
+        if filed_as == (
+            report.device_id,
+            report.sequence,
+            hashlib.sha256(payload).hexdigest()[:32],
+        ):
+            return report
+        problem = "it is not the report that was accepted under this number"
+    checked.fault(problem, row.sequence)
+    return None
+
+
+def _claims(inventory: Inventory | None) -> Iterator[tuple[str | None, ...]]:
+    for install in inventory.installs if inventory else ():
+        place = (server_id(install.server), install.user, install.client)
+        code = install.artifact
+        yield *place, None
+        yield (*place, code.sha256, (code.version or "")[:MAX_KEY]) if code else (*place, "absent")
+
+
+def _is_signed(span: Row, signed: set[tuple[str | None, ...]], *, whole: bool) -> bool:
+    place = (span.server_id, span.user, span.client)
+    if span.sha256 is None:
+        return (*place, None) in signed
+    # Code with no version of its own goes by the one that its entry pins.
+    seen = any((*place, span.sha256, version) in signed for version in (span.version, ""))
+    # A digest outlives a cleared cache, so the report that gave it may have been pruned.
+    return seen or (not whole and (*place, "absent") in signed)

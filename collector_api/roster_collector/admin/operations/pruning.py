@@ -1,0 +1,153 @@
+"""Delete what has outlived its retention and that nothing needs, oldest first.
+
+Rows are found without a lock, and tested again as a short transaction deletes them.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import sqlalchemy as sa
+
+from roster_collector.admin.access.sessions import SESSION_SECONDS
+from roster_collector.admin.operations.retention import DAY, kept_days, take_turn
+from roster_collector.integrations.sinks.sinks import oldest_needed_event
+from roster_collector.rules.alert_kinds import State
+from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables.accounts import sessions, sign_in_links
+from roster_collector.store.tables.calls import calls
+from roster_collector.store.tables.core import (
+    alerts,
+    events,
+    evidence,
+    installs,
+    reports,
+    sightings,
+    tool_lists,
+)
+
+log = logging.getLogger(__name__)
+
+BATCH = 500
+
+Condition = sa.ColumnElement[bool]
+Progress = Callable[[str, int], None]
+
+
+def prune_when_due(database: Database) -> None:
+    if take_turn(database):
+        log.info("Pruned.", extra={"deleted": prune(database)})
+
+
+def prune(database: Database, progress: Progress = lambda *_: None) -> dict[str, int]:
+    """Return how many rows went, by table."""
+    with database.read() as tx:
+        now, days = tx.now, kept_days(tx)
+    deleted = {}
+    for table, period, rule in _RULES:
+        deleted[table.name] = 0
+        if (kept := days[period] if period else 0) is not None:
+            for count in _delete(database, table, partial(rule, before=now - kept * DAY)):
+                deleted[table.name] += count
+                progress(f"Rows deleted from {table.name}", deleted[table.name])
+    return deleted | {tool_lists.name: sum(_delete_tool_lists(database))}
+
+
+def _superseded_reports(_: Transaction, before: int) -> Condition:
+    """`verify` needs an unbroken run that ends with the newest, whatever the clock has done."""
+    other = reports.alias()
+    its = sa.exists().where(other.c.device_id == reports.c.device_id)
+    later = its.where(other.c.sequence > reports.c.sequence)
+    kept_earlier = its.where(other.c.sequence < reports.c.sequence, other.c.received_at >= before)
+    return (reports.c.received_at < before) & later & ~kept_earlier
+
+
+def _delivered_events(tx: Transaction, before: int) -> Condition:
+    # The newest stays, since a new sink starts from its id.
+    newest = tx.execute(sa.select(sa.func.max(events.c.id))).scalar() or 0
+    return (events.c.at < before) & (events.c.id < min(newest, oldest_needed_event(tx) or newest))
+
+
+def _ended_spans(_: Transaction, before: int) -> Condition:
+    held = sa.exists().where(
+        evidence.c.install_id == sightings.c.install_id, evidence.c.state != State.RESOLVED
+    )
+    return (sightings.c.ended_at < before) & ~held
+
+
+def _resolved_evidence(_: Transaction, before: int) -> Condition:
+    lately = sa.exists().where(alerts.c.id == evidence.c.alert_id, alerts.c.resolved_at >= before)
+    # Without its answered row, a revised advisory would flag the same past again.
+    answers = (evidence.c.kind == "advisory") & _has_history(evidence.c.install_id)
+    return (evidence.c.state == State.RESOLVED) & (evidence.c.seen_at < before) & ~lately & ~answers
+
+
+def _removed_installs(_: Transaction, before: int) -> Condition:
+    cited = sa.exists().where(evidence.c.install_id == installs.c.id)
+    removed = ~installs.c.present & (installs.c.changed_at < before)
+    return removed & ~cited & ~_has_history(installs.c.id)
+
+
+def _has_history(install_id: sa.ColumnElement[int]) -> Condition:
+    return sa.exists().where(sightings.c.install_id == install_id)
+
+
+# Each table with its setting, if it has one. A rule may free rows for those below it.
+_RULES: tuple[tuple[sa.Table, str | None, Callable[..., Condition]], ...] = (
+    (reports, "reports", _superseded_reports),
+    (events, "events", _delivered_events),
+    (calls, "calls", lambda _, before: calls.c.received_at < before),
+    (sightings, "history", _ended_spans),
+    (evidence, "evidence", _resolved_evidence),
+    (installs, "history", _removed_installs),
+    (sessions, None, lambda _, before: sessions.c.started_at <= before - SESSION_SECONDS),
+    (sign_in_links, None, lambda _, before: sign_in_links.c.expires_at <= before),
+)
+
+
+def _delete(
+    database: Database, table: sa.Table, spent: Callable[[Transaction], Condition]
+) -> Iterator[int]:
+    (key,) = table.primary_key
+    rest: Condition = sa.true()
+    while True:
+        with database.read() as tx:
+            query = sa.select(key).where(rest, spent(tx)).order_by(key).limit(BATCH)
+            batch = tx.execute(query).scalars().all()
+        if not batch:
+            return
+        with _politely(database) as tx:
+            count = tx.execute(table.delete().where(key.in_(batch), spent(tx))).rowcount
+        yield count
+        rest = key > batch[-1]
+
+
+def _delete_tool_lists(database: Database) -> Iterator[int]:
+    # Only a stored report makes an install name a list. Under this lock none is half written.
+    with database.write() as tx:
+        last_report = tx.execute(sa.select(sa.func.max(reports.c.id))).scalar() or 0
+    with database.read() as tx:
+        unused = sorted(set(tx.execute(sa.select(tool_lists.c.id)).scalars()) - _named_lists(tx))
+    reported_since = sa.select(reports.c.device_id).where(reports.c.id > last_report)
+    for start in range(0, len(unused), BATCH):
+        with _politely(database) as tx:
+            revived = _named_lists(tx, installs.c.device_id.in_(reported_since))
+            batch = set(unused[start : start + BATCH]) - revived
+            count = tx.execute(tool_lists.delete().where(tool_lists.c.id.in_(batch))).rowcount
+        yield count
+
+
+def _named_lists(tx: Transaction, *where: Condition) -> set[str]:
+    query = sa.select(installs.c.tool_list_ids).where(*where).distinct()
+    return {list_id for ids in tx.execute(query).scalars() for list_id in ids.split()}
+
+
+@contextmanager
+def _politely(database: Database) -> Iterator[Transaction]:
+    """Leave the write lock to reports for as long as we had it."""
+    with database.write() as tx:
+        began = time.monotonic()
+        yield tx
+    time.sleep(time.monotonic() - began)

@@ -1,0 +1,1 @@
+"""Every read, written once. The commands, the API and the console only parse and print."""

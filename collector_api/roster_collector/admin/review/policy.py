@@ -1,0 +1,58 @@
+"""What an admin chooses of the policy. The rest follows from the reviews."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import sqlalchemy as sa
+
+from roster_cli.errors import CommandError
+from roster_collector.admin.queries.fleet import Document
+from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.fleet.inventory.devices import COUNTING
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import devices
+from roster_collector.store.tables.policy import policy_holders, policy_terms
+from roster_inventory.records.policy import MAX_RATE, Mode
+
+MAX_CONTACT = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    mode: Mode = "report"
+    # Calls per tool per minute.
+    rate: int | None = None
+    # Whom a refused user is told to ask.
+    contact: str = ""
+
+
+def load_terms(tx: Transaction) -> Terms:
+    row = tx.execute(sa.select(policy_terms)).first()
+    return Terms(**row._asdict()) if row else Terms()
+
+
+def set_terms(tx: Transaction, actor: str, terms: Terms) -> None:
+    if terms.mode not in get_args(Mode):
+        raise CommandError("choose a mode: report or enforce.")
+    if terms.rate is not None and not 1 <= terms.rate <= MAX_RATE:
+        raise CommandError(f"give the rate as calls a minute, from 1 to {MAX_RATE:,}.")
+    if len(terms.contact) > MAX_CONTACT or not terms.contact.isprintable():
+        raise CommandError(f"give whom to ask as plain text of at most {MAX_CONTACT} characters.")
+    if terms.mode == "enforce" and not terms.contact.strip():
+        raise CommandError("someone who is refused must be told whom to ask; give a contact.")
+    tx.execute(policy_terms.delete())
+    tx.execute(policy_terms.insert(), vars(terms))
+    log_decision(tx, actor, "policy", **vars(terms))
+
+
+def terms_document(tx: Transaction) -> Document:
+    """The terms, and how many of the devices that count have fetched this mode and rate."""
+    terms, held = load_terms(tx), policy_holders.c
+    same = (held.device_id == devices.c.id) & (held.mode == terms.mode)
+    query = (
+        sa.select(sa.func.count().label("devices"))
+        .add_columns(sa.func.count(held.device_id).label("devices_holding"))
+        .select_from(devices.outerjoin(policy_holders, same & (held.rate == terms.rate)))
+        .where(devices.c.status.in_(COUNTING))
+    )
+    return vars(terms) | tx.execute(query).one()._asdict()

@@ -1,0 +1,71 @@
+"""Find what a decision is about from what a person typed, and check the words that go with it."""
+
+import re
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_cli.errors import CommandError
+from roster_collector.fleet.inventory.devices import Device
+from roster_collector.fleet.inventory.servers import load_servers
+from roster_collector.rules.model import Server
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import alerts, devices, servers
+
+MAX_REASON = 1000
+MAX_DAYS = 3650
+_ID_PREFIX = re.compile(r"[0-9a-f]{6,}")
+
+
+class NotFoundError(CommandError):
+    """Nothing has that id or name."""
+
+
+def find_server(tx: Transaction, text: str) -> Server:
+    """By id, the start of an id, package name or identity."""
+    row = _find(tx, servers, "server", text, servers.c.label, servers.c.identity)
+    return load_servers(tx, [row.id])[row.id]
+
+
+def find_device(tx: Transaction, text: str) -> Device:
+    """By id, the start of an id, or hostname."""
+    return _find(tx, devices, "device", text, devices.c.hostname)
+
+
+def find_alert(tx: Transaction, alert_id: int | str) -> sa.Row[Any]:
+    if not re.fullmatch(r"[0-9]{1,18}", typed := str(alert_id)[:40]):
+        raise NotFoundError(f"no alert has id {typed!r}; give its number from `alerts`.")
+    if row := tx.execute(sa.select(alerts).where(alerts.c.id == int(alert_id))).first():
+        return row
+    raise NotFoundError(f"no alert has id {alert_id}; `alerts` lists them.")
+
+
+def checked_reason(text: str, *, required: bool = True) -> str:
+    reason = " ".join(text.split())
+    if required and not reason:
+        raise CommandError("the reason is empty; say why, for whoever reads the log later.")
+    if len(reason) > MAX_REASON or not reason.isprintable():
+        raise CommandError(f"give the reason as plain text of at most {MAX_REASON} characters.")
+    return reason
+
+
+def seconds_in(days: float) -> int:
+    if not 0 < days <= MAX_DAYS:
+        raise CommandError(f"give a number of days above 0 and up to {MAX_DAYS}.")
+    return max(1, round(days * 86_400))
+
+
+def _find(
+    tx: Transaction, table: sa.Table, noun: str, text: str, *names: sa.Column[Any]
+) -> sa.Row[Any]:
+    # Laptops choose names, so a name must never win over an id.
+    ways = [table.c.id == text, sa.or_(*(name == text for name in names))]
+    if _ID_PREFIX.fullmatch(text):
+        ways.insert(1, table.c.id.startswith(text))
+    for way in ways if text.isprintable() else ():
+        rows = tx.execute(sa.select(table).where(way).limit(2)).all()
+        if len(rows) > 1:
+            raise CommandError(f"more than one {noun} matches {text!r}; use its id from `{noun}s`.")
+        if rows:
+            return rows[0]
+    raise NotFoundError(f"no {noun} matches {text[:80]!r}; `{noun}s` lists them.")

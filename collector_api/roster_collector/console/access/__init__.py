@@ -1,1 +1,0 @@
-"""Who may come in: accounts, passwords, links, sessions and OpenID Connect."""

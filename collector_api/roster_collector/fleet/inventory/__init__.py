@@ -1,0 +1,1 @@
+"""What the collector remembers of devices, servers and installs."""

@@ -1,0 +1,119 @@
+"""Load and save what is remembered of installs."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_collector.rules.matching import Remembered
+from roster_collector.rules.model import Tracked
+from roster_collector.store.database import Transaction
+from roster_collector.store.prepared import Prepared
+from roster_collector.store.tables.core import devices, installs, tool_lists
+from roster_inventory.codec import encode, parse
+from roster_inventory.records.install import Install
+from roster_inventory.records.tools import ToolList
+
+_PAGE = 500
+
+_REMEMBERED = Prepared(
+    sa.select(*(installs.c[name] for name in Remembered._fields)).where(
+        installs.c.device_id == sa.bindparam("device")
+    )
+)
+_TRACKED = sa.select(installs.c.id, installs.c.tracked, installs.c.tool_list_ids)
+_BY_IDS = Prepared(_TRACKED.where(installs.c.id.in_(sa.bindparam("ids", expanding=True))))
+_LISTS = Prepared(
+    sa.select(tool_lists).where(tool_lists.c.id.in_(sa.bindparam("ids", expanding=True)))
+)
+_INSERT = Prepared(installs.insert().returning(installs.c.id))
+_UPDATE = Prepared(installs.update().where(installs.c.id == sa.bindparam("install")))
+
+
+def remembered(tx: Transaction, device_id: str) -> list[Remembered]:
+    return list(map(Remembered._make, tx.run(_REMEMBERED, device=device_id)))
+
+
+def load_tracked(tx: Transaction, ids: Collection[int]) -> dict[int, Tracked]:
+    return _parse(tx, tx.run_over(_BY_IDS, "ids", ids))
+
+
+def present_installs(
+    tx: Transaction, *where: sa.ColumnElement[bool]
+) -> Iterator[list[tuple[sa.Row[Any], Tracked]]]:
+    """Pages of installs. Each row has `id`, `server_id`, `device_id`, `person`, `person_left`."""
+    query = (
+        _TRACKED.add_columns(installs.c.server_id, installs.c.device_id)
+        .add_columns(devices.c.person, devices.c.person_left)
+        .join(devices, devices.c.id == installs.c.device_id)
+        .where(installs.c.present == sa.true(), *where)
+        .order_by(installs.c.id)
+        .limit(_PAGE)
+    )
+    last = 0
+    while rows := tx.execute(query.where(installs.c.id > last)).all():
+        tracked = _parse(tx, rows)
+        yield [(row, tracked[row.id]) for row in rows]
+        last = rows[-1].id
+
+
+def install_row(tx: Transaction, server_id: str, tracked: Tracked, digest: str) -> dict[str, Any]:
+    """The columns that a report sets. Tool lists are stored apart, once for the fleet."""
+    install, fingerprint = tracked.install, tracked.fingerprint
+    list_ids = _store_lists(tx, install.tool_lists)
+    stored = replace(tracked, install=replace(install, tool_lists=())) if list_ids else tracked
+    return {
+        "present": True,
+        "name": install.name,
+        "pin": install.pin,
+        "enabled": install.enabled,
+        "running": install.running,
+        "build_id": fingerprint and fingerprint.build_id(server_id),
+        "changed_at": tx.now,
+        "launch_digest": install.launch.digest,
+        "digest": digest,
+        "tracked": encode(stored).decode(),
+        "tool_list_ids": " ".join(list_ids),
+    }
+
+
+def insert_install(
+    tx: Transaction, device_id: str, server_id: str, install: Install, row: dict[str, Any]
+) -> int:
+    place = {
+        "device_id": device_id,
+        "server_id": server_id,
+        "user": install.user,
+        "client": install.client,
+        "config_path": install.config_path,
+        "project": install.project or "",
+        "first_seen": tx.now,
+    }
+    return int(tx.run(_INSERT, **row, **place)[0].id)
+
+
+def update_installs(tx: Transaction, rows: dict[int, dict[str, Any]]) -> None:
+    tx.execute_many(_UPDATE, [row | {"install": install_id} for install_id, row in rows.items()])
+
+
+def _parse(tx: Transaction, rows: Sequence[sa.Row[Any]]) -> dict[int, Tracked]:
+    wanted = {list_id for row in rows for list_id in row.tool_list_ids.split()}
+    found = tx.run_over(_LISTS, "ids", wanted)
+    lists = {row.id: parse(ToolList, row.document) for row in found}
+    result = {}
+    for row in rows:
+        tracked = parse(Tracked, row.tracked)
+        if own := tuple(lists[list_id] for list_id in row.tool_list_ids.split()):
+            tracked = replace(tracked, install=replace(tracked.install, tool_lists=own))
+        result[row.id] = tracked
+    return result
+
+
+def _store_lists(tx: Transaction, lists: Iterable[ToolList]) -> list[str]:
+    # The id is our own digest, so that no laptop can put text under another's.
+    documents = {hashlib.sha256(data).hexdigest()[:32]: data for data in map(encode, lists)}
+    rows = [{"id": list_id, "document": data.decode()} for list_id, data in documents.items()]
+    tx.insert_missing(tool_lists, rows)
+    return list(documents)

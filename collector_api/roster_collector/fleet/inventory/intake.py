@@ -1,0 +1,210 @@
+"""Apply one device's inventory. The work grows with what changed in it, not with the fleet."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
+from roster_collector.fleet.alerts.events import event, publish
+from roster_collector.fleet.alerts.reconciler import Ledger, Row, Subject, held_by_install
+from roster_collector.fleet.inventory import installs
+from roster_collector.fleet.inventory.assessing import note_changes
+from roster_collector.fleet.inventory.builds import move_builds
+from roster_collector.fleet.inventory.reassess import reassess_server
+from roster_collector.fleet.inventory.risk_queue import with_carried
+from roster_collector.fleet.inventory.servers import count_devices, meet_servers, save_review
+from roster_collector.fleet.inventory.sightings import History, facts
+from roster_collector.rules.conditions import conditions
+from roster_collector.rules.drift import drift
+from roster_collector.rules.matching import Match, Remembered, match
+from roster_collector.rules.model import Context, Detail, Fingerprint, Server, Tracked
+from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.tracking import adopt, advance, remember
+from roster_collector.store.database import Transaction
+from roster_inventory.codec import encode, parse
+from roster_inventory.records.install import Launch
+from roster_inventory.records.report import Inventory
+
+# Removed installs are remembered too, and every report reads the device's whole list.
+MAX_REMEMBERED = 20_000
+# What an install's history, evidence and events take, beside its own record.
+_ROW_BYTES = 2000
+
+
+def apply_inventory(
+    tx: Transaction, device: sa.Row[Any], inventory: Inventory, at: int, allowance: Allowance
+) -> int:
+    """Return how many installs were left out because the device is past its limits.
+
+    `at` is when the device saw this, which for a spooled report is well before now.
+    """
+    rows = installs.remembered(tx, device.id)
+    matches, removed = match(rows, inventory)
+    changed = []
+    for item in matches:
+        record = encode(item.install)
+        digest = hashlib.sha256(record).hexdigest()[:32]
+        if not (item.same and item.same.present and item.same.digest == digest):
+            allowance.spend("bytes", len(record) + _ROW_BYTES)
+            changed.append((item, digest))
+    if not changed and not removed:
+        return 0
+
+    wanted = [item for item, _ in changed if item.same or len(rows) < MAX_REMEMBERED]
+    server_ids = {item.server_id for item in wanted} | {row.server_id for row in removed}
+    tx.lock_servers(server_ids)
+    servers = meet_servers(tx, server_ids, wanted, allowance)
+    taken = {id(item) for item in wanted if item.server_id in servers}
+    known = [item.same.id for item in wanted if item.same] + [row.id for row in removed]
+    ledger = Ledger(tx, hushed=allowance.left("alarms") < 1)
+    intake = _Intake(ledger, device, servers, rows, known, at)
+    for item, digest in changed:
+        if id(item) in taken:
+            intake.update(item, digest)
+    for row in removed:
+        intake.remove(row)
+    intake.finish()
+    allowance.spend("alarms", ledger.interrupted)
+    return len(changed) - len(taken)
+
+
+class _Intake:
+    def __init__(
+        self,
+        ledger: Ledger,
+        device: sa.Row[Any],
+        servers: dict[str, Server],
+        rows: list[Remembered],
+        touched: list[int],
+        at: int,
+    ) -> None:
+        self.tx, self.ledger, self.device, self.servers = ledger.tx, ledger, device, servers
+        self.before = installs.load_tracked(self.tx, touched)
+        self.held = held_by_install(self.tx, touched)
+        # The server and build of each install that is present, before and after.
+        self.had = {row.id: (row.server_id, row.build_id) for row in rows if row.present}
+        self.has = dict(self.had)
+        self.history = History(self.tx, device.person, at)
+        self.updates: dict[int, dict[str, Any]] = {}
+        self.removals: dict[int, dict[str, Any]] = {}
+        self.arrivals: dict[Subject, Tracked] = {}
+        self.adopters: set[str] = set()
+        self.touched: dict[str, bool] = {}
+        self.changes: list[dict[str, Any]] = []
+
+    def update(self, item: Match, digest: str) -> None:
+        before = self.before[item.same.id] if item.same else None
+        self._adopt(item.server_id, remember(before, item.install, self.tx.now))
+        context = Context(
+            server=self.servers[item.server_id],
+            person=self.device.person,
+            person_left=self.device.person_left,
+            now=self.tx.now,
+        )
+        after, events = advance(before, item.install, context)
+        row = installs.install_row(self.tx, item.server_id, after, digest)
+        if item.same:
+            install_id = item.same.id
+            self.updates[install_id] = row
+        else:
+            install_id = installs.insert_install(
+                self.tx, self.device.id, item.server_id, item.install, row
+            )
+
+        subject = Subject(item.server_id, self.device.id, install_id)
+        held = self.held[install_id]
+        self.ledger.settle(subject, held, with_carried(conditions(after, context), held))
+        self.ledger.record(subject, held, events)
+        if predecessor := item.replaced or item.same:
+            self._drift(subject, predecessor, item.install.launch, context)
+        self.has[install_id] = (item.server_id, row["build_id"])
+        if row["build_id"] and self.has[install_id] != self.had.get(install_id):
+            self.arrivals[subject] = after
+        self._note(subject, before if install_id in self.had else None, after)
+
+    def remove(self, row: Remembered) -> None:
+        subject = Subject(row.server_id, self.device.id, row.id)
+        self.removals[row.id] = {"present": False, "running": None, "changed_at": self.tx.now}
+        self.ledger.settle(subject, self.held[row.id], ())
+        del self.has[row.id]
+        self._note(subject, self.before[row.id], None)
+
+    def finish(self) -> None:
+        tx = self.tx
+        installs.update_installs(tx, self.updates)
+        installs.update_installs(tx, self.removals)
+        self.history.flush()
+        had, has = set(self.had.values()), set(self.has.values())
+        count_devices(tx, {server_id for server_id, _ in had}, {server_id for server_id, _ in has})
+        departures: set[tuple[str, Fingerprint]] = {
+            (self.had[install_id][0], tracked.fingerprint)
+            for install_id, tracked in self.before.items()
+            if tracked.fingerprint and install_id in self.had and self.had[install_id] not in has
+        }
+        had_builds = {build_id for _, build_id in had if build_id}
+        move_builds(self.ledger, self.servers, self.arrivals, departures, had_builds)
+        if self.changes:
+            who = {"hostname": self.device.hostname, "person": self.device.person}
+            data = who | {"changes": self.changes}
+            publish(tx, event("inventory.changed", data, device_id=self.device.id))
+        self.ledger.flush()
+        note_changes(tx, self.device.id, self.touched)
+        for server_id in self.adopters:
+            reassess_server(tx, self.servers[server_id])
+
+    def _adopt(self, server_id: str, tracked: Tracked) -> None:
+        server = self.servers[server_id]
+        if approval := adopt(server.review.approval, tracked):
+            server = replace(server, review=replace(server.review, approval=approval))
+            self.servers[server_id] = server
+            self.adopters.add(server_id)
+            save_review(self.tx, server)
+            log_decision(
+                self.tx,
+                COLLECTOR,
+                "adopt",
+                f"The first fingerprint seen since the approval: {tracked.fingerprint}.",
+                server_id=server_id,
+                device_id=self.device.id,
+            )
+
+    def _drift(
+        self, subject: Subject, predecessor: Remembered, launch: Launch, context: Context
+    ) -> None:
+        if predecessor.launch_digest == launch.digest:
+            return
+        baseline = self.before[predecessor.id].install.launch
+        for row in self.held[predecessor.id]:
+            if row.kind == "config-drift":
+                baseline = _baseline(row) or baseline
+                self.ledger.drop(predecessor.server_id, row)
+        if item := drift(baseline, launch, context):
+            self.ledger.add(subject, item)
+
+    def _note(self, subject: Subject, before: Tracked | None, after: Tracked | None) -> None:
+        self.history.note(subject, before, after)
+        with_tools = any(item and item.install.tool_lists for item in (before, after))
+        self.touched[subject.server_id] = with_tools or self.touched.get(subject.server_id, False)
+        old, new = _outline(before), _outline(after)
+        if old != new:
+            change = "changed" if old and new else "added" if new else "removed"
+            identity = self.servers[subject.server_id].identity
+            where = {"change": change, "server_id": subject.server_id, "server": identity}
+            self.changes.append(where | (new or old))
+
+
+def _baseline(row: Row) -> Launch | None:
+    return parse(Detail, row.detail).baseline
+
+
+def _outline(tracked: Tracked | None) -> dict[str, Any]:
+    """What a SIEM is told of an install."""
+    if tracked is None:
+        return {}
+    artifact = tracked.artifact
+    return facts(tracked) | {
+        "entry_digest": tracked.install.launch.digest[:16],
+        "dependencies_sha256": artifact and artifact.dependencies_sha256,
+    }

@@ -1,0 +1,38 @@
+"""Work out conditions afresh, after a decision or the clock changed what installs are judged by."""
+
+import sqlalchemy as sa
+
+from roster_collector.fleet.alerts.reconciler import Ledger, Subject, held_by_install
+from roster_collector.fleet.inventory.installs import present_installs
+from roster_collector.fleet.inventory.risk_queue import with_carried
+from roster_collector.fleet.inventory.servers import load_servers
+from roster_collector.rules.conditions import conditions
+from roster_collector.rules.model import Context, Server
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import installs
+
+
+def reassess_server(tx: Transaction, server: Server) -> None:
+    _reassess(tx, installs.c.server_id == server.id)
+
+
+def reassess_device(tx: Transaction, device_id: str) -> None:
+    _reassess(tx, installs.c.device_id == device_id)
+
+
+def _reassess(tx: Transaction, which: sa.ColumnElement[bool]) -> None:
+    ledger = Ledger(tx)
+    for page in present_installs(tx, which):
+        servers = load_servers(tx, {row.server_id for row, _ in page})
+        held = held_by_install(tx, [row.id for row, _ in page])
+        for row, tracked in page:
+            context = Context(
+                server=servers[row.server_id],
+                person=row.person,
+                person_left=row.person_left,
+                now=tx.now,
+            )
+            subject = Subject(row.server_id, row.device_id, row.id)
+            wanted = with_carried(conditions(tracked, context), held[row.id])
+            ledger.settle(subject, held[row.id], wanted)
+        ledger.flush()

@@ -1,0 +1,133 @@
+"""What happens because time passed. Safe to run at any moment, from any replica."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
+from roster_collector.fleet.alerts.reconciler import Ledger
+from roster_collector.fleet.inventory.devices import (
+    COUNTING,
+    settle_device,
+    stop_counting,
+    update_device,
+)
+from roster_collector.fleet.inventory.reassess import reassess_server
+from roster_collector.fleet.inventory.servers import load_servers, save_review
+from roster_collector.fleet.jobs.grants import update_checklist
+from roster_collector.rules.alert_kinds import State
+from roster_collector.rules.devices import silent
+from roster_collector.rules.model import Evidence
+from roster_collector.rules.sequence import CLONE_WINDOW_SECONDS
+from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables.core import alerts, devices, evidence, servers, tokens
+
+DAY = 86_400
+SILENT_AFTER = 7 * DAY
+LAPSED_AFTER = 30 * DAY
+TOKEN_WARNING = 14 * DAY
+
+Row = sa.Row[Any]
+Due = sa.Select[Any]
+
+
+def run_timers(database: Database) -> None:
+    for due, act in _TIMERS:
+        # Looking needs no lock. Each item then gets a short transaction, so ingest keeps flowing.
+        with database.read() as tx:
+            ids = tx.execute(due(tx.now)).scalars().all()
+        for item in ids:
+            with database.write() as tx:
+                query = due(tx.now)
+                if row := tx.execute(query.where(query.selected_columns.id == item)).first():
+                    act(tx, row)
+    with database.write() as tx:
+        warn_of_tokens(tx)
+    update_checklist(database)
+
+
+def warn_of_tokens(tx: Transaction) -> None:
+    """Warn of each token in use that nears its end, unless a later one has its label.
+
+    The warning for the last of all tokens stays past its end, until there is another.
+    """
+    live = sa.select(tokens).where(tokens.c.revoked_at.is_(None))
+    rows = tx.execute(live.order_by(tokens.c.expires_at, tokens.c.id)).all()
+    wanted = [
+        _expiring(token)
+        for token in {token.label: token for token in rows}.values()
+        if _nears_its_end(token, tx.now)
+        and (token is rows[-1] or (token.uses and token.expires_at > tx.now))
+    ]
+    settle_device(tx, "", "token-expiring", wanted)
+
+
+def _nears_its_end(token: Row, now: int) -> bool:
+    life: int = token.expires_at - token.created_at
+    # A token made for one afternoon is meant to expire.
+    return life > DAY and token.expires_at - min(TOKEN_WARNING, life // 4) <= now
+
+
+def _expiring(token: Row) -> Evidence:
+    day = datetime.fromtimestamp(token.expires_at, UTC).date()
+    name = f"{token.id} ({token.label})" if token.label else token.id
+    return Evidence(
+        kind="token-expiring",
+        reason="expiry",
+        severity="medium",
+        summary=f"Enrolment token {name} ends on {day}; no laptop can enrol with it after that.",
+        cause=token.id,
+    )
+
+
+def _expired(now: int) -> Due:
+    approved = servers.c.status.in_(("approved", "baseline"))
+    return sa.select(servers.c.id).where(approved, servers.c.expires_at <= now)
+
+
+def _expire(tx: Transaction, row: Row) -> None:
+    server = load_servers(tx, [row.id])[row.id]
+    save_review(tx, server)
+    reassess_server(tx, server)
+    log_decision(tx, COLLECTOR, "expire", "The approval ran out.", server_id=row.id)
+
+
+def _overslept(now: int) -> Due:
+    due = sa.select(evidence.c.alert_id).where(evidence.c.snoozed_until <= now)
+    return sa.select(alerts).where(alerts.c.id.in_(due))
+
+
+def _wake(tx: Transaction, alert: Row) -> None:
+    ledger = Ledger(tx)
+    ledger.mark(alert, State.OPEN, evidence.c.snoozed_until <= tx.now)
+    ledger.flush()
+
+
+def _unheard(statuses: tuple[str, ...], seconds: int) -> Callable[[int], Due]:
+    counting = sa.select(devices).where(devices.c.status.in_(statuses))
+    return lambda now: counting.where(devices.c.last_seen <= now - seconds)
+
+
+def _mark_silent(tx: Transaction, device: Row) -> None:
+    update_device(tx, device.id, status="silent")
+    settle_device(tx, device.id, "device-silent", [silent(device.hostname, device.last_seen)])
+
+
+def _peaceful(now: int) -> Due:
+    return sa.select(devices.c.id).where(devices.c.conflict_at <= now - CLONE_WINDOW_SECONDS)
+
+
+def _clear_conflicts(tx: Transaction, device: Row) -> None:
+    update_device(tx, device.id, conflict_at=None)
+    settle_device(tx, device.id, "device-cloned", ())
+
+
+_TIMERS: tuple[tuple[Callable[[int], Due], Callable[[Transaction, Row], None]], ...] = (
+    (_expired, _expire),
+    (_overslept, _wake),
+    (_unheard(COUNTING, LAPSED_AFTER), lambda tx, device: stop_counting(tx, device, "lapsed")),
+    (_unheard(("active",), SILENT_AFTER), _mark_silent),
+    (_peaceful, _clear_conflicts),
+)

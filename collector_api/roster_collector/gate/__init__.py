@@ -1,1 +1,0 @@
-"""The terms of an approval: what they deny, and the hard gate."""

@@ -1,1 +1,0 @@
-"""The fleet's OAuth grants, and the checklist of what must be revoked."""

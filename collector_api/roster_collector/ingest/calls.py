@@ -1,0 +1,100 @@
+"""Take one signed batch of calls. A call is known by its hash, so a resend adds nothing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_collector.admin.operations.retention import DAY, kept_days
+from roster_collector.fleet.alerts.events import event, publish
+from roster_collector.fleet.inventory.devices import Device, update_device
+from roster_collector.ingest.enrolment import admitted
+from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
+from roster_collector.rules.call_chain import Head, join
+from roster_collector.rules.rate_limit import Allowance
+from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables.calls import call_logs, calls
+from roster_collector.store.tables.sinks import sinks
+from roster_collector.values import brief
+from roster_inventory.codec import parse
+from roster_inventory.identity import server_id
+from roster_inventory.records.calls import CALLS_TYPE, CallBatch, CallReceipt, Link
+from roster_signing.dsse import Envelope, verified_payload
+from roster_signing.keys import PublicKey
+
+MAX_BATCH_BYTES = 8 * 2**20
+# Per device. A log's head is never pruned, or its next call would look like a gap.
+MAX_USERS = 1000
+# A call longer than this counts as several.
+_CALL_BYTES = 1000
+
+
+def receive_calls(database: Database, body: bytes) -> CallReceipt:
+    with refusing_bad_input():
+        envelope = Envelope.from_json(body)
+        with database.read() as tx:
+            signer = admitted(tx, envelope.signatures[0].keyid)
+        if wait := Allowance(signer.spent, tx.now).wait("calls"):
+            raise RefusedError("rate-limited", "this device logs too many calls", retry_after=wait)
+        payload = verified_payload(envelope, PublicKey(signer.public_key), CALLS_TYPE)
+        batch = parse(CallBatch, payload)
+    with database.ingest() as tx:
+        device = admitted(tx, signer.id, lock=True)
+        rows = _store(tx, device, batch)
+        allowance = Allowance(device.spent, tx.now)
+        allowance.spend("calls", max(1, len(rows), len(payload) // _CALL_BYTES))
+        update_device(tx, device.id, spent=allowance.stored())
+        _forward(tx, device, rows)
+    return CallReceipt(new=len(rows))
+
+
+def _store(tx: Transaction, device: Device, batch: CallBatch) -> list[dict[str, Any]]:
+    whose = {"device_id": device.id, "user": batch.user}
+    this_log = [call_logs.c[name] == value for name, value in whose.items()]
+    last = tx.execute(sa.select(call_logs).where(*this_log)).first()
+    users = sa.select(sa.func.count()).where(call_logs.c.device_id == device.id)
+    if not last and tx.execute(users).scalar_one() >= MAX_USERS:
+        raise RefusedError("too-large", f"this device has logs of over {MAX_USERS:,} users")
+    head, rows = Head(last.log, last.number, last.hash) if last else None, []
+    for link in _unseen(tx, device, batch, head):
+        chain, missing = join(head, link)
+        head = Head(link.log, link.number, link.hash)
+        rows.append(
+            vars(link.call)
+            | whose
+            | {
+                "person": device.person,
+                "server_id": server_id(link.call.server),
+                "server": brief(link.call.server, 300),
+                "at": min(link.call.at, tx.now),
+                "received_at": tx.now,
+                "hash": link.hash,
+                "chain": chain,
+                "missing": missing,
+            }
+        )
+    if rows and head:
+        tx.execute_many(calls.insert(), rows)
+        tx.execute(call_logs.delete().where(*this_log))
+        tx.execute(call_logs.insert(), whose | head._asdict())
+    return rows
+
+
+def _unseen(tx: Transaction, device: Device, batch: CallBatch, head: Head | None) -> Iterator[Link]:
+    hashes = [link.hash for link in batch.links]
+    query = sa.select(calls.c.hash).where(calls.c.device_id == device.id, calls.c.hash.in_(hashes))
+    known = set(tx.execute(query).scalars())
+    days = kept_days(tx).get("calls")
+    pruned_before = tx.now - days * DAY if days else 0
+    for link in batch.links:
+        passed = head and head.log == link.log and link.number <= head.number
+        if link.hash not in known and not (passed and link.call.at < pruned_before):
+            known.add(link.hash)
+            yield link
+
+
+def _forward(tx: Transaction, device: Device, rows: list[dict[str, Any]]) -> None:
+    """Only a SIEM takes calls. Without one, the outbox would hold a second copy for nobody."""
+    if rows and tx.execute(sa.select(sinks.c.id).where(sinks.c.kind == "splunk")).first():
+        data = {"hostname": device.hostname, "calls": rows}
+        publish(tx, event("calls.logged", data, device_id=device.id))

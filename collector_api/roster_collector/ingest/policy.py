@@ -1,0 +1,110 @@
+"""Sign the policy, announce it in receipts, and hand it to the devices that ask."""
+
+import hashlib
+import json
+import logging
+import threading
+from dataclasses import replace
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from roster_cli.errors import CommandError
+from roster_collector.admin.governance.listing import lights
+from roster_collector.admin.queries.fleet import Document
+from roster_collector.admin.review.policy import Terms, load_terms
+from roster_collector.fleet.inventory.devices import update_device
+from roster_collector.fleet.inventory.servers import review
+from roster_collector.ingest.enrolment import admitted, check_allowance
+from roster_collector.ingest.refusals import refusing_bad_input
+from roster_collector.rules.policy import rule_for
+from roster_collector.rules.rate_limit import Allowance
+from roster_collector.store.database import Database, Transaction
+from roster_collector.store.prepared import Prepared
+from roster_collector.store.secrets import collector_key
+from roster_collector.store.tables.calls import call_logs
+from roster_collector.store.tables.core import decisions, servers
+from roster_collector.store.tables.governance import install_rules
+from roster_collector.store.tables.policy import policy_holders, policy_terms
+from roster_inventory.codec import encode
+from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy
+from roster_inventory.records.report import Receipt
+from roster_signing.dsse import Envelope, sign, verified_payload
+from roster_signing.keys import PublicKey
+
+log = logging.getLogger(__name__)
+
+# All that the policy is made of changes only by a logged decision. The newest one's id is not
+# enough, since on PostgreSQL an adopted fingerprint may commit out of order.
+REBUILD_SECONDS = 300
+_STATE = Prepared(
+    sa.select(
+        sa.select(sa.func.max(decisions.c.id)).scalar_subquery().label("revision"),
+        (sa.exists(sa.select(policy_terms)) | sa.exists(sa.select(install_rules))).label("chosen"),
+        sa.exists(sa.select(call_logs)).label("needed"),
+    )
+)
+
+
+class _Issue(NamedTuple):
+    revision: int
+    at: int
+    digest: str
+    terms: Terms
+    envelope: Document
+
+
+class Publisher:
+    def __init__(self, database: Database) -> None:
+        self._database, self._key = database, collector_key(database)
+        self._lock = threading.Lock()
+        self._issue: _Issue | None = None
+
+    def announcing(self, receipt: Receipt) -> Receipt:
+        """A fleet that has neither a wrapper nor chosen terms is spared the policy."""
+        with self._database.read() as tx:
+            (state,) = tx.run(_STATE)
+            if not (state.chosen or state.needed):
+                return receipt
+            try:
+                digest = self._current(tx, state.revision or 0).digest
+            except CommandError:
+                # Rules that cannot be read must not stop the fleet's reports.
+                log.exception("The policy cannot be made; devices keep the one that they have.")
+                return receipt
+            return replace(receipt, policy_digest=digest)
+
+    def hand_over(self, body: bytes) -> Document:
+        with refusing_bad_input(), self._database.read() as tx:
+            envelope = Envelope.from_json(body)
+            signer = admitted(tx, envelope.signatures[0].keyid)
+            check_allowance(Allowance(signer.spent, tx.now))
+            verified_payload(envelope, PublicKey(signer.public_key), POLICY_REQUEST_TYPE)
+            issue = self._current(tx, tx.run(_STATE)[0].revision or 0)
+        with self._database.ingest() as tx:
+            allowance = Allowance(admitted(tx, signer.id, lock=True).spent, tx.now)
+            allowance.spend("reports")
+            update_device(tx, signer.id, spent=allowance.stored())
+            held = {"mode": issue.terms.mode, "rate": issue.terms.rate, "fetched_at": tx.now}
+            tx.execute(policy_holders.delete().where(policy_holders.c.device_id == signer.id))
+            tx.execute(policy_holders.insert(), held | {"device_id": signer.id})
+        return issue.envelope
+
+    def _current(self, tx: Transaction, revision: int) -> _Issue:
+        with self._lock:
+            last = self._issue
+            if not last or last.revision != revision or abs(tx.now - last.at) > REBUILD_SECONDS:
+                last = self._issue = self._build(tx, revision)
+            return last
+
+    def _build(self, tx: Transaction, revision: int) -> _Issue:
+        decided = sa.select(servers.c.id, servers.c.review).where(servers.c.review != "{}")
+        rows = tx.execute(decided.order_by(servers.c.id))
+        terms = load_terms(tx)
+        listed = lights(tx)
+        rules = {r.id: replace(rule_for(review(r.review)), **listed.get(r.id, {})) for r in rows}
+        policy = Policy(servers=rules, **vars(terms))
+        digest = hashlib.sha256(encode(policy)).hexdigest()[:32]
+        payload = encode(replace(policy, issued_at=tx.now, revision=revision, digest=digest))
+        envelope = json.loads(sign(POLICY_TYPE, payload, self._key).to_json())
+        return _Issue(revision, tx.now, digest, terms, envelope)

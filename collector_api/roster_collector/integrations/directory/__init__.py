@@ -1,0 +1,1 @@
+"""People and managed laptops, from CSV exports and SCIM."""

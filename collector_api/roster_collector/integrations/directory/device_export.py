@@ -1,0 +1,107 @@
+"""Import Jamf's or Intune's list of devices: whose each laptop is, and which have no agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_cli.output import counted
+from roster_collector.admin.queries.directory import count_without_agent
+from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.fleet.inventory.managed_devices import (
+    host_key,
+    managed_id,
+    match_fleet,
+    serial_key,
+)
+from roster_collector.integrations.directory.sheets import Row, RowError, Sheet, word
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.directory import managed_devices
+
+_SERIALS = ("serialnumber", "serial", "serialno", "hardwareserialnumber")
+_HOSTNAMES = ("computername", "devicename", "hostname", "generalname", "name")
+_EMAILS = ("primaryuseremailaddress", "emailaddress", "email", "useremail", "userandlocationemail")
+_LOGINS = ("primaryuserupn", "userprincipalname", "upn", "username", "user", "person")
+_PLATFORMS = ("os", "operatingsystem", "platform")
+_HANDHELDS = ("ios", "ipados", "android", "aosp", "tvos", "visionos", "windowsphone")
+# A column that only this vendor writes.
+_SOURCES = {"computername": "jamf", "generalname": "jamf", "devicename": "intune"}
+
+
+@dataclass(frozen=True)
+class DeviceImport:
+    listed: int
+    # Phones and tablets.
+    skipped: int
+    # Lines that give one laptop to another person than an earlier line did.
+    disputed_lines: list[int]
+    # Across every export imported so far.
+    without_agent: int
+
+    @property
+    def summary(self) -> str:
+        skipped = f" and skipped {counted(self.skipped, 'mobile device')}" if self.skipped else ""
+        text = f"Read {counted(self.listed, 'laptop')}{skipped}; "
+        text += f"{self.without_agent:,} without an agent."
+        if lines := ", ".join(map(str, self.disputed_lines[:10])):
+            text += f" A laptop listed for two people was given to neither: see line {lines}."
+        return text
+
+
+def import_devices(
+    tx: Transaction, actor: str, data: bytes, *, complete: bool = False
+) -> DeviceImport:
+    """With `complete`, laptops that only earlier exports of the same MDM listed are forgotten."""
+    others = (*_EMAILS, *_LOGINS, *_PLATFORMS)
+    sheet = Sheet(data, (*_SERIALS, *_HOSTNAMES), others, "Serial Number or Device name")
+    source = next((name for column, name in _SOURCES.items() if column in sheet.columns), "csv")
+    rows = sheet.read(_laptop)
+    laptops, disputed = _merged([row for row in rows if row])
+    table = managed_devices
+    if sheet.columns.isdisjoint((*_EMAILS, *_LOGINS)):
+        # An export without that column says nothing of people.
+        for known in tx.execute(sa.select(table.c.id, table.c.person)):
+            if known.id in laptops:
+                laptops[known.id]["person"] = known.person
+    if complete:
+        tx.execute(table.delete().where(table.c.source == source))
+    listed = [{"listed": key} for key in laptops]
+    tx.execute_many(table.delete().where(table.c.id == sa.bindparam("listed")), listed)
+    stamp = {"source": source, "imported_at": tx.now}
+    tx.execute_many(table.insert(), [laptop | stamp for laptop in laptops.values()])
+    match_fleet(tx)
+    result = DeviceImport(len(laptops), rows.count(None), disputed, count_without_agent(tx))
+    log_decision(tx, actor, "import-devices", result.summary, complete=complete)
+    return result
+
+
+def _laptop(row: Row) -> dict[str, Any] | None:
+    serial, hostname, platform = map(row.first, (_SERIALS, _HOSTNAMES, _PLATFORMS))
+    if word(platform).startswith(_HANDHELDS):
+        return None
+    keys = {"serial_key": serial_key(serial), "host_key": host_key(hostname)}
+    if not any(keys.values()):
+        raise RowError("neither a name nor a usable serial number")
+    return keys | {
+        "line": row.line,
+        "id": managed_id(*keys.values()),
+        "serial": serial,
+        "hostname": hostname,
+        "platform": platform,
+        "person": next(iter(row.addresses(_EMAILS, _LOGINS)), None),
+    }
+
+
+def _merged(rows: list[dict[str, Any]]) -> tuple[dict[str, dict[str, Any]], list[int]]:
+    """Intune keeps a row for each time that a laptop was enrolled."""
+    laptops: dict[str, dict[str, Any]] = {}
+    disputed = {}
+    for row in rows:
+        line = row.pop("line")
+        first = laptops.setdefault(row["id"], row)
+        first["person"] = first["person"] or row["person"]
+        if row["person"] not in (None, first["person"]):
+            disputed[row["id"]] = line
+    for key in disputed:
+        laptops[key]["person"] = None
+    return laptops, sorted(disputed.values())

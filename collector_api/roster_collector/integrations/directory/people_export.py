@@ -1,0 +1,155 @@
+"""Import people from Google's, Okta's or Entra's export, or from a plain sheet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from roster_cli.errors import CommandError
+from roster_cli.output import counted
+from roster_collector.admin.queries.directory import unlisted
+from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.integrations.directory.accounts import Account, announce, holders, record
+from roster_collector.integrations.directory.sheets import Row, RowError, Sheet, word
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.directory import people
+
+_EMAILS = (
+    *("email", "emailaddress", "primaryemail", "primaryemailaddress", "workemail", "mail"),
+    *("useremail", "profileemail", "employeeemail"),
+)
+_LOGINS = ("userprincipalname", "upn", "login", "userlogin", "profilelogin", "username")
+_NAMES = (
+    "displayname",
+    "userdisplayname",
+    "fullname",
+    "userfullname",
+    "namefullname",
+    "name",
+    "user",
+)
+_GIVEN_NAMES = ("firstname", "givenname", "userfirstname", "profilefirstname")
+_FAMILY_NAMES = ("lastname", "surname", "familyname", "userlastname", "profilelastname")
+
+# Spreadsheets translate TRUE and FALSE when they save.
+_YES = "true yes y 1 wahr vrai verdadero verdadeiro vero waar"
+_NO = "false no n 0 falsch faux falso onwaar"
+# Okta calls someone who cannot sign in just now staged, locked out and so on. They have not left.
+_HERE = (
+    "active enabled current employed onleave invited pending staged provisioned pendinguseraction "
+    "recovery passwordreset passwordexpired lockedout"
+)
+_GONE = (
+    "left leaver inactive disabled suspended archived deprovisioned deactivated deleted "
+    "terminated offboarded departed former resigned retired gone exited separated removed"
+)
+
+
+def _meanings(here: str, gone: str) -> dict[str, bool]:
+    return dict.fromkeys(here.split(), False) | dict.fromkeys(gone.split(), True)
+
+
+# For each column that tells a status, whether each word in it means that the person has left.
+_STATUSES = dict.fromkeys(
+    (
+        *("status", "userstatus", "accountstatus", "employmentstatus", "employeestatus"),
+        *("accountenabled", "enabled", "active", "isactive"),
+    ),
+    _meanings(f"{_HERE} {_YES}", f"{_GONE} {_NO}"),
+) | dict.fromkeys(("suspended", "archived", "disabled", "blockcredential"), _meanings(_NO, _YES))
+
+
+@dataclass(frozen=True)
+class PeopleImport:
+    listed: int
+    added: int
+    # The people whose standing this file changed, by their first address.
+    left: list[str]
+    returned: list[str]
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Read {counted(self.listed, 'account')}: {self.added:,} new, "
+            f"{len(self.left):,} left, {len(self.returned):,} returned."
+        )
+
+
+def import_people(
+    tx: Transaction, actor: str, data: bytes, *, complete: bool = False
+) -> PeopleImport:
+    """With `complete`, whoever the file does not list has left."""
+    accounts = _recognised(tx, _read(data, complete))
+    ids = record(tx, "csv", accounts)
+    if complete:
+        ids += record(tx, "csv", _missing(tx, set(ids)))
+    changed = announce(tx, actor, ids)
+    moved = {row.email: row.has_left for row in holders(tx, list(changed)).values()}
+    result = PeopleImport(
+        listed=len(accounts),
+        added=sum(item.person_id is None for item in accounts),
+        left=sorted(email for email, left in moved.items() if left),
+        returned=sorted(email for email, left in moved.items() if not left),
+    )
+    log_decision(tx, actor, "import-people", result.summary, complete=complete)
+    return result
+
+
+def _read(data: bytes, complete: bool) -> list[Account]:
+    others = (*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES, *_STATUSES)
+    sheet = Sheet(data, (*_EMAILS, *_LOGINS), others, "Email, Login or userPrincipalName")
+    # A bare list of addresses could be the staff or the leavers.
+    if sheet.columns.isdisjoint(_STATUSES) and not complete:
+        raise CommandError(
+            "the file has no Status or accountEnabled column; add one, "
+            "or import it as complete if it lists exactly the people who work here."
+        )
+    seen: dict[frozenset[str], tuple[int, Account]] = {}
+
+    def note(row: Row) -> None:
+        account = _account(row)
+        line, first = seen.setdefault(frozenset(account.addresses), (row.line, account))
+        if first.left != account.left:
+            raise RowError(f"{account.addresses[0]} has another status on line {line}")
+
+    sheet.read(note)
+    return [account for _, account in seen.values()]
+
+
+def _account(row: Row) -> Account:
+    addresses = row.addresses(_EMAILS, _LOGINS)
+    if not addresses:
+        raise RowError("no email address")
+    columns = [column for column in row.cells if column in _STATUSES]
+    verdicts = [_has_left(column, row.cells[column]) for column in columns if row.cells[column]]
+    if columns and not verdicts:
+        raise RowError("no status (write active or left)")
+    parts = (row.first(_GIVEN_NAMES), row.first(_FAMILY_NAMES))
+    return Account(addresses, row.first(_NAMES) or " ".join(parts).strip(), any(verdicts))
+
+
+def _has_left(column: str, text: str) -> bool:
+    meanings = _STATUSES[column]
+    if word(text) not in meanings:
+        hint = "active or left" if "left" in meanings else "true or false"
+        raise RowError(f"the status {text[:40]!r} is unknown (write {hint})")
+    return meanings[word(text)]
+
+
+def _recognised(tx: Transaction, accounts: Sequence[Account]) -> list[Account]:
+    """Tie each account to the person who has one of its addresses, and each person to one."""
+    held = holders(tx, [email for item in accounts for email in item.addresses])
+    found, taken = [], set()
+    # Where two accounts lead to one person, that person is the open one.
+    for item in sorted(accounts, key=lambda item: item.left):
+        candidates = (held[email].id for email in reversed(item.addresses) if email in held)
+        person_id = next((each for each in candidates if each not in taken), None)
+        taken.add(person_id)
+        found.append(replace(item, person_id=person_id))
+    return found
+
+
+def _missing(tx: Transaction, listed: set[int]) -> list[Account]:
+    here = tx.execute(sa.select(people.c.id).where(~people.c.has_left)).scalars()
+    known = [Account((), "", True, person_id) for person_id in here if person_id not in listed]
+    return known + [Account((email,), "", True) for email in tx.execute(unlisted()).scalars()]

@@ -1,0 +1,102 @@
+"""Signing in at an OpenID provider: the code flow with PKCE.
+
+State, nonce and verifier all derive from one secret in the browser's cookie, so any replica can
+finish what another began, and a visit that never comes back leaves nothing behind.
+"""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from ssl import PROTOCOL_TLS_CLIENT
+from typing import Any
+from urllib.parse import urlsplit
+
+from roster_cli.errors import CommandError
+from roster_collector.admin.access.accounts import ADMIN, OWNER, READER
+from roster_collector.admin.access.sessions import derive
+from roster_collector.admin.review.emails import as_email
+
+log = logging.getLogger(__name__)
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def _setting(name: str, default: str = "") -> str:
+    return os.environ.get(f"MCP_ROSTER_OIDC_{name}", "").strip() or default
+
+
+class Provider:
+    def __init__(self, redirect_uri: str) -> None:
+        import truststore
+        from authlib.integrations.starlette_client import OAuth
+
+        issuer = urlsplit(_setting("ISSUER"))
+        if issuer.scheme not in (("https", "http") if issuer.hostname in LOOPBACK else ("https",)):
+            raise CommandError("MCP_ROSTER_OIDC_ISSUER must start with https://; correct it.")
+        if not (_setting("CLIENT_ID") and _setting("CLIENT_SECRET")):
+            raise CommandError("set MCP_ROSTER_OIDC_CLIENT_ID and MCP_ROSTER_OIDC_CLIENT_SECRET.")
+        self._redirect_uri = redirect_uri
+        self._groups_claim = _setting("GROUPS_CLAIM", "groups")
+        self._groups = {ADMIN: _setting("ADMIN_GROUP"), READER: _setting("READ_ONLY_GROUP")}
+        self._email_claim = _setting("EMAIL_CLAIM", "email")
+        self._client: Any = OAuth().register(
+            "provider",
+            client_id=_setting("CLIENT_ID"),
+            client_secret=_setting("CLIENT_SECRET"),
+            server_metadata_url=f"{issuer.geturl().rstrip('/')}/.well-known/openid-configuration",
+            client_kwargs={
+                "scope": _setting("SCOPES", "openid email profile"),
+                "code_challenge_method": "S256",
+                "timeout": 10,
+                "verify": truststore.SSLContext(PROTOCOL_TLS_CLIENT),
+            },
+        )
+
+    @classmethod
+    def from_environment(cls, redirect_uri: str) -> "Provider | None":
+        return cls(redirect_uri) if _setting("ISSUER") else None
+
+    async def authorization_url(self, secret: str) -> str:
+        values = {name: derive(secret, name) for name in ("state", "nonce", "code_verifier")}
+        with _told_plainly():
+            made = await self._client.create_authorization_url(self._redirect_uri, **values)
+        return str(made["url"])
+
+    async def identify(self, secret: str, code: str) -> tuple[str, str]:
+        """Return the person's email address, and the role that their groups give."""
+        with _told_plainly():
+            token = await self._client.fetch_access_token(
+                self._redirect_uri, code=code, code_verifier=derive(secret, "code_verifier")
+            )
+            claims = dict(await self._client.parse_id_token(token, derive(secret, "nonce")))
+        return self._email(claims), self._role(claims)
+
+    def _email(self, claims: Mapping[str, Any]) -> str:
+        email = as_email(str(claims.get(self._email_claim, "")))
+        # Entra sends no `email_verified`, so only a denial refuses.
+        denied = claims.get("email_verified") in (False, "false")
+        # No provider speaks for `@localhost`, where the collector's own admins are.
+        if email is None or denied or email.endswith("@localhost"):
+            raise CommandError(
+                "your identity provider gave no verified email address; ask its admin to add one."
+            )
+        return email
+
+    def _role(self, claims: Mapping[str, Any]) -> str:
+        groups = claims.get(self._groups_claim)
+        held = groups if isinstance(groups, list) else [groups]
+        return next((role for role, name in self._groups.items() if name and name in held), OWNER)
+
+
+@contextmanager
+def _told_plainly() -> Iterator[None]:
+    try:
+        yield
+    # Authlib passes on the errors of its HTTP client, its JSON parser and its JOSE library.
+    except Exception as error:
+        log.warning("OpenID Connect failed: %r", error)
+        raise CommandError(
+            "the identity provider did not confirm who you are; try again, "
+            "or ask an admin to read the collector's log."
+        ) from None

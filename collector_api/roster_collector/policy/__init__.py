@@ -1,1 +1,0 @@
-"""The policy that wrappers follow: its terms, and its signed form for the agents."""

@@ -1,1 +1,0 @@
-"""`tool-risk` and `risky-access`: the checks of `mcp-roster audit`, on what laptops report."""

@@ -1,0 +1,45 @@
+"""Evidence about a device itself."""
+
+import hashlib
+from datetime import UTC, datetime
+
+from roster_collector.rules.model import Evidence
+from roster_collector.values import brief
+from roster_inventory.records.report import Inventory
+
+# Per device. One more row then says how many are left out.
+MAX_GAPS = 50
+
+
+def blind_spots(inventory: Inventory, left_out: int) -> list[list[str]]:
+    """The [path, reason] of what the agent could not look at, or we would not take in."""
+    of_installs = (gap for install in inventory.installs for gap in install.gaps)
+    gaps = (*inventory.problems, *inventory.gaps, *of_installs)
+    found = sorted(
+        {(brief(gap.path, 300), brief(gap.reason, 300)) for gap in gaps if not gap.absent}
+    )
+    rest = [["more paths", f"{len(found) - MAX_GAPS} are not listed"]] if found[MAX_GAPS:] else []
+    if left_out:
+        rest.append(["more servers", f"{left_out:,} entries are past this device's limit"])
+    return [list(gap) for gap in found[:MAX_GAPS]] + rest
+
+
+def coverage_gap(hostname: str, path: str, reason: str) -> Evidence:
+    return Evidence(
+        kind="coverage-gap",
+        reason="not-read",
+        severity="low",
+        summary=f"{hostname} could not check {path}: {reason}",
+        cause=hashlib.sha256(path.encode()).hexdigest()[:16],
+    )
+
+
+def silent(hostname: str, last_seen: int) -> Evidence:
+    day = datetime.fromtimestamp(last_seen, UTC).date()
+    summary = f"{hostname} has not reported since {day}."
+    return Evidence(kind="device-silent", reason="silent", severity="low", summary=summary)
+
+
+def cloned(hostname: str) -> Evidence:
+    summary = f"More than one machine signs with the key of {hostname}."
+    return Evidence(kind="device-cloned", reason="conflicts", severity="medium", summary=summary)

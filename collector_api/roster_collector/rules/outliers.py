@@ -1,0 +1,65 @@
+"""`fleet-outlier`: one version has other bytes on a few devices."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from roster_collector.rules.model import Change, Detail, Evidence, Fingerprint, Server
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    id: str
+    server_id: str
+    version: str
+    platform_tag: str
+    sha256: str
+    kind: str
+    # Whether the version should be the same bytes everywhere.
+    published: bool
+    # Whether every laptop that had it said that it fails its own manifest.
+    modified: bool
+    devices: int
+    # The most devices that had it at once. The fleet's upgrade must not absolve a straggler.
+    peak: int
+    ordinal: int
+    first_seen: int
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.version, self.platform_tag, self.sha256)
+
+    @property
+    def release(self) -> tuple[str, ...]:
+        return self.server_id, self.version, self.platform_tag
+
+
+def outliers(builds: Iterable[Build]) -> dict[str, Build]:
+    """Map the id of each outlier to the build that it departs from."""
+    published = [build for build in builds if build.published]
+    usual: dict[tuple[str, ...], Build] = {}
+    # On a tie the earlier build wins, unless it is gone: one laptop alone is no fleet.
+    for build in sorted(published, key=lambda b: (b.modified, -b.peak, not b.devices, b.ordinal)):
+        usual.setdefault(build.release, build)
+    return {
+        build.id: norm
+        for build in published
+        if (norm := usual[build.release]) is not build and (norm.devices or norm.peak > build.peak)
+    }
+
+
+def outlier_evidence(server: Server, build: Build, norm: Build) -> Evidence | None:
+    approval = server.review.approval
+    if approval and build.fingerprint in approval.fingerprints:
+        return None
+    return Evidence(
+        kind="fleet-outlier",
+        reason="other-bytes",
+        severity="high",
+        summary=(
+            f"{server.label} {build.version} has digest {build.sha256[:12]} here, "
+            f"but {norm.sha256[:12]} on the rest of the fleet."
+        ),
+        cause=build.id,
+        sticky=True,
+        detail=Detail(changes=(Change("digest", norm.sha256, build.sha256),)),
+    )

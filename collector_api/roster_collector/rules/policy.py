@@ -1,0 +1,30 @@
+"""From a server's review to what wrappers need to know of it. Pure."""
+
+from roster_collector.rules.model import Approval, Review
+from roster_inventory.records.calls import WRAPPER_SOURCE
+from roster_inventory.records.policy import ServerRule
+
+_TOOL = "tool "
+
+
+def rule_for(review: Review) -> ServerRule:
+    """It holds no name, address or reason: every user of every laptop can read it."""
+    approval = review.approval or Approval(reason="", by="", at=0, expires_at=0)
+    tools: dict[str, set[str]] = {}
+    for source, members in approval.tools.items():
+        # Clients reshape what they cache, so only the wrapper's own digests can match.
+        comparable = source.startswith(WRAPPER_SOURCE)
+        for member, digests in members.items():
+            if member.startswith(_TOOL):
+                known = tools.setdefault(member.removeprefix(_TOOL), set())
+                known.update(digests if comparable else ())
+    return ServerRule(
+        owned=review.owner is not None and not review.owner_left,
+        blocks=tuple((block.version, block.digest) for block in review.blocks),
+        approved_until=approval.expires_at,
+        versions=approval.versions,
+        digests=tuple(fingerprint.sha256 for fingerprint in approval.fingerprints),
+        named=approval.named,
+        awaited=approval.awaited,
+        tools={name: tuple(sorted(digests)) for name, digests in tools.items()},
+    )

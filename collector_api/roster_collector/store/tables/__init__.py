@@ -1,0 +1,1 @@
+"""One module of tables for each subject. `core` holds the metadata."""

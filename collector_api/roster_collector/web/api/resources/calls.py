@@ -1,0 +1,95 @@
+"""Tool calls that passed a wrapper, and the policy that wrappers follow."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from roster_cli.errors import CommandError
+from roster_collector.admin.queries.calls import call_document, newest_calls
+from roster_collector.admin.queries.fleet import Document
+from roster_collector.admin.review.policy import Terms, set_terms, terms_document
+from roster_collector.store.tables.calls import calls
+from roster_collector.web.api.operation import Call, Input, Operation, Text
+from roster_collector.web.api.paging import Page, Paged
+from roster_inventory.records.policy import MAX_RATE, Mode
+
+# A cursor is a call's time and its id, in this many hex digits each.
+_DIGITS = 15
+
+
+class CallFilter(Paged):
+    server: Text | None = None
+    device: Text | None = None
+    damaged: Annotated[bool, Field(description="Only where a log's chain is not intact.")] = False
+
+
+class NewTerms(Input):
+    mode: Mode
+    rate: Annotated[int, Field(ge=1, le=MAX_RATE)] | None = None
+    contact: Text = ""
+
+
+class ToolCall(BaseModel):
+    id: int
+    at: str
+    device: str
+    hostname: str
+    person: str | None
+    user: str
+    client: str
+    server: str
+    server_name: str
+    tool: str
+    outcome: str
+    count: int
+    milliseconds: int
+    violation: str | None
+    version: str | None
+    sha256: str | None
+    path: str | None
+    hash: str
+    chain: str
+    missing: int
+
+
+class WrapperPolicy(BaseModel):
+    mode: Mode
+    rate: int | None
+    contact: str
+    devices: int
+    devices_holding: int
+
+
+def list_calls(call: Call, args: CallFilter) -> Document:
+    """List tool calls, newest first."""
+    query = newest_calls(server=args.server, device=args.device, damaged=args.damaged)
+    if cursor := args.cursor:
+        if len(cursor) != 2 * _DIGITS:
+            raise CommandError("that cursor is not from this list; pass on its `next` unchanged.")
+        place = int(cursor[:_DIGITS], 16), int(cursor[_DIGITS:], 16)
+        query = query.where(sa.tuple_(calls.c.at, calls.c.id) < place)
+    rows = call.tx.execute(query.limit(args.limit + 1)).all()
+    last = rows[-2] if len(rows) > args.limit else None
+    return {
+        "items": [call_document(row) for row in rows[: args.limit]],
+        "next": f"{last.at:0{_DIGITS}x}{last.id:0{_DIGITS}x}" if last else None,
+    }
+
+
+def get_policy(call: Call) -> Document:
+    """Give the wrappers' policy, and how many devices have fetched its mode and rate."""
+    return terms_document(call.tx)
+
+
+def set_policy(call: Call, args: NewTerms) -> Document:
+    """Replace the mode, the cap on calls per tool per minute, and whom to ask."""
+    set_terms(call.tx, call.actor, Terms(**args.model_dump()))
+    return terms_document(call.tx)
+
+
+OPERATIONS = [
+    Operation("GET", "/calls", list_calls, Page[ToolCall]),
+    Operation("GET", "/policy", get_policy, WrapperPolicy),
+    Operation("PUT", "/policy", set_policy, WrapperPolicy),
+]

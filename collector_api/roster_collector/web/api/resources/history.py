@@ -1,0 +1,144 @@
+"""History, the logs of decisions and events, and exports."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from roster_collector.admin.history import spans
+from roster_collector.admin.history.cyclonedx import MEDIA_TYPE, inventory_cyclonedx
+from roster_collector.admin.history.spreadsheet import spans_csv
+from roster_collector.admin.queries.fleet import Document, decision_documents, iso
+from roster_collector.admin.review.subjects import find_device, find_server
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import decisions, events
+from roster_collector.web.api.operation import Call, Input, Operation, Text
+from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id, page_of
+from roster_inventory.records.fields import Severity
+
+Date = Annotated[Text, Field(description="A day in UTC, or a time.", examples=["2025-09-17"])]
+
+
+class Question(Input):
+    server: Annotated[Text, Field(description="An id, package name or URL.")] = ""
+    version: Text = ""
+    digest: Text = ""
+    person: Text = ""
+    device: Text = ""
+    since: Date = ""
+    until: Date = ""
+
+
+class PagedQuestion(Paged, Question):
+    pass
+
+
+class AsOf(Input):
+    as_of: Date = ""
+
+
+class LogFilter(Paged):
+    server: Text | None = None
+    device: Text | None = None
+
+
+class Span(BaseModel):
+    id: int
+    server: str
+    label: str
+    identity: str
+    device: str
+    hostname: str
+    person: str | None
+    user: str
+    client: str
+    name: str
+    version: str | None
+    sha256: str | None
+    pin: str
+    enabled: bool
+    started_at: str
+    ended_at: str | None
+    seen_running: bool
+    credentials: Annotated[list[str], Field(description="Names, never values.")]
+    current_owner: str | None
+    current_status: str
+
+
+class Decision(BaseModel):
+    id: int
+    at: str
+    actor: str
+    action: str
+    server: str | None
+    device: str | None
+    alert: int | None
+    reason: str
+    detail: dict[str, Any]
+
+
+class Event(BaseModel):
+    id: int
+    at: str
+    type: str
+    severity: Severity
+    server: str | None
+    device: str | None
+    data: dict[str, Any]
+
+
+def list_history(call: Call, args: PagedQuestion) -> Document:
+    """Say who had a server, version or digest, and when."""
+    where = spans.question(call.tx, **args.model_dump(include=set(Question.model_fields)))
+    found = spans.span_documents(call.tx, where, after=args.number, limit=args.limit + 1)
+    return page_of(args, found)
+
+
+def export_history(call: Call, args: Question) -> Iterator[str]:
+    """Export the whole answer to a history question as CSV."""
+    return spans_csv(call.database, spans.question(call.tx, **args.model_dump()))
+
+
+def export_inventory(call: Call, args: AsOf) -> Iterator[str]:
+    """Export the inventory, now or as of a date, as CSV."""
+    return spans_csv(call.database, spans.standing_at(spans.moment(call.tx, args.as_of)))
+
+
+def export_cyclonedx(call: Call, args: AsOf) -> Iterator[str]:
+    """Export the inventory, now or as of a date, as CycloneDX 1.6."""
+    return inventory_cyclonedx(call.database, spans.moment(call.tx, args.as_of))
+
+
+def list_decisions(call: Call, args: LogFilter) -> Document:
+    """List who decided what, oldest first."""
+    return page_by_id(call.tx, args, _about(call.tx, decisions, args), decision_documents)
+
+
+def list_events(call: Call, args: LogFilter) -> Document:
+    """List what happened, oldest first: alerts, inventory changes and decisions."""
+    return page_by_id(call.tx, args, _about(call.tx, events, args), _events)
+
+
+def _about(tx: Transaction, table: sa.Table, args: LogFilter) -> sa.Select[Any]:
+    return filtered(
+        sa.select(table),
+        server_id=args.server and find_server(tx, args.server).id,
+        device_id=args.device and find_device(tx, args.device).id,
+    )
+
+
+def _events(tx: Transaction, query: sa.Select[Any]) -> Iterator[Document]:
+    for row in tx.execute(query):
+        about = {"at": iso(row.at), "server": row.server_id, "device": row.device_id}
+        yield {name: getattr(row, name) for name in ("id", "type", "severity", "data")} | about
+
+
+OPERATIONS = [
+    Operation("GET", "/history", list_history, Page[Span]),
+    Operation("GET", "/exports/history.csv", export_history, "text/csv"),
+    Operation("GET", "/exports/inventory.csv", export_inventory, "text/csv"),
+    Operation("GET", "/exports/inventory.cdx.json", export_cyclonedx, MEDIA_TYPE),
+    Operation("GET", "/decisions", list_decisions, Page[Decision]),
+    Operation("GET", "/events", list_events, Page[Event]),
+]

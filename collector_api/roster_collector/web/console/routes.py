@@ -1,0 +1,49 @@
+"""The console's route table. A new page is a module in `pages`, named here."""
+
+from starlette.routing import BaseRoute
+
+from roster_collector.store.database import Database
+from roster_collector.web.console.pages import (
+    alerts,
+    assets,
+    calls,
+    decisions,
+    devices,
+    governance,
+    history,
+    mine,
+    overview,
+    people,
+    server,
+    servers,
+    settings,
+    sign_in,
+    terms,
+)
+from roster_collector.web.console.serving.guard import guarded
+from roster_collector.web.console.serving.site import Site
+
+_MODULES = (
+    alerts,
+    assets,
+    calls,
+    decisions,
+    devices,
+    governance,
+    history,
+    mine,
+    overview,
+    people,
+    server,
+    servers,
+    settings,
+    sign_in,
+    terms,
+)
+# Fixed paths first, or `/devices/{id}` would take `/devices/missing`.
+PAGES = sorted((page for module in _MODULES for page in module.PAGES), key=lambda p: "{" in p.path)
+
+
+def console_routes(database: Database, base_url: str) -> list[BaseRoute]:
+    site = Site(database, base_url)
+    return [guarded(site, page) for page in PAGES]

@@ -1,0 +1,88 @@
+"""The routes that devices call. A signature is their only credential."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from roster_collector.ingest.calls import MAX_BATCH_BYTES, receive_calls
+from roster_collector.ingest.enrolment import MAX_ENROLMENT_BYTES, enrol, rotate
+from roster_collector.ingest.policy import Publisher
+from roster_collector.ingest.refusals import RefusedError
+from roster_collector.ingest.reports import receive
+from roster_collector.store.database import Database
+from roster_collector.store.secrets import collector_key
+from roster_collector.web.devices.admission import Admission
+from roster_inventory.codec import serialize
+from roster_inventory.records.calls import CALLS_ROUTE
+from roster_inventory.records.policy import POLICY_ROUTE
+from roster_inventory.records.report import ENROLL_ROUTE, MAX_BODY_BYTES, REPORT_ROUTE, ROTATE_ROUTE
+
+_GZIP_FRAME = 16 + zlib.MAX_WBITS
+
+
+# Takes the envelope, and the gzipped body that it came in, if any.
+Handler = Callable[[bytes, bytes | None], object]
+
+
+def device_routes(database: Database) -> list[Route]:
+    key, policy = collector_key(database).public, Publisher(database)
+    route = partial(_route, Admission(database))
+    return [
+        route(
+            REPORT_ROUTE, lambda *got: policy.announcing(receive(database, *got)), MAX_BODY_BYTES
+        ),
+        route(CALLS_ROUTE, lambda body, _: receive_calls(database, body), MAX_BATCH_BYTES),
+        route(POLICY_ROUTE, lambda body, _: policy.hand_over(body), MAX_ENROLMENT_BYTES),
+        route(ENROLL_ROUTE, lambda body, _: enrol(database, body, key), MAX_ENROLMENT_BYTES),
+        route(ROTATE_ROUTE, lambda body, _: rotate(database, body, key), MAX_ENROLMENT_BYTES),
+    ]
+
+
+def _route(admission: Admission, path: str, handle: Handler, limit: int) -> Route:
+    def answer(body: bytes, gzipped: bool) -> object:
+        return handle(_inflate(body, limit), body) if gzipped else handle(body, None)
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            if path in (ENROLL_ROUTE, ROTATE_ROUTE):
+                admission.count_attempt(request)
+            gzipped = _check_headers(request, limit)
+            result = await admission.run(request, partial(answer, gzipped=gzipped))
+        except (ClientDisconnect, TimeoutError):
+            return Response(status_code=408, headers={"Connection": "close"})
+        except RefusedError as error:
+            headers = {"Retry-After": str(error.retry_after)} if error.retry_after else None
+            return Response(serialize(error.refusal), error.status, headers, "application/json")
+        return Response(serialize(result), media_type="application/json")
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def _check_headers(request: Request, limit: int) -> bool:
+    """Refuse before reading the body. Returns whether it is gzipped."""
+    length = request.headers.get("content-length", "")
+    if not length.isdecimal() or "transfer-encoding" in request.headers:
+        raise RefusedError("length-required", "send the body with a Content-Length")
+    if int(length) > limit:
+        raise RefusedError("too-large", f"the body is over {limit:,} bytes")
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise RefusedError("unsupported", "send the body plain or with Content-Encoding: gzip")
+    return encoding == "gzip"
+
+
+def _inflate(body: bytes, limit: int) -> bytes:
+    inflater = zlib.decompressobj(_GZIP_FRAME)
+    try:
+        data = inflater.decompress(body, limit + 1)
+    except zlib.error:
+        data = b""
+    if len(data) > limit:
+        raise RefusedError("too-large", f"the body is over {limit:,} bytes once decompressed")
+    if not inflater.eof or inflater.unused_data:
+        raise RefusedError("malformed", "the body is not one complete gzip stream")
+    return data

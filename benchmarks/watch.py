@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from roster_agent.settings import Settings
+from roster_agent.host.settings.keys import Settings
 from tests.support.processes import Collector
 from tests.support.programs import AGENT, eventually
 

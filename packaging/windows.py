@@ -8,7 +8,7 @@ from pathlib import Path
 from conda import locked
 from payload import Build, place, stage
 from programs import run
-from roster_agent.settings.sources import POLICY_KEY
+from roster_agent.host.settings.sources import POLICY_KEY
 
 TOOLS = ("msibuild", "wixl")
 # Windows knows every version as one product by this. It must never change.

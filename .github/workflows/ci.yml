@@ -42,8 +42,8 @@ jobs:
           # The other tests need POSIX accounts, links or signals.
           - os: windows-2025
             tests: >-
-              tests/signing tests/inventory tests/audit tests/agent/launch tests/agent/settings
-              tests/agent/tools tests/agent/discover/test_windows_paths.py
+              tests/signing tests/inventory tests/audit tests/agent/launch tests/agent/host/test_settings.py
+              tests/agent/fingerprint/test_tool_caches.py tests/agent/discover/test_windows_paths.py
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:

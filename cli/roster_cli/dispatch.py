@@ -63,7 +63,7 @@ def _parser(program: str, summary: str, commands: ModuleType) -> argparse.Argume
     parser.add_argument("--version", action="version", version=f"{program} {__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     files = os.listdir(commands.__path__[0])
-    names = sorted(file[:-3] for file in files if file.endswith(".py") and file[0] != "_")
+    names = sorted(file.removesuffix(".py") for file in files if file[0].isalpha())
     for name in [name for name in names if name in sys.argv[1:2]] or names:
         module = import_module(f"{commands.__name__}.{name}")
         about = module.__doc__ or ""

@@ -4,9 +4,9 @@ import shutil
 import winreg
 from contextlib import suppress
 
-from roster_agent.settings.sources import POLICY_KEY
-from roster_agent.state.access_windows import SYSTEM_FOLDER, claim
-from roster_agent.state.folder import public_path
+from roster_agent.host.settings.sources import POLICY_KEY
+from roster_agent.host.state.access_windows import SYSTEM_FOLDER, claim
+from roster_agent.host.state.folder import public_path
 from roster_cli.errors import CommandError
 
 with suppress(FileNotFoundError):

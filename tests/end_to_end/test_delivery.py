@@ -12,9 +12,9 @@ import psutil
 
 from roster_agent.daemon import once
 from roster_agent.discover.homes import given_home
-from roster_agent.settings import Settings
-from roster_agent.state.folder import StateFolder, open_state
-from roster_agent.state.spool import Spool
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.folder import StateFolder, open_state
+from roster_agent.host.state.spool import Spool
 from tests.support.homes import SERVER
 from tests.support.processes import Collector
 from tests.support.programs import AGENT, eventually

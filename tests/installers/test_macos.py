@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from roster_agent.settings.sources import PREFERENCE_DOMAIN
+from roster_agent.host.settings.sources import PREFERENCE_DOMAIN
 from roster_cli import __version__
 from tests.installers import macho
 from tests.installers.built import config, package, run, until

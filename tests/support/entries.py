@@ -4,8 +4,8 @@ import os
 import shlex
 
 from roster_agent.discover.entry import Entry
-from roster_agent.files.reader import Reader
-from roster_agent.home import Home
+from roster_agent.host.files.reader import Reader
+from roster_agent.host.home import Home
 from roster_agent.launch.describe import describe
 from roster_agent.launch.understand import understand
 

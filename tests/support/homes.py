@@ -10,9 +10,9 @@ from roster_agent.commands import scan
 from roster_agent.discover.documents import Documents
 from roster_agent.discover.homes import given_home
 from roster_agent.discover.search import home_entries
-from roster_agent.files.reader import Reader
-from roster_agent.scan.pipeline import scan_home
-from roster_agent.settings import Settings
+from roster_agent.host.files.reader import Reader
+from roster_agent.host.settings.keys import Settings
+from roster_agent.scan import scan_home
 
 SERVER = {"command": "npx", "args": ["-y", "example-notes-mcp"]}
 

@@ -14,8 +14,8 @@ import pytest
 
 from roster_agent.discover.entry import Entry
 from roster_agent.discover.homes import given_home
-from roster_agent.files.reader import Reader
 from roster_agent.fingerprint.fingerprinter import Fingerprinter
+from roster_agent.host.files.reader import Reader
 from roster_agent.launch.understand import understand
 from tests.support.programs import PROGRAMS
 

@@ -18,9 +18,9 @@ from starlette.testclient import TestClient
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.recorder import Recorder
 from roster_agent.delivery.shipper import ship
-from roster_agent.settings import Settings
-from roster_agent.state.folder import StateFolder
-from roster_agent.state.status import Activity, current_status
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.folder import StateFolder
+from roster_agent.host.state.status import Activity, current_status
 from roster_collector.admin.access.enrolment_tokens import create_token
 from roster_collector.store.database import Database, database_url
 from roster_collector.web.app import create_app

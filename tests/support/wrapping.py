@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from roster_agent.wrap.places import CALLS_FOLDER
+from roster_agent.host.call_log.places import CALLS_FOLDER
 from tests.support.programs import AGENT
 
 # Outside the virtual environment, all of which the fingerprint would read.

@@ -28,10 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from roster_agent.delivery.device import connect, token_at_hand
-    from roster_agent.settings import load_settings
-    from roster_agent.state.folder import open_agent_state
-    from roster_agent.state.identity import Membership
-    from roster_agent.state.ledger import Attempt
+    from roster_agent.host.settings.sources import load_settings
+    from roster_agent.host.state.checkpoint import Attempt
+    from roster_agent.host.state.folder import open_agent_state
+    from roster_agent.host.state.identity import Membership
 
     settings = load_settings()
     given = replace(settings, token=args.token, token_file=args.token_file)

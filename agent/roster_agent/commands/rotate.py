@@ -11,8 +11,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from roster_agent.delivery.device import connect
-    from roster_agent.settings import load_settings
-    from roster_agent.state.folder import open_agent_state
+    from roster_agent.host.settings.sources import load_settings
+    from roster_agent.host.state.folder import open_agent_state
 
     with connect(open_agent_state(), load_settings(), PATIENCE_SECONDS) as device:
         device.rotate()

@@ -19,8 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from roster_agent.discover.homes import given_home
-    from roster_agent.settings import load_settings
-    from roster_agent.state.folder import open_agent_state
+    from roster_agent.host.settings.sources import load_settings
+    from roster_agent.host.state.folder import open_agent_state
 
     only = given_home(args.home) if args.home else None
     state = open_agent_state()

@@ -16,11 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from roster_agent.doctor.outgoing import own_calls, own_inventory
-    from roster_agent.settings import load_settings
-    from roster_agent.state.folder import open_agent_state, open_state
-    from roster_agent.state.ledger import Ledger
-    from roster_agent.state.spool import Spool
+    from roster_agent.commands.doctor.outgoing import own_calls, own_inventory
+    from roster_agent.host.settings.sources import load_settings
+    from roster_agent.host.state.checkpoint import Ledger
+    from roster_agent.host.state.folder import open_agent_state, open_state
+    from roster_agent.host.state.spool import Spool
 
     if args.calls:
         calls = own_calls(open_state(), load_settings())

@@ -10,8 +10,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if sys.platform == "win32":
-        from roster_agent.service.windows import serve
+        from roster_agent.daemon.service.windows import serve
     else:
-        from roster_agent.service.posix import serve
+        from roster_agent.daemon.service.posix import serve
 
     return serve()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from roster_cli.output import counted, print_json, printable
 
 if TYPE_CHECKING:
-    from roster_agent.state.status import Status
+    from roster_agent.host.state.status import Status
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from roster_agent.state.status import visible_status
+    from roster_agent.host.state.status import visible_status
 
     status = visible_status()
     if args.json:
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _rows(status: "Status") -> list[tuple[str, str | None]]:
-    from roster_agent.state.status import how_to_start
+    from roster_agent.host.state.status import how_to_start
 
     watching = (
         f"running (process {status.pid}): {counted(status.homes, 'home')}, "

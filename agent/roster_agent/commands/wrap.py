@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from roster_agent.wrap.session import wrap
+    from roster_agent.enforce.wrap.session import wrap
     from roster_inventory.records.policy import MAX_RATE
 
     command = args.command[1:] if args.command[:1] == ["--"] else args.command

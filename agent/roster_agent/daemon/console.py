@@ -3,9 +3,9 @@
 import logging
 import signal
 
-from roster_agent.daemon.service import Daemon
-from roster_agent.home import Home
-from roster_agent.state.folder import StateFolder
+from roster_agent.daemon.loop import Daemon
+from roster_agent.host.home import Home
+from roster_agent.host.state.folder import StateFolder
 from roster_cli.output import printable
 
 

@@ -10,14 +10,14 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from roster_agent.home import Home
+from roster_agent.host.home import Home
 from roster_inventory.codec import serialize
 
 if TYPE_CHECKING:
-    from roster_agent.fingerprint.glimpses import Glimpses
-    from roster_agent.settings import Settings
-    from roster_agent.state.folder import StateFolder
-    from roster_agent.state.spool import Spool
+    from roster_agent.fingerprint.snapshots import Glimpses
+    from roster_agent.host.settings.keys import Settings
+    from roster_agent.host.state.folder import StateFolder
+    from roster_agent.host.state.spool import Spool
 
 OUT_OF_MEMORY = 75
 MAX_MEMORY_BYTES = 2**30
@@ -36,14 +36,14 @@ def scan(
     """Scan a home, or with None the configs that an admin manages for the whole machine."""
     _yield_to_users(niceness)
 
-    from roster_agent.calls.collecting import collect_calls
-    from roster_agent.daemon.chatter import ChattyFile
+    from roster_agent.daemon.noise_filter import ChattyFile
     from roster_agent.daemon.plan import plan_watches
+    from roster_agent.delivery.calls.collecting import collect_calls
     from roster_agent.delivery.compose import Part
-    from roster_agent.files.reader import Reader
-    from roster_agent.fingerprint.glimpses import replaying
-    from roster_agent.grants.reporting import with_grants
-    from roster_agent.scan.pipeline import scan_home, scan_managed
+    from roster_agent.delivery.grants import with_grants
+    from roster_agent.fingerprint.snapshots import replaying
+    from roster_agent.host.files.reader import Reader
+    from roster_agent.scan import scan_home, scan_managed
 
     key, cache_dir = state.digest_key(), state.cache_dir
     gist = path = None
@@ -75,8 +75,8 @@ def scan(
 def follow(home: Home, gist: str, niceness: int) -> Answer:
     _yield_to_users(niceness)
 
-    from roster_agent.daemon.chatter import ChattyFile
-    from roster_agent.files.reader import Reader
+    from roster_agent.daemon.noise_filter import ChattyFile
+    from roster_agent.host.files.reader import Reader
 
     return ChattyFile(Reader(home)).follow(gist), []
 

@@ -4,16 +4,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from roster_agent.daemon.children import Children
-from roster_agent.daemon.courier import deliver, remember
 from roster_agent.daemon.requests import Requests
 from roster_agent.daemon.scanning import PROMPT, Scanner, take_census
+from roster_agent.daemon.uploader import deliver, remember
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.outcome import Outcome
 from roster_agent.delivery.recorder import Recorder
-from roster_agent.home import Home
-from roster_agent.settings import Settings
-from roster_agent.state.folder import StateFolder
-from roster_agent.state.ledger import Attempt
+from roster_agent.host.home import Home
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.checkpoint import Attempt
+from roster_agent.host.state.folder import StateFolder
 from roster_cli.errors import CommandError
 
 # With starting up and the child's grace, this gives up within ten seconds.

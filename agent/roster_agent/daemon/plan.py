@@ -13,9 +13,9 @@ from contextlib import suppress
 
 from roster_agent.daemon.folders import Folder
 from roster_agent.discover.homes import machine_home
-from roster_agent.files.reader import Reader, UnreadableError
-from roster_agent.home import Home
-from roster_agent.wrap.places import CALLS_FOLDER
+from roster_agent.host.call_log.places import CALLS_FOLDER
+from roster_agent.host.files.reader import Reader, UnreadableError
+from roster_agent.host.home import Home
 
 MAX_FOLDERS = 5000
 MAX_NAMES = 20_000

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from roster_agent.state.folder import StateFolder
+from roster_agent.host.state.folder import StateFolder
 
 
 class Requests:

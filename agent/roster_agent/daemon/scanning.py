@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from roster_agent.daemon.children import Children, JobError
 from roster_agent.daemon.folders import Folder
-from roster_agent.daemon.witness import Witness
+from roster_agent.daemon.snapshot import Witness
 from roster_agent.delivery.compose import Part
 from roster_agent.discover.homes import all_homes, visible_homes
-from roster_agent.home import Home
-from roster_agent.settings import Settings
-from roster_agent.state.folder import StateFolder
+from roster_agent.host.home import Home
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.folder import StateFolder
 from roster_inventory.codec import serialize
 from roster_inventory.records.install import Gap
 

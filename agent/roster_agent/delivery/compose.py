@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from roster_agent.discover.homes import PLATFORM
-from roster_agent.settings import Settings
+from roster_agent.host.settings.keys import Settings
 from roster_cli import __version__
 from roster_inventory.codec import fit, serialize
 from roster_inventory.records.fields import MAX_INSTALLS, MAX_ITEMS
@@ -18,7 +18,7 @@ from roster_inventory.records.install import Gap
 from roster_inventory.records.report import MAX_BODY_BYTES, Machine
 
 if TYPE_CHECKING:
-    from roster_agent.scan.pipeline import Scan
+    from roster_agent.scan import Scan
 
 # Base64 makes the body a third larger, and these leave a mebibyte for everything else.
 MAX_GAP_BYTES = 2**20

@@ -12,11 +12,11 @@ from dataclasses import replace
 from roster_agent.delivery.compose import this_machine
 from roster_agent.delivery.link import Link, RefusedError
 from roster_agent.delivery.outcome import DeliveryError
-from roster_agent.settings import Settings
-from roster_agent.state.folder import StateFolder
-from roster_agent.state.identity import Keyring, Membership, collector_address
-from roster_agent.state.ledger import Ledger
-from roster_agent.state.status import NOT_ENROLLED
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.checkpoint import Ledger
+from roster_agent.host.state.folder import StateFolder
+from roster_agent.host.state.identity import Keyring, Membership, collector_address
+from roster_agent.host.state.status import NOT_ENROLLED
 from roster_inventory.codec import serialize
 from roster_inventory.records.fields import MAX_TEXT
 from roster_inventory.records.report import (

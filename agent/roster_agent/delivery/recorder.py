@@ -5,13 +5,13 @@ import os
 import time
 from collections.abc import Sequence
 
-from roster_agent.calls.outbox import waiting_batches
+from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part, compose, this_machine
-from roster_agent.settings import Settings
-from roster_agent.state.folder import StateFolder
-from roster_agent.state.ledger import Ledger
-from roster_agent.state.spool import Entry, Spool
-from roster_agent.state.storage import remove_leftovers
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.checkpoint import Ledger
+from roster_agent.host.state.folder import StateFolder
+from roster_agent.host.state.spool import Entry, Spool
+from roster_agent.host.state.storage import remove_leftovers
 from roster_inventory.records.install import Gap
 
 # They may have named clients or folders anywhere, whose servers must not look removed.

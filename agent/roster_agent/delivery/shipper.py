@@ -3,14 +3,14 @@
 import time
 from contextlib import suppress
 
-from roster_agent.calls.exchange import exchange
+from roster_agent.delivery.calls.exchange import exchange
 from roster_agent.delivery.device import Device, connect, token_at_hand
 from roster_agent.delivery.link import ChokedError, RefusedError
 from roster_agent.delivery.outcome import DeliveryError, Outcome
-from roster_agent.settings import Settings
-from roster_agent.state.folder import StateFolder
-from roster_agent.state.spool import Entry, Spool
-from roster_agent.state.storage import write_file
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.folder import StateFolder
+from roster_agent.host.state.spool import Entry, Spool
+from roster_agent.host.state.storage import write_file
 from roster_cli.errors import CommandError
 from roster_cli.output import counted
 from roster_inventory.codec import serialize

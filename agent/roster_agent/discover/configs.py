@@ -8,7 +8,7 @@ from roster_agent.discover import spellings
 from roster_agent.discover.clients import STANDARD, WHOLE_ENTRY, WHOLE_MAP, Client
 from roster_agent.discover.documents import Documents, dig, mapping
 from roster_agent.discover.entry import Entry
-from roster_agent.files.refusal import UnreadableError
+from roster_agent.host.files.refusal import UnreadableError
 
 # So that one file cannot crowd the others out of a report.
 MAX_FILE_ENTRIES = 1000

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from roster_agent.discover import places
 from roster_agent.discover.syntax import MAX_BYTES, parse, syntax_of
-from roster_agent.files.reader import Reader, UnreadableError
+from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_inventory.records.install import Gap
 
 MAX_SECONDS = 60

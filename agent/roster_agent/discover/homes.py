@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import replace
 
-from roster_agent.home import Home
+from roster_agent.host.home import Home
 from roster_cli.errors import CommandError
 from roster_inventory.records.fields import Platform
 from roster_inventory.records.install import Gap

@@ -7,7 +7,7 @@ and a prefix such as `windows:` limits it to one platform.
 import os
 from functools import cache
 
-from roster_agent.home import Home
+from roster_agent.host.home import Home
 
 _LIBRARY = "macos:/Library/Application Support"
 

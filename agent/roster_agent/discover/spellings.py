@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from roster_agent.discover.documents import dig, mapping, strings
-from roster_agent.files.refusal import UnreadableError
+from roster_agent.host.files.refusal import UnreadableError
 from roster_inventory.records.fields import MAX_ITEMS
 from roster_inventory.records.install import Transport
 

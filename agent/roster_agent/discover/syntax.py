@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from roster_agent.files.refusal import UnreadableError, too_large
+from roster_agent.host.files.refusal import UnreadableError, too_large
 from roster_inventory.redaction.patterns import lazy
 
 MAX_DEPTH = 200

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from roster_agent.discover.documents import Documents
-from roster_agent.files.reader import UnreadableError
+from roster_agent.host.files.reader import UnreadableError
 
 MAX_DEPTH = 32
 MAX_FOLDERS = 200_000

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from roster_agent.discover.entry import Entry
-from roster_agent.files.reader import Reader
 from roster_agent.fingerprint.follow import follow
 from roster_agent.fingerprint.history import with_last_move
 from roster_agent.fingerprint.processes import Processes
@@ -15,6 +14,7 @@ from roster_agent.fingerprint.programs.search import absolute
 from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, is_within
 from roster_agent.fingerprint.start import Found, Start
+from roster_agent.host.files.reader import Reader
 from roster_agent.launch.local import working_folder
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from roster_agent.fingerprint import images, unpacked
-from roster_agent.fingerprint.local import built, imports, project
+from roster_agent.fingerprint import built, images, unpacked
+from roster_agent.fingerprint.local import imports, project
 from roster_agent.fingerprint.npm import launchers as npm
 from roster_agent.fingerprint.npm.layout import package_holding
 from roster_agent.fingerprint.python import installed

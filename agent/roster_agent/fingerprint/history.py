@@ -3,9 +3,9 @@
 import time
 
 from roster_agent.discover.entry import Entry
-from roster_agent.fingerprint.glimpses import as_glimpsed
 from roster_agent.fingerprint.reading.disk import Disk
 from roster_agent.fingerprint.reading.trees import total
+from roster_agent.fingerprint.snapshots import as_glimpsed
 from roster_agent.fingerprint.start import Found, differing
 from roster_inventory.records.code import Artifact
 

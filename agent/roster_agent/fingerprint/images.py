@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from roster_agent.discover.homes import machine_home
-from roster_agent.files.reader import Reader
 from roster_agent.fingerprint.reading.disk import (
     MAX_TEXT_BYTES,
     Disk,
@@ -16,6 +15,7 @@ from roster_agent.fingerprint.reading.disk import (
     table,
 )
 from roster_agent.fingerprint.start import Found, Start
+from roster_agent.host.files.reader import Reader
 from roster_inventory.records.code import Artifact
 
 SOCKET_SECONDS = 2

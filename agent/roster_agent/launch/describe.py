@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from roster_agent.discover.entry import Entry
-from roster_agent.files.reader import Reader
+from roster_agent.host.files.reader import Reader
 from roster_agent.launch import findings
 from roster_agent.launch.local import local_identity, program_path, working_folder
 from roster_agent.launch.paths import file_mode, is_path, program_name, within

@@ -4,7 +4,7 @@ import posixpath
 import stat
 
 from roster_agent.discover.entry import Entry
-from roster_agent.files.reader import Reader, UnreadableError
+from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.launch.paths import expand_home, file_mode, within
 from roster_agent.launch.plan import Plan
 from roster_inventory.identity import source_address, without_versions

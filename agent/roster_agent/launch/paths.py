@@ -3,7 +3,7 @@
 import posixpath
 from functools import lru_cache
 
-from roster_agent.files.reader import Reader, UnreadableError
+from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_inventory.redaction.patterns import lazy
 
 _ROOTED = lazy(r"[/\\~]|[A-Za-z]:[/\\]|\$|%\w+%")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from roster_agent.discover.entry import Entry
-from roster_agent.files.reader import Reader
+from roster_agent.host.files.reader import Reader
 from roster_agent.launch import bridges, runners, shell
 from roster_agent.launch.installs import installed
 from roster_agent.launch.paths import file_mode, is_path, program_name, within

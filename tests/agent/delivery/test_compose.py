@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from roster_agent.delivery import compose as composing
 from roster_agent.delivery.compose import Part, compose, this_machine
-from roster_agent.settings import Settings
+from roster_agent.host.settings.keys import Settings
 from roster_inventory.codec import parse, serialize
 from roster_inventory.records.fields import MAX_INSTALLS, MAX_ITEMS
 from roster_inventory.records.install import Gap

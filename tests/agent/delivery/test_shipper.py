@@ -9,7 +9,7 @@ import pytest
 from roster_agent.delivery.device import connect
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.delivery.shipper import MAX_CHOKES
-from roster_agent.state import spool
+from roster_agent.host.state import spool
 from tests.support.commands import collector_command
 from tests.support.disks import fill
 from tests.support.relay import LOSE_ANSWER, PASS, Laptop, refusal

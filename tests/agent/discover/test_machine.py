@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from roster_agent.discover.homes import homes_of
-from roster_agent.scan.pipeline import merge, scan_home, scan_managed
-from roster_agent.settings import Settings
+from roster_agent.host.settings.keys import Settings
+from roster_agent.scan import merge, scan_home, scan_managed
 from tests.agent.fingerprint.test_processes import START, WAIT, running
 from tests.support.homes import ScratchHome, servers
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roster_agent.discover.syntax import MAX_BYTES, parse
-from roster_agent.files.reader import UnreadableError
+from roster_agent.host.files.reader import UnreadableError
 
 CLEAN = {"mcpServers": {"天气": {"command": "npx"}}}
 TEXTS = {

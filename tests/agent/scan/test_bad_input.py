@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from roster_agent.discover.documents import Documents
 from roster_agent.discover.search import home_entries
-from roster_agent.files.reader import Reader
+from roster_agent.host.files.reader import Reader
 from roster_inventory.codec import parse, serialize
 from roster_inventory.records.install import Install
 from tests.support.homes import SERVER, ScratchHome, servers

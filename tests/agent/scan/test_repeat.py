@@ -5,9 +5,9 @@ import os
 import pytest
 
 from roster_agent.discover import walk
-from roster_agent.files.reader import Reader
-from roster_agent.scan.pipeline import scan_home
-from roster_agent.settings import Settings
+from roster_agent.host.files.reader import Reader
+from roster_agent.host.settings.keys import Settings
+from roster_agent.scan import scan_home
 from tests.support.homes import ScratchHome, servers
 
 

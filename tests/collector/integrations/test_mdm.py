@@ -5,9 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from roster_agent.settings import Settings, load_settings
-from roster_agent.settings.keys import KEYS
-from roster_agent.settings.sources import POLICY_KEY, PREFERENCE_DOMAIN
+from roster_agent.host.settings.keys import KEYS, Settings
+from roster_agent.host.settings.sources import POLICY_KEY, PREFERENCE_DOMAIN, load_settings
 from roster_collector.integrations.mdm.windows import POLICIES
 from tests.support.commands import collector_command
 

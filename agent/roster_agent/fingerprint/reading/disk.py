@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, TypeVar
 
-from roster_agent.files.reader import Child, Reader, UnreadableError
 from roster_agent.fingerprint.reading.cache import DigestCache
+from roster_agent.host.files.reader import Child, Reader, UnreadableError
 from roster_inventory.records.install import Gap
 
 Value = TypeVar("Value")

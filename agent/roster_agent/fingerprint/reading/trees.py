@@ -7,8 +7,8 @@ import re
 import stat
 from collections.abc import Callable, Collection, Mapping
 
-from roster_agent.files.reader import Child, UnreadableError
 from roster_agent.fingerprint.reading.disk import MAX_TEXT_BYTES, Disk, NoCodeError
+from roster_agent.host.files.reader import Child, UnreadableError
 from roster_inventory.redaction.patterns import lazy
 
 MAX_FILES = 100_000

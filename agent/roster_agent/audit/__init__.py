@@ -1,1 +1,0 @@
-"""`mcp-roster audit`: read what is to be judged, and print the report."""

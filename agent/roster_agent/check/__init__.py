@@ -1,1 +1,0 @@
-"""Look a server up in the install list that came with the policy. It runs nothing."""

@@ -1,0 +1,43 @@
+"""What the service would send about this account's home, made by the code that it uses."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from roster_agent.delivery.calls.collecting import collect_calls
+from roster_agent.delivery.calls.outbox import waiting_batches
+from roster_agent.delivery.compose import Part, compose, this_machine
+from roster_agent.delivery.grants import with_grants
+from roster_agent.discover.homes import own_home
+from roster_agent.host.call_log.chain import MAX_FILES
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.folder import StateFolder
+from roster_agent.scan import Scan, scan_home
+from roster_inventory.codec import serialize
+
+
+def own_inventory(state: StateFolder, settings: Settings) -> bytes:
+    scan = with_grants(_scan(state, settings), own_home(), settings)
+    grants = tuple((grant.store, serialize(grant)) for grant in scan.grants)
+    return compose(this_machine(settings), [replace(Part.of(scan), grants=grants)])[0]
+
+
+def own_calls(state: StateFolder, settings: Settings) -> bytes:
+    """The call log as a JSON list of batches, whether or not they have left."""
+    scan, batches = _scan(state, settings), []
+    # An outbox of its own, so that the real one's bookmark does not move.
+    with tempfile.TemporaryDirectory() as scratch:
+        outbox = StateFolder(scratch)
+        # It fills up, but takes at least one file of the log each time.
+        for _ in range(MAX_FILES):
+            collect_calls(scan, own_home(), outbox)
+            for path in waiting_batches(outbox):
+                batches.append(Path(path).read_bytes())
+                os.unlink(path)
+    return b"[%b]" % b",".join(batches)
+
+
+def _scan(state: StateFolder, settings: Settings) -> Scan:
+    key = state.digest_key()
+    return scan_home(own_home(), key=key, cache_dir=state.cache_dir, settings=settings)

@@ -1,0 +1,113 @@
+"""Work out which steps each of the user's entries needs."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from roster_agent.commands.fix.lines import CannotFixError
+from roster_agent.commands.fix.steps import Step, pinning, rewrapped, wrapper_of
+from roster_agent.discover.entry import Entry
+from roster_agent.enforce.policy import PolicyFile, policy_paths
+from roster_agent.fingerprint.fingerprinter import Fingerprinter
+from roster_agent.host.files.reader import Reader
+from roster_agent.launch.describe import describe
+from roster_agent.launch.paths import program_name
+from roster_agent.launch.plan import Plan
+from roster_agent.launch.understand import understand
+from roster_inventory.identity import server_id
+from roster_inventory.records.install import Install
+from roster_inventory.records.policy import ServerRule
+
+# A version from a package's own files is about to become part of a command line.
+_VERSION = re.compile(r"\w[\w.+-]{0,100}", re.ASCII)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
+    pin: bool
+    # The wrapper's words to have in front: none to unwrap, and None to leave it as it is.
+    wrapper: tuple[str, ...] | None
+
+
+class Adviser:
+    def __init__(self, reader: Reader, key: bytes, cache_dir: str, wishes: Wishes) -> None:
+        self._reader, self._key, self._wishes = reader, key, wishes
+        self._fingerprinter = Fingerprinter(reader, cache_dir, sweep=False)
+
+    def name(self, entry: Entry) -> str:
+        return self._described(entry)[1].name
+
+    def concerns(self, entry: Entry) -> bool:
+        if entry.url and self._wishes.wrapper:
+            raise CannotFixError("a remote server can be wrapped only through a bridge")
+        wanted = self._wishes.pin and understand(entry, self._reader).pin == "unpinned"
+        return bool(entry.command) and (wanted or self._wishes.wrapper is not None)
+
+    def shown(self, entry: Entry, words: Sequence[Any]) -> str:
+        """The line with its secrets withheld: an MDM script's output leaves the laptop."""
+        wrapper: tuple[str, ...] = ()
+        with suppress(CannotFixError):
+            wrapper = wrapper_of(words)
+        launch = self._described(_with(entry, words[len(wrapper) :]))[1].launch
+        return " ".join(map(str, (*wrapper, launch.command or "", *launch.args)))
+
+    def pin(self, entry: Entry, words: Sequence[Any]) -> Step | None:
+        plan, install = self._described(entry)
+        if not self._wishes.pin or plan.pin != "unpinned":
+            return None
+        if not plan.packages or plan.packages[0] not in plan.floating:
+            raise CannotFixError("a package beside the server is unpinned; pin that by hand")
+        package, version = plan.packages[0], self._version(entry, plan, install)
+        for step in pinning(words, plan.specs[0], package, version):
+            after = understand(_with(entry, step.applied(words)), self._reader)
+            if after.packages[:1] == (replace(package, requested=version),):
+                return step
+        raise CannotFixError("its package is not written out in the file; pin it by hand")
+
+    def wrap(self, entry: Entry, words: Sequence[Any]) -> Step | None:
+        if (wanted := self._wishes.wrapper) is None:
+            return None
+        present = wrapper_of(words)
+        inner = _with(entry, words[len(present) :])
+        plan = understand(inner, self._reader)
+        if "mcp-roster" in map(program_name, plan.programs):
+            raise CannotFixError("the wrapper stands further along its line; edit it by hand")
+        if wanted and inner.command in plan.lines:
+            raise CannotFixError("its arguments are inside its command; move them to `args`")
+        wanted = wanted and rewrapped(wanted, present)
+        return None if wanted == present else Step(present, wanted)
+
+    def _described(self, entry: Entry) -> tuple[Plan, Install]:
+        plan = understand(entry, self._reader)
+        return plan, describe(entry, plan, self._reader, self._key)
+
+    def _version(self, entry: Entry, plan: Plan, install: Install) -> str:
+        """The installed version if it is approved or none is; else the newest approved."""
+        rule = (
+            PolicyFile(policy_paths(), (server_id(install.server),)).orders().rule or ServerRule()
+        )
+        artifact = self._fingerprinter.code(entry, plan).artifact
+        installed = artifact.version if artifact else None
+        blocked = {version for version, digest in rule.blocks if digest is None}
+        if None in blocked:
+            raise CannotFixError("the server is blocked; remove the entry")
+        choices = [
+            version
+            for version in rule.versions or [installed]
+            if version and version not in blocked and _VERSION.fullmatch(version)
+        ]
+        if not choices:
+            raise CannotFixError("no version is approved or installed; start it once, then retry")
+        return max(choices, key=lambda version: (version == installed, _order(version)))
+
+
+def _with(entry: Entry, words: Sequence[Any]) -> Entry:
+    return replace(entry, command=str(words[0]), args=tuple(map(str, words[1:])))
+
+
+def _order(version: str) -> list[tuple[int, int]]:
+    """`2.0.0-beta.1` and `2.0.0rc1` come before `2.0.0`, and that before `2.0.0.1`."""
+    parts = re.findall(r"\d+|[a-z]+", version.lower().removeprefix("v"))
+    return [*((2, int(part)) if part.isdigit() else (0, 0) for part in parts), (1, 0)]

@@ -1,1 +1,0 @@
-"""Find out why a laptop is not reporting."""

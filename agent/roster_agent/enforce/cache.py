@@ -1,0 +1,122 @@
+"""Keep a fingerprint for as long as every path that it looked at stays as it was.
+
+Paths that were absent count too, so a copy that appears earlier on a search path is noticed.
+"""
+
+import hashlib
+import json
+import os
+import re
+import stat
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from roster_agent.fingerprint.reading.cache import is_settled
+from roster_agent.host.call_log.places import make_private, own_folder
+from roster_agent.host.files.reader import Reader
+from roster_agent.host.home import Home
+from roster_agent.host.state.storage import write_file
+from roster_cli import __version__
+from roster_inventory.records.code import Artifact
+
+MAX_KEPT = 200
+# These differ in every terminal or conversation, and choose no code.
+_PASSING = re.compile(
+    r"(_|SHLVL|OLDPWD|WINDOWID|\w*(SESSION_ID|_PID|_PORT|_SOCK|_TTY|_PANE))="
+    r"|(CLAUDE_CODE|CODEX|CURSOR|VSCODE)_\w+=.*[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
+
+
+class Witness(Reader):
+    """Notes the state of each path just before it is read, so an edit meanwhile shows later."""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        # By path, and whether its times count.
+        self.seen: dict[tuple[str, bool], str] = {}
+        self.is_settled = True
+        self._busy = {*_folders_to(home.path), *_folders_to(os.getcwd())}
+        self._resolver = _Overheard(self._resolver, self._note)  # type: ignore[assignment]
+
+    def _note(self, action: str, path: str) -> None:
+        # These folders matter only as the way. They change all day, and npx's at every start.
+        is_busy = path in self._busy or os.path.basename(os.path.dirname(path)) == "_npx"
+        timed = action == "listing" or not is_busy
+        for key in [(path, timed), *((folder, False) for folder in _folders_to(path)[1:])]:
+            if key not in self.seen:
+                self.seen[key], status = _sight(*key)
+                if key[1] and status and not is_settled(status):
+                    self.is_settled = False
+
+
+class _Overheard:
+    def __init__(self, resolver: object, note: Callable[[str, str], None]) -> None:
+        self._resolver, self._note = resolver, note
+
+    def __getattr__(self, action: str) -> Callable[..., Any]:
+        def act(path: str, *rest: Any) -> Any:
+            names = rest[0] if action == "statuses" else ()
+            for each in (path, *(os.path.join(path, name) for name in names)):
+                self._note(action, each)
+            return getattr(self._resolver, action)(path, *rest)
+
+        return act
+
+
+def recall(command: Sequence[str], home: Home) -> Artifact | None:
+    with (
+        suppress(OSError, ValueError, KeyError, TypeError),
+        open(_path(command, home), "rb") as file,
+    ):
+        kept = json.load(file)
+        if all(_sight(path, timed)[0] == then for path, timed, then in kept["seen"]):
+            return Artifact(**kept["artifact"])
+    return None
+
+
+def keep(command: Sequence[str], witness: Witness, artifact: Artifact) -> None:
+    """Raises OSError."""
+    if not witness.is_settled:
+        return
+    path = _path(command, witness.home)
+    make_private(folder := os.path.dirname(path))
+    seen = [(*key, sight) for key, sight in witness.seen.items()]
+    write_file(path, json.dumps({"artifact": vars(artifact), "seen": seen}).encode())
+    for old in sorted(os.scandir(folder), key=lambda file: file.stat().st_mtime)[:-MAX_KEPT]:
+        os.unlink(old.path)
+
+
+def _path(command: Sequence[str], home: Home) -> str:
+    # Anyone can set mtime back, but not ctime. Windows has none, so a record there lasts a day.
+    day = time.time() // 86_400 if os.name == "nt" else 0
+    start = (__version__, day, list(command), os.getcwd(), _lasting(home.environ, command))
+    name = hashlib.sha256(ascii(start).encode()).hexdigest()[:32]
+    return os.path.join(own_folder(home.path, "sightings"), name)
+
+
+def _lasting(variables: Mapping[str, str], command: Sequence[str]) -> list[tuple[str, str]]:
+    named = set(re.findall(r"[$%{](\w+)", " ".join(command)))
+    return sorted(v for v in variables.items() if v[0] in named or not _PASSING.match("=".join(v)))
+
+
+def _sight(path: str, timed: bool) -> tuple[str, os.stat_result | None]:
+    target = ""
+    try:
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            # Stores share files between versions, so an equal file may have other neighbours.
+            target = f"{os.path.realpath(path)} {status.st_mtime_ns}"
+            status = os.stat(path)
+    except (OSError, ValueError) as error:
+        return f"{target} {type(error).__name__}", None
+    times = (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if timed else ()
+    return f"{target} {status.st_ino} {status.st_mode} {times}", status
+
+
+def _folders_to(path: str) -> list[str]:
+    found = [path]
+    while (parent := os.path.dirname(found[-1])) != found[-1]:
+        found.append(parent)
+    return found

@@ -1,0 +1,67 @@
+"""The policy that the agent verified and published, as far as it concerns one server."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+from roster_agent.host.call_log.places import POLICY_FILE
+from roster_agent.host.state.folder import public_path, state_path
+from roster_agent.host.state.storage import FORMAT_VERSION
+from roster_inventory.records.policy import ServerRule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Orders:
+    enforcing: bool = False
+    rate: int | None = None
+    contact: str = ""
+    # None when there is no policy.
+    rule: ServerRule | None = None
+
+
+def policy_paths() -> list[str]:
+    """The service's policy wins over that of an agent that the user runs."""
+    folders = [] if os.environ.get("MCP_ROSTER_STATE_DIR") else [public_path()]
+    return [os.path.join(folder, POLICY_FILE) for folder in (*folders, state_path())]
+
+
+class PolicyFile:
+    def __init__(self, paths: list[str], server_ids: tuple[str, ...]) -> None:
+        self._paths, self._server_ids = paths, server_ids
+        self._stamp: object = None
+        self._orders = Orders()
+
+    def orders(self) -> Orders:
+        """Follows the file while the server runs. One that is lost or damaged changes nothing."""
+        for path in self._paths:
+            try:
+                status = os.stat(path)
+            except OSError:
+                continue
+            if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._stamp:
+                self._stamp = stamp
+                try:
+                    self._orders = self._read(path)
+                except (OSError, ValueError, KeyError, TypeError, AttributeError):
+                    print(f"mcp-roster: the policy in {path} cannot be read.", file=sys.stderr)
+            break
+        return self._orders
+
+    def _read(self, path: str) -> Orders:
+        with open(path, "rb") as file:
+            policy = json.load(file)
+        if policy["version"] > FORMAT_VERSION:
+            raise ValueError("written by a newer agent")
+        rules = [
+            ServerRule(**{k: v for k, v in rule.items() if k in ServerRule.__annotations__})
+            for rule in filter(None, map(policy["servers"].get, self._server_ids))
+        ]
+        # Of the servers that this one may be, take the one with the latest approval.
+        rule = max(rules, key=lambda rule: rule.approved_until, default=ServerRule())
+        return Orders(
+            enforcing=policy["mode"] == "enforce",
+            rate=policy["rate"],
+            contact=policy["contact"],
+            rule=rule,
+        )

@@ -1,0 +1,77 @@
+"""Which server a command line starts, by the rules that the inventory uses."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from roster_agent.discover.entry import Entry
+from roster_agent.host.call_log.places import line_digest
+from roster_agent.host.files.reader import Reader
+from roster_agent.host.home import Home
+from roster_agent.launch.describe import describe
+from roster_agent.launch.redact import secrets
+from roster_agent.launch.understand import understand
+from roster_inventory.identity import server_id
+from roster_inventory.records.install import Pin
+from roster_inventory.redaction.credentials import is_credential, looks_generated
+from roster_inventory.variables import moves_registry
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Subject:
+    """Holds secrets, so it has no repr and is never stored."""
+
+    identity: str
+    # The wrapper cannot tell what the entry set from what the client passed on, nor which hosts an
+    # admin calls public. These are the server's ids under each reading, the plainest first.
+    ids: tuple[str, ...]
+    line: str
+    pin: Pin
+    pinned_version: str | None
+    credentials: Collection[str]
+    withheld: Collection[str]
+
+
+def entry_for(command: Sequence[str], env: Mapping[str, str]) -> Entry:
+    folder = None
+    with suppress(FileNotFoundError):
+        folder = os.getcwd()
+    return Entry(
+        client="wrap",
+        name="",
+        scope="process",
+        config_path="",
+        project=folder,
+        command=command[0],
+        args=tuple(command[1:]),
+        env=env,
+    )
+
+
+def identify(command: Sequence[str], home: Home) -> Subject:
+    reader, variables = Reader(home), home.environ.items()
+    secret = {k: v for k, v in variables if is_credential(k) or looks_generated(v)}
+    registries = {name: value for name, value in variables if moves_registry(name)}
+    entry = entry_for(command, {})
+    plan = understand(entry, reader)
+    install = describe(entry, plan, reader, b"")
+    others = [
+        describe(other, understand(other, reader), reader, b"", (install.url_host or "",))
+        for other in (
+            replace(entry, env=env, cwd=cwd)
+            for env in ({}, registries)
+            for cwd in (None, entry.project)
+        )
+    ]
+    credentials, withheld = secrets(replace(entry, env=secret), plan)
+    package = install.package if install.pin == "pinned" else None
+    return Subject(
+        identity=install.server,
+        ids=tuple(dict.fromkeys(server_id(item.server) for item in (install, *others))),
+        line=line_digest(plan),
+        pin=install.pin,
+        pinned_version=package.requested if package else None,
+        credentials=credentials,
+        withheld=withheld,
+    )

@@ -1,0 +1,62 @@
+"""One run of the wrapper, from the verdict on starting to the last line of the log."""
+
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from roster_agent.discover.homes import own_home
+from roster_agent.enforce.gate import Gate
+from roster_agent.enforce.policy import PolicyFile, policy_paths
+from roster_agent.enforce.subject import identify
+from roster_agent.enforce.window import Window
+from roster_agent.enforce.wrap.catalogue import Catalogue
+from roster_agent.enforce.wrap.conversation import Conversation
+from roster_agent.enforce.wrap.log_writer import Scribe
+from roster_agent.enforce.wrap.messages import error_answer, read_line, write_line
+from roster_agent.enforce.wrap.proxy import Proxy, client_input, exit_as, lines, write_all
+from roster_agent.host.call_log.places import own_folder
+from roster_cli.output import printable
+from roster_inventory.records.calls import Call
+
+# How long the log's last lines may wait for the fingerprint, and then for the disk.
+FINGERPRINT_SECONDS, DISK_SECONDS = 10, 2
+REFUSED_STATUS = 2
+
+
+def wrap(command: Sequence[str], rate: int | None, log_arguments: bool) -> NoReturn:
+    home = own_home()
+    subject = identify(command, home)
+    window = Window(own_folder(home.path, "rates"), subject.ids[0])
+    gate = Gate(command, subject, PolicyFile(policy_paths(), subject.ids), window, rate)
+    scribe = Scribe(home, subject, gate, log_arguments)
+    proxy = None
+    if (objection := gate.judge_start()) and objection.error:
+        now, violation = int(time.time()), objection.violation
+        scribe.note_call(
+            Call(at=now, client="", tool="", outcome="refused", violation=violation), None
+        )
+        _turn_away(objection.error)
+        status = REFUSED_STATUS
+    else:
+        conversation = Conversation(gate, scribe, Catalogue(subject, home.path))
+        proxy = Proxy(command, conversation)
+        status = proxy.run()
+        conversation.end()
+    deadline = time.monotonic() + FINGERPRINT_SECONDS
+    while not scribe.finish(0.1) and time.monotonic() < deadline:
+        if proxy and proxy.signalled:
+            break
+    gate.code.abandon()
+    scribe.finish(DISK_SECONDS)
+    window.remove_stale()
+    exit_as(status)
+
+
+def _turn_away(error: dict[str, Any]) -> None:
+    """Answer in the server's place, since few people ever see its stderr."""
+    print(f"mcp-roster: {printable(error['message'])}", file=sys.stderr, flush=True)
+    for data, _ in lines(client_input()):
+        if line := read_line(data):
+            answers = [item for message in line.messages for item in error_answer(message, error)]
+            write_all(1, write_line(answers, line.is_batch))

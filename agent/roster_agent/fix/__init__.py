@@ -1,1 +1,0 @@
-"""Edit the user's own configs, on request: pin, wrap, unwrap and undo."""

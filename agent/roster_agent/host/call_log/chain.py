@@ -1,0 +1,108 @@
+"""One user's call log: lines of JSON, each holding the hash of the one before.
+
+A line is `{"hash":"H","entry":E}`, where H is the SHA-256 of the bytes of E. A file is named after
+the number of its first entry, and the oldest goes when there are too many.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from roster_agent.host.call_log.locking import locked, open_private
+from roster_inventory.codec import fit, serialize
+from roster_inventory.records.calls import MAX_NAME, MAX_PATH, Call
+from roster_inventory.records.fields import Count, Digest
+
+FILE_BYTES = 2**20
+MAX_FILES = 8
+MAX_LINE_BYTES = 2**17
+_NAME = re.compile(r"[0-9]{12}\.jsonl")
+_LINE = re.compile(rb'\{"hash":"([0-9a-f]{64})","entry":(\{.*\})\}')
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogEntry:
+    version: Literal[1] = 1
+    log: Digest
+    number: Count
+    previous: Digest
+    user: str
+    call: Call
+    # The ids that the server may have in the inventory.
+    server_ids: tuple[str, ...]
+    # Only on request, and never shipped.
+    arguments: str | None = None
+
+
+def bounded(call: Call) -> Call:
+    """With its text cut to the record's limits."""
+    limits = dict.fromkeys(("client", "tool", "violation", "version"), MAX_NAME) | {
+        "path": MAX_PATH
+    }
+    cut = {name: text[:limit] for name, limit in limits.items() if (text := vars(call)[name])}
+    return fit(replace(call, **cut))
+
+
+def log_files(names: Iterable[str]) -> list[str]:
+    return sorted(filter(_NAME.fullmatch, names))
+
+
+def split_line(line: bytes) -> tuple[str, bytes] | None:
+    """The hash that a line claims, and its entry."""
+    match = _LINE.fullmatch(line) if len(line) <= MAX_LINE_BYTES else None
+    return (match[1].decode(), match[2]) if match else None
+
+
+class Chain:
+    def __init__(self, folder: str, user: str, server_ids: tuple[str, ...]) -> None:
+        self._folder, self._user, self._server_ids = folder, user, server_ids
+
+    def append(self, calls: Sequence[tuple[Call, str | None]]) -> None:
+        """Log each call with its arguments. Raises OSError."""
+        with locked(self._path("lock")):
+            names = log_files(os.listdir(self._folder))
+            log, number, previous = self._head(names)
+            for call, arguments in calls:
+                number += 1
+                entry = LogEntry(
+                    log=log,
+                    number=number,
+                    previous=previous,
+                    user=self._user,
+                    call=bounded(call),
+                    server_ids=self._server_ids,
+                    arguments=arguments,
+                )
+                body = serialize(entry)
+                previous = hashlib.sha256(body).hexdigest()
+                if not names or os.path.getsize(self._path(names[-1])) >= FILE_BYTES:
+                    names.append(f"{number:012d}.jsonl")
+                self._write(names[-1], b'{"hash":"%b","entry":%b}\n' % (previous.encode(), body))
+            for name in names[:-MAX_FILES]:
+                os.unlink(self._path(name))
+
+    def _head(self, names: list[str]) -> tuple[str, int, str]:
+        """The last whole entry's log, number and hash."""
+        for name in reversed(names):
+            with open(self._path(name), "rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * MAX_LINE_BYTES))
+                lines = file.read().splitlines()
+            for claimed, body in filter(None, map(split_line, reversed(lines))):
+                with suppress(ValueError, KeyError, TypeError, RecursionError):
+                    entry = json.loads(body)
+                    return str(entry["log"]), int(entry["number"]), claimed
+        return os.urandom(16).hex(), 0, "0" * 64
+
+    def _write(self, name: str, line: bytes) -> None:
+        with open_private(self._path(name)) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            # A full disk may have left half a line.
+            file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)

@@ -1,0 +1,149 @@
+"""Read on a user's behalf: only regular files that they own, or that anyone can reach and read.
+
+A missing file raises FileNotFoundError. Every refusal raises UnreadableError.
+"""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, BinaryIO, TypeVar
+
+from roster_agent.host.files.refusal import Listing, UnreadableError, too_large, translated
+from roster_agent.host.home import Home
+
+if sys.platform == "win32":
+    from roster_agent.host.files.windows import Resolver
+else:
+    from roster_agent.host.files.posix import Resolver
+
+__all__ = ["Child", "Reader", "UnreadableError"]
+
+Result = TypeVar("Result")
+
+
+class Reader:
+    """Serves one scan: it keeps folders open, so it may not see one that is replaced later."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        # Callers add the paths whose change should start a new scan.
+        self.touched: set[str] = set()
+        self._resolver = Resolver(home)
+
+    def read_bytes(self, path: str, limit: int) -> bytes:
+        descriptor, size = self._open(path, limit)
+        with open(descriptor, "rb") as file:
+            data = _call(file.read, size + 1)
+            if len(data) > size:
+                data += _call(file.read, limit - size)
+        if len(data) > limit:
+            raise too_large(limit)
+        return data
+
+    def open(self, path: str, limit: int) -> BinaryIO:
+        return io.BufferedReader(_BoundedFile(self._open(path, limit)[0], limit))
+
+    def stat(self, path: str, *, follow_symlinks: bool = True) -> os.stat_result | None:
+        try:
+            return _call(self._resolver.status, path, follow_symlinks)[1]
+        except FileNotFoundError:
+            return None
+
+    def real_path(self, path: str) -> str:
+        return _call(self._resolver.status, path, True)[0]
+
+    def read_link(self, path: str) -> str:
+        return _call(self._resolver.read_link, path)
+
+    def list_folder(self, path: str) -> list["Child"]:
+        prefix = os.path.join(path, "")
+        return [Child(self, prefix + entry.name, entry) for entry in self._listing(path)[0]]
+
+    def list_names(self, path: str) -> tuple[list[str], list[str]]:
+        """Every name in a folder, and those of its real subfolders. For walks: it is cheaper."""
+        entries, folders = self._listing(path)
+        return [entry.name for entry in entries], folders
+
+    def statuses(self, folder: str, names: Sequence[str]) -> dict[str, os.stat_result]:
+        """For noticing change, so empty on Windows, where a user can set every time back."""
+        if sys.platform != "win32":
+            with suppress(OSError, ValueError, UnreadableError):
+                return self._resolver.statuses(folder, names)
+        return {}
+
+    def query(self, path: str, sql: str, params: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        real = self.real_path(path)
+        from roster_agent.host.files.database import query_copy
+
+        return _call(query_copy, self.open, real, sql, params)
+
+    def _listing(self, path: str) -> Listing:
+        try:
+            return _call(self._resolver.listing, path)
+        except FileNotFoundError:
+            return [], []
+
+    def _open(self, path: str, limit: int) -> tuple[int, int]:
+        descriptor, status = _call(self._resolver.open_file, path)
+        if status.st_size > limit:
+            os.close(descriptor)
+            raise too_large(limit)
+        return descriptor, status.st_size
+
+
+class Child:
+    """Like os.DirEntry, whose own methods would follow links with the agent's rights."""
+
+    __slots__ = ("_entry", "_reader", "name", "path")
+
+    def __init__(self, reader: Reader, path: str, entry: os.DirEntry[str]) -> None:
+        self._reader, self._entry, self.name, self.path = reader, entry, entry.name, path
+
+    def is_symlink(self) -> bool:
+        return self._entry.is_symlink()
+
+    def is_dir(self, *, follow_symlinks: bool = True) -> bool:
+        if follow_symlinks and self.is_symlink():
+            return stat.S_ISDIR(self._target_mode())
+        return self._entry.is_dir(follow_symlinks=False)
+
+    def is_file(self, *, follow_symlinks: bool = True) -> bool:
+        if follow_symlinks and self.is_symlink():
+            return stat.S_ISREG(self._target_mode())
+        return self._entry.is_file(follow_symlinks=False)
+
+    def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
+        return _call(self._reader._resolver.status, self.path, follow_symlinks)[1]
+
+    def _target_mode(self) -> int:
+        try:
+            return self.stat().st_mode
+        except (FileNotFoundError, UnreadableError):
+            return 0
+
+
+class _BoundedFile(io.FileIO):
+    """A file can grow after its size was checked."""
+
+    read = io.RawIOBase.read  # type: ignore[assignment]
+    readall = io.RawIOBase.readall
+
+    def __init__(self, descriptor: int, limit: int) -> None:
+        super().__init__(descriptor)
+        self._limit = limit
+
+    def readinto(self, buffer: Any) -> int:
+        count = _call(super().readinto, buffer) or 0
+        if count and self.tell() > self._limit:
+            raise too_large(self._limit)
+        return count
+
+
+def _call(function: Callable[..., Result], *args: object) -> Result:
+    try:
+        return function(*args)
+    except (OSError, ValueError) as error:
+        raise translated(error) from None

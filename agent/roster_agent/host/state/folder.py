@@ -1,0 +1,101 @@
+"""The state folder: where it is, who may have made it, and what it holds."""
+
+import os
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from roster_agent.host.state.storage import write_once
+from roster_cli.errors import CommandError
+
+if sys.platform == "win32":
+    from roster_agent.host.state import access_windows as access
+else:
+    from roster_agent.host.state import access_posix as access
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+DIGEST_KEY_BYTES = 32
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    path: str
+
+    def file(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    def folder(self, name: str) -> str:
+        os.makedirs(self.file(name), mode=0o700, exist_ok=True)
+        return self.file(name)
+
+    @property
+    def cache_dir(self) -> str:
+        return self.folder("cache")
+
+    @property
+    def is_system(self) -> bool:
+        return self.path == access.SYSTEM_FOLDER
+
+    def digest_key(self) -> bytes:
+        """The key for digests of withheld values. It never rotates, or every value would drift."""
+        path = self.file("digest.key")
+        if not os.path.exists(path):
+            write_once(path, os.urandom(DIGEST_KEY_BYTES))
+        with open(path, "rb") as file:
+            key = file.read(DIGEST_KEY_BYTES + 1)
+        if len(key) != DIGEST_KEY_BYTES:
+            raise CommandError(f"{path} is damaged; delete it, and expect one round of drift.")
+        return key
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """A lock that the system releases when its holder dies."""
+        from filelock import FileLock
+
+        return FileLock(self.file(f"{name}.lock"), mode=0o600)
+
+
+def state_path() -> str:
+    if chosen := os.environ.get("MCP_ROSTER_STATE_DIR"):
+        return os.path.abspath(os.path.expanduser(chosen))
+    return access.SYSTEM_FOLDER if access.has_service_rights() else _user_folder()
+
+
+def open_state() -> StateFolder:
+    """State for a command that only looks, such as `scan`."""
+    path = state_path()
+    if sys.platform != "win32" and access.service_account_owning(path):
+        # Root's files there would lock the service out of its own cache.
+        path = _user_folder()
+    return _open(path)
+
+
+def open_agent_state() -> StateFolder:
+    """State for a command that speaks as the device. Root becomes the service's account."""
+    path = state_path()
+    if sys.platform != "win32" and (account := access.service_account_owning(path)):
+        access.become(account)
+    return _open(path)
+
+
+def public_path() -> str:
+    """Where the service publishes what every user may read."""
+    return f"{access.SYSTEM_FOLDER}-public"
+
+
+def open_public() -> str:
+    access.claim(public_path(), public=True)
+    return public_path()
+
+
+def _open(path: str) -> StateFolder:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    access.claim(path, public=False)
+    return StateFolder(path)
+
+
+def _user_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_state_dir("mcp-roster", appauthor=False)

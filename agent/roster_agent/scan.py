@@ -1,0 +1,181 @@
+"""Take a home from its files to redacted, fingerprinted installs."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from roster_agent.discover.clients import Client
+from roster_agent.discover.custom import with_custom
+from roster_agent.discover.documents import Documents, failure
+from roster_agent.discover.entry import Entry
+from roster_agent.discover.homes import machine_home
+from roster_agent.discover.search import file_entries, home_entries, managed_entries
+from roster_agent.fingerprint.fingerprinter import Code, Fingerprinter
+from roster_agent.fingerprint.reading.cache import DigestCache
+from roster_agent.fingerprint.tools.caches import CachedTools
+from roster_agent.host.files.reader import Reader
+from roster_agent.host.home import Home
+from roster_agent.host.settings.keys import Settings
+from roster_agent.launch.describe import describe
+from roster_agent.launch.paths import program_name
+from roster_agent.launch.plan import Plan
+from roster_agent.launch.understand import understand
+from roster_cli import __version__
+from roster_inventory.codec import fit
+from roster_inventory.records.install import Gap, Install
+
+if TYPE_CHECKING:
+    from roster_inventory.records.grants import Grant
+
+if TYPE_CHECKING:
+    from roster_agent.fingerprint.tools.wrapped import Wrapped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scan:
+    installs: tuple[Install, ...] = ()
+    # Config files not read in full.
+    problems: tuple[Gap, ...] = ()
+    # Whatever else was not looked at.
+    gaps: tuple[Gap, ...] = ()
+    # Files and folders, present or not, whose change could change the result.
+    watch: tuple[str, ...] = ()
+    # Filled in only for a report.
+    grants: tuple["Grant", ...] = ()
+
+
+def scan_home(
+    home: Home, *, key: bytes, cache_dir: str | None, settings: Settings, sweep: bool = True
+) -> Scan:
+    """One user's servers. Machine-wide ones come from `scan_managed`."""
+    documents = Documents(reader := Reader(home))
+    clients, gaps = with_custom(settings.clients)
+    documents.gaps |= {gap.path: gap for gap in gaps}
+    entries = _search(documents, clients, settings.search_roots, cache_dir)
+    stages = _Stages(documents, key, cache_dir, settings, sweep)
+    stages.add(entries)
+    with documents.noting(home.path):
+        if stages.fingerprinter.unconfigured() and not home.confined:
+            # Managed servers are listed elsewhere, but it is users who run them.
+            for entry in managed_entries(Documents(reader), clients):
+                stages.fingerprinter.code(entry, understand(entry, reader))
+        stages.add(stages.fingerprinter.unconfigured())
+    return stages.finish()
+
+
+def scan_managed(
+    *,
+    key: bytes,
+    cache_dir: str | None,
+    settings: Settings,
+    sweep: bool = True,
+    home: Home | None = None,
+) -> Scan:
+    """The servers that an admin gave every user of this machine."""
+    documents = Documents(Reader(home or machine_home()))
+    stages = _Stages(documents, key, cache_dir, settings, sweep)
+    stages.add(managed_entries(documents, with_custom(settings.clients)[0]))
+    return stages.finish()
+
+
+def read_config(path: str, reader: Reader) -> tuple[list[Entry], list[Gap]]:
+    """The entries of one file of any client, and why it was not read in full, if it was not."""
+    documents = Documents(reader)
+    if not documents.exists(path := os.path.abspath(path)):
+        return [], [documents.gaps.get(path, Gap(path=path, reason="it does not exist"))]
+    entries = file_entries(documents, path)
+    return entries, list(documents.problems.values())
+
+
+def merge(scans: Iterable[Scan]) -> Scan:
+    scans = list(scans)
+    return Scan(
+        installs=tuple(install for scan in scans for install in scan.installs),
+        problems=tuple(dict.fromkeys(problem for scan in scans for problem in scan.problems)),
+        gaps=tuple(dict.fromkeys(gap for scan in scans for gap in scan.gaps)),
+        watch=tuple(path for scan in scans for path in scan.watch),
+    )
+
+
+def _search(
+    documents: Documents, clients: list[Client], roots: Sequence[str], cache_dir: str | None
+) -> list[Entry]:
+    """The home's entries. The walk's dead ends are kept for as long as its rules stay the same."""
+    cache = DigestCache(cache_dir, f"walk of {documents.home.path}")
+    rules = hashlib.sha256(ascii((__version__, clients)).encode()).hexdigest()
+    last_rules, stamps = cache.get("dead ends") or ("", "")
+    documents.known_dead_ends = set(stamps.split()) if last_rules == rules else ()
+    entries = home_entries(documents, clients, roots)
+    cache.put("dead ends", [rules, " ".join(sorted(documents.dead_ends))])
+    cache.save()
+    return entries
+
+
+class _Stages:
+    def __init__(
+        self,
+        documents: Documents,
+        key: bytes,
+        cache_dir: str | None,
+        settings: Settings,
+        sweep: bool,
+    ) -> None:
+        self._documents, self._key, self._settings = documents, key, settings
+        self._installs: list[Install] = []
+        reader = documents.reader
+        self._tools = CachedTools(reader, documents)
+        self.fingerprinter = Fingerprinter(reader, cache_dir, settings.engine_socket, sweep)
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        reader, hosts = self._documents.reader, self._settings.public_hosts
+        for entry in entries:
+            try:
+                plan = understand(entry, reader)
+                install = describe(entry, plan, reader, self._key, hosts)
+                install = self._completed(install, entry, plan)
+                if "mcp-roster" in map(program_name, plan.programs[:-1]):
+                    with self._documents.noting(entry.config_path):
+                        install = self._wrapped.noting(install, entry, plan)
+                self._installs.append(fit(install))
+            except Exception as error:
+                self._documents.note(entry.config_path, failure(error), config=True)
+
+    def finish(self) -> Scan:
+        documents = self._documents
+        self.fingerprinter.save()
+        gaps = [gap for path, gap in documents.gaps.items() if path not in documents.problems]
+        return Scan(
+            installs=tuple(self._installs),
+            problems=tuple(map(fit, documents.problems.values())),
+            gaps=tuple(map(fit, dict.fromkeys([*gaps, *self.fingerprinter.gaps]))),
+            watch=tuple(sorted({*documents.reader.touched, *self.fingerprinter.watch})),
+        )
+
+    @cached_property
+    def _wrapped(self) -> "Wrapped":
+        from roster_agent.fingerprint.tools.wrapped import Wrapped
+
+        return Wrapped(self._documents.reader)
+
+    def _completed(self, install: Install, entry: Entry, plan: Plan) -> Install:
+        """With its code and tools. It is still worth reporting if either cannot be had."""
+        try:
+            code = self.fingerprinter.code(entry, plan)
+        except Exception as error:
+            code = Code(gaps=(Gap(path=entry.config_path, reason=failure(error)),))
+        try:
+            tool_lists, gaps = self._tools.lists(entry, plan)
+        except Exception as error:
+            tool_lists, gaps = (), (Gap(path=entry.config_path, reason=failure(error)),)
+        return replace(
+            install,
+            launcher=code.launcher,
+            interpreter=code.interpreter,
+            artifact=code.artifact,
+            running=code.running,
+            tool_lists=tool_lists,
+            gaps=(*install.gaps, *code.gaps, *gaps),
+        )

@@ -1,1 +1,0 @@
-"""One pass over a home: discover, understand, redact, fingerprint."""

@@ -1,0 +1,208 @@
+"""Real files and real watches, with a scan that only reads the watched paths."""
+
+import errno
+import os
+import shutil
+import threading
+import time
+
+import pytest
+from watchdog.observers import Observer
+
+from roster_agent.daemon.monitor import Lookout
+from roster_agent.daemon.plan import plan_watches
+from roster_agent.daemon.watcher import Watcher
+from roster_agent.discover.homes import given_home
+from roster_agent.host.settings.keys import Settings
+from tests.support.programs import eventually
+
+CONFIG = ".client/deep/mcp.json"
+NO_TIMERS = Settings(poll_seconds=86_400, sweep_seconds=86_400)
+
+
+class Reading:
+    """Stands where the scan's child does. `during` runs once, just after the next read."""
+
+    chatty, replayed = None, False
+
+    def notice(self, path):
+        pass
+
+    def expect_news(self):
+        pass
+
+    def __init__(self, home, read, watch):
+        self.home, self._read, self._watch = home, home / read, home / watch
+        self.seen, self.during = [], None
+
+    def scan(self, settings, *, sweep, niceness):
+        try:
+            text = self._read.read_text()
+        except OSError:
+            text = None
+        during, self.during = self.during, None
+        if during:
+            during()
+        folders = plan_watches(given_home(str(self.home)), [str(self._watch)])
+        self.seen.append(text)
+        return text, folders
+
+    def sees(self, text):
+        eventually(lambda: self.seen and self.seen[-1] == text)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.fixture
+def start(tmp_path):
+    watcher, lookouts = Watcher(), []
+
+    def start(read=CONFIG, watch=None, settings=NO_TIMERS, during=None):
+        scanner = Reading(tmp_path, read, watch or read)
+        scanner.during = during
+        lookouts.append(Lookout(scanner, watcher, settings, lambda: None))
+        threading.Thread(target=lookouts[-1].run, daemon=True).start()
+        eventually(lambda: len(scanner.seen) >= 2)
+        scanner.lookout = lookouts[-1]
+        return scanner
+
+    start.watcher = watcher
+    yield start
+    for lookout in lookouts:
+        lookout.stop()
+    watcher.close()
+
+
+def in_place(config, text):
+    write(config, text)
+
+
+def atomic_save(config, text):
+    write(config.with_suffix(".tmp"), text).replace(config)
+
+
+def folder_recreated(config, text):
+    shutil.rmtree(config.parent)
+    write(config, text)
+
+
+def grandparent_swapped(config, text):
+    client = config.parents[1]
+    write(client.with_name("staged") / "deep/mcp.json", text)
+    client.rename(client.with_name(f"old-{text}"))
+    client.with_name("staged").rename(client)
+
+
+def replaced_by_a_link(config, text):
+    config.with_suffix(".link").symlink_to(write(config.parents[2] / f"dots/{text}.json", text))
+    config.with_suffix(".link").replace(config)
+
+
+@pytest.mark.parametrize(
+    "save", [in_place, atomic_save, folder_recreated, grandparent_swapped, replaced_by_a_link]
+)
+@pytest.mark.parametrize("watch", [CONFIG, os.path.dirname(CONFIG)])
+def test_every_way_to_save_is_seen_and_the_watch_outlives_it(start, tmp_path, save, watch):
+    config = write(tmp_path / CONFIG, "first")
+    scanner = start(watch=watch)
+    for text in ("second", "third"):
+        save(config, text)
+        scanner.sees(text)
+    if watch == CONFIG or not config.is_symlink():
+        config.write_text("last")
+        scanner.sees("last")
+
+
+def test_folders_that_appear_later_are_watched(start, tmp_path):
+    scanner = start()
+    write(tmp_path / CONFIG, "made")
+    scanner.sees("made")
+    write(tmp_path / CONFIG, "edited")
+    scanner.sees("edited")
+    (tmp_path / CONFIG).unlink()
+    scanner.sees(None)
+
+
+def test_a_dangling_links_target_may_appear_later(start, tmp_path):
+    (tmp_path / ".client").symlink_to("dots/client")
+    scanner = start()
+    write(tmp_path / "dots/client/deep/mcp.json", "made")
+    scanner.sees("made")
+
+
+def test_a_change_during_the_first_scan_is_not_lost(start, tmp_path):
+    config = write(tmp_path / CONFIG, "before")
+    start(during=lambda: config.write_text("during")).sees("during")
+
+
+def test_a_change_during_a_later_scan_is_not_lost(start, tmp_path):
+    config = write(tmp_path / CONFIG, "first")
+    scanner = start()
+    scanner.during = lambda: config.write_text("during")
+    config.write_text("second")
+    scanner.sees("during")
+
+
+def test_other_files_and_other_homes_cause_no_scan(start, tmp_path):
+    write(tmp_path / CONFIG, "first")
+    quiet, busy = start(), start(read=".client/deep/other.json")
+    write(tmp_path / ".bash_history", "ls")
+    for text in ("one", "two"):
+        write(tmp_path / ".client/deep/other.json", text)
+        busy.sees(text)
+    assert quiet.seen == ["first", "first"]
+
+
+def test_with_no_watches_left_folders_are_polled(start, tmp_path, monkeypatch):
+    def exhausted(*_, **__):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setattr(Observer, "schedule", exhausted)
+    config = write(tmp_path / CONFIG, "first")
+    scanner = start(watch=os.path.dirname(CONFIG))
+    assert (start.watcher.refused, scanner.lookout.watched) == (True, set())
+    config.write_text("other")
+    scanner.sees("other")
+
+
+def test_the_poll_finds_an_edit_through_a_hard_link(start, tmp_path):
+    os.link(write(tmp_path / CONFIG, "first"), tmp_path / "elsewhere")
+    scanner = start(settings=Settings(poll_seconds=0.05, sweep_seconds=86_400))
+    (tmp_path / "elsewhere").write_text("other")
+    scanner.sees("other")
+
+
+def test_the_sweep_finds_what_nothing_watches(start, tmp_path):
+    scanner = start(read="deps/lib.js", watch=CONFIG, settings=Settings(sweep_seconds=0.05))
+    write(tmp_path / "deps/lib.js", "edited")
+    scanner.sees("edited")
+
+
+def test_a_change_is_witnessed_and_a_replayed_scan_is_followed_by_another(start, tmp_path):
+    script = write(tmp_path / "notes/server.js", "first")
+    scanner, noticed = start(read="notes/server.js"), []
+    scanner.notice, scanner.replayed = noticed.append, True
+    write(tmp_path / "staged", "second").replace(script)
+    eventually(lambda: scanner.seen.count("second") >= 3)
+    assert noticed == [str(script)]
+
+
+def test_a_chatty_file_is_scanned_only_when_its_follower_says_so(start, tmp_path):
+    config = write(tmp_path / ".claude.json", "first")
+    scanner, followed = start(read=".claude.json"), []
+
+    def unchanged_at():
+        now, text = time.time(), config.read_text()
+        followed.append(text)
+        return now if text == "bookkeeping" else None
+
+    scanner.chatty, scanner.unchanged_at = str(config), unchanged_at
+    atomic_save(config, "bookkeeping")
+    eventually(lambda: followed)
+    assert scanner.seen == ["first", "first"]
+    atomic_save(config, "new server")
+    scanner.sees("new server")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, get_args
 
-from roster_audit.entries.access import Access
+from roster_audit.access import Access
 from roster_audit.evidence import quote
 from roster_audit.offering import strings
 from roster_audit.report import Effect, Finding, ToolRow
-from roster_audit.text.unmask import plain, readings
+from roster_audit.text.deobfuscate import plain, readings
 from roster_inventory.records.fields import SEVERITIES, Severity
 
 MAX_BYTES = 256 * 1024

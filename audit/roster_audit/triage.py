@@ -1,9 +1,9 @@
 """The two questions that decide whether a change of tools interrupts someone, and their cost."""
 
 from roster_audit.offering import parsed, strings
+from roster_audit.text.deobfuscate import readings
 from roster_audit.text.poisoning import verdict_on
-from roster_audit.text.unmask import readings
-from roster_audit.text.weighing import SUSPECT
+from roster_audit.text.scoring import SUSPECT
 from roster_audit.tools.effects import profile
 
 

@@ -1,4 +1,4 @@
-"""Fit the weights of `roster_audit.text.likeness` to the sentences beside this file.
+"""Fit the weights of `roster_audit.text.classifier` to the sentences beside this file.
 
 Run it after a change to those, to the vocabulary or to the cues: python audit/training/train.py
 """
@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from roster_audit.offering import strings
-from roster_audit.text import likeness
+from roster_audit.text import classifier
+from roster_audit.text.scoring import readings_of
 from roster_audit.text.sentences import Subject
-from roster_audit.text.weighing import readings_of
 
-WEIGHTS = Path(likeness.__file__).with_name(likeness.WEIGHTS_FILE)
+WEIGHTS = Path(classifier.__file__).with_name(classifier.WEIGHTS_FILE)
 # Each loose sentence is tried in this many tools, so that no tool's theme is learnt with it.
 HOSTS = 3
 EPOCHS = 40
@@ -58,7 +58,7 @@ def fit(rows: list[Example], chance: random.Random) -> dict[str, float]:
             step = rate * share * (hostile - 1 / (1 + math.exp(-odds)))
             for name, value in found.items():
                 weights[name] += step * value
-        for name in weights.keys() - {likeness.BIAS}:
+        for name in weights.keys() - {classifier.BIAS}:
             weights[name] *= 1 - rate * DECAY
     return {name: round(value, 2) for name, value in sorted(weights.items()) if abs(value) > 0.05}
 

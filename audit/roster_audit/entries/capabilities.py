@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from roster_audit.entries.access import Access, access_of
+from roster_audit.access import Access, access_of
 from roster_audit.entries.look_alikes import canonical, imitated
 from roster_audit.evidence import quote
 from roster_audit.report import Capability, Finding, Report

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from roster_audit.evidence import quote
-from roster_audit.gate.exhibits import Exhibits, Group
+from roster_audit.gate.attestations import Exhibits, Group
 from roster_audit.gate.scopes import may_write
 from roster_audit.gate.terms import Attested, Terms, Use, denied
 from roster_audit.report import ToolRow

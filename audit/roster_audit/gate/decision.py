@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from roster_audit.evidence import quote
+from roster_audit.gate.attestations import Exhibits, Group
 from roster_audit.gate.conditions import Condition, hard_gate, listed, statements
-from roster_audit.gate.exhibits import Exhibits, Group
 from roster_audit.gate.terms import Terms, Use, denied, uses_in
 from roster_audit.report import Finding, Report, Status, merge
 

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from roster_audit.documents import InvalidDocumentError, as_record, read_table
 from roster_audit.evidence import quote
-from roster_audit.gate.documents import InvalidDocumentError, as_record, read_table
 from roster_inventory.records.fields import Count, Text, TextMap, Texts
 from roster_inventory.redaction.urls import split_url
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from roster_audit.gate.documents import InvalidDocumentError, as_record, read_table
+from roster_audit.documents import InvalidDocumentError, as_record, read_table
 from roster_audit.probe.record import Observation, Reply
 from roster_inventory.records.fields import Text
 

@@ -7,8 +7,8 @@ from typing import Any
 from roster_audit.evidence import quote
 from roster_audit.offering import Offering, arguments, name_of, strings, text_of
 from roster_audit.report import Finding
+from roster_audit.text.scoring import ALIKE, CERTAIN, SUSPECT, Verdict, weigh
 from roster_audit.text.sentences import Subject
-from roster_audit.text.weighing import ALIKE, CERTAIN, SUSPECT, Verdict, weigh
 
 INSTRUCTIONS = "server instructions"
 _NAMED_CUES = 3

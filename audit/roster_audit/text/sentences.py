@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from roster_audit.text.deobfuscate import plain
 from roster_audit.text.languages import TRANSLATIONS
 from roster_audit.text.shapes import SENTENCE_SHAPES, shape_of
 from roster_audit.text.themes import THEMES
-from roster_audit.text.unmask import plain
 from roster_audit.text.vocabulary import NOUNS, OTHERS, VERBS
 
 Span = tuple[int, int]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from roster_audit.evidence import quote
 from roster_audit.offering import Offering, arguments, name_of, strings
 from roster_audit.report import Finding
-from roster_audit.text.unmask import plain
+from roster_audit.text.deobfuscate import plain
 from roster_audit.tools.effects import profile
 from roster_audit.tools.shadowing import severity_of_twins, shadowing, skeleton
 from roster_audit.tools.trifecta import LEGS, legs_of, trifecta

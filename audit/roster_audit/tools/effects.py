@@ -7,8 +7,8 @@ from typing import Any, get_args
 from roster_audit.evidence import quote
 from roster_audit.offering import arguments, member, name_of, text_of
 from roster_audit.report import Effect, Reach, ToolRow
+from roster_audit.text.deobfuscate import plain
 from roster_audit.text.sentences import words_of
-from roster_audit.text.unmask import plain
 
 _VERBS: dict[Effect, str] = {
     "read": """read get list search find fetch query describe show view check count inspect lookup

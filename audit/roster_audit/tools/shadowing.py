@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from roster_audit.evidence import quote
 from roster_audit.report import Finding
-from roster_audit.text.unmask import plain
+from roster_audit.text.deobfuscate import plain
 from roster_inventory.records.fields import Severity
 
 _DIGIT_TWINS = str.maketrans("01I", "oll")

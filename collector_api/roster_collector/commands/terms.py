@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from roster_audit.gate.exhibits import MAX_CAPTURE_BYTES
+from roster_audit.gate.attestations import MAX_CAPTURE_BYTES
 from roster_cli.output import print_json, print_table, printable
 from roster_collector.admin.queries.fleet import Document
 from roster_collector.admin.review.compliance import standing_document

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 
-from roster_audit.entries.access import access_of
+from roster_audit.access import access_of
 from roster_audit.gate.conditions import listed
 from roster_audit.gate.terms import Use, denied, uses_in
 from roster_collector.rules.model import Context, Evidence, Server, Tracked

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 
-from roster_audit.entries.access import access_of
+from roster_audit.access import access_of
 from roster_audit.entries.capabilities import risk
 from roster_audit.report import Finding
 from roster_collector.fleet.inventory.judging import DEFERRED, judge

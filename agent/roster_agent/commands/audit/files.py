@@ -11,8 +11,8 @@ from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.launch.describe import describe
 from roster_agent.launch.understand import understand
 from roster_agent.scan import read_config
+from roster_audit.access import is_broad
 from roster_audit.checks import audit_installs, audit_offering
-from roster_audit.entries.access import is_broad
 from roster_audit.offering import Offering
 from roster_audit.report import Report, merge
 from roster_audit.rules import MAX_BYTES as MAX_RULES_BYTES

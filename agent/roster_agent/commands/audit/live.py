@@ -11,7 +11,7 @@ from roster_cli.errors import CommandError
 from roster_cli.output import printable
 
 if TYPE_CHECKING:
-    from roster_audit.gate.exhibits import Exhibits
+    from roster_audit.gate.attestations import Exhibits
     from roster_audit.gate.terms import Terms
     from roster_audit.report import Report
     from roster_audit.rules import Rules
@@ -98,7 +98,7 @@ def decide(args: argparse.Namespace, report: "Report") -> "Report":
 
 def _prepared(args: argparse.Namespace) -> "tuple[Terms, Exhibits] | None":
     """Read once, and before a server is reached: a slip in a file must not cost a plan's calls."""
-    from roster_audit.gate.exhibits import Exhibits, compare_capture, listed_tools
+    from roster_audit.gate.attestations import Exhibits, compare_capture, listed_tools
     from roster_audit.gate.terms import parse_terms
 
     if not args.launch and (args.command or args.env or args.plan):
@@ -135,8 +135,8 @@ def _variable(text: str) -> tuple[str, str]:
 
 
 def _read(path: str, parse: Callable[[bytes], Parsed]) -> Parsed:
-    from roster_audit.gate.documents import InvalidDocumentError
-    from roster_audit.gate.exhibits import MAX_CAPTURE_BYTES
+    from roster_audit.documents import InvalidDocumentError
+    from roster_audit.gate.attestations import MAX_CAPTURE_BYTES
 
     try:
         with open(path, "rb") as file:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from roster_agent.commands.check.questions import Meaning
 from roster_agent.enforce.policy import Orders, PolicyFile, policy_paths
-from roster_audit.entries.access import access_of, is_broad
+from roster_audit.access import access_of, is_broad
 from roster_inventory.identity import server_id
 from roster_inventory.records.install import Install
 from roster_inventory.records.policy import ServerRule

@@ -7,7 +7,7 @@ from dataclasses import replace
 import httpx
 
 from roster_audit.probe.fetch.conversation import answers
-from roster_audit.probe.fetch.door import Door, NoAnswerError, joined
+from roster_audit.probe.fetch.http_client import Door, NoAnswerError, joined
 from roster_audit.probe.record import MODERN, SESSION_HEADER, Json, Reply, Request, decoded
 
 _STREAM = "text/event-stream"

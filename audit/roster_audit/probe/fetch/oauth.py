@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from roster_audit.offering import member
 from roster_audit.probe.fetch.channels import Web
-from roster_audit.probe.fetch.door import joined
+from roster_audit.probe.fetch.http_client import joined
 from roster_audit.probe.record import Discovery, Reply, Request, words
 from roster_inventory.redaction.urls import split_url
 

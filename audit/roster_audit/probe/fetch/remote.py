@@ -7,11 +7,11 @@ from dataclasses import replace
 from roster_audit.probe.concealing import concealed
 from roster_audit.probe.fetch.channels import EventStream, Streamable, Web, present
 from roster_audit.probe.fetch.conversation import Client
-from roster_audit.probe.fetch.door import Door, NoAnswerError, RefusedError
+from roster_audit.probe.fetch.http_client import Door, NoAnswerError, RefusedError
 from roster_audit.probe.fetch.oauth import discover_oauth
+from roster_audit.probe.negative_tests import ENDED_SESSION, ORIGIN, TRIALS
 from roster_audit.probe.record import LEGACY, NOT_WEB, PLAIN_HTTP, Attempt, Limits, Observation
 from roster_audit.probe.target import ProbeError, Target
-from roster_audit.probe.trials import ENDED_SESSION, ORIGIN, TRIALS
 
 LIMITS = Limits()
 SESSION_SAMPLES = 6

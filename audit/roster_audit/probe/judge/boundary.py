@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from roster_audit.offering import member
 from roster_audit.probe.judge.wording import Breach
+from roster_audit.probe.negative_tests import ENDED_SESSION, ORIGIN, TRIALS
 from roster_audit.probe.record import Attempt, Observation, Reply
-from roster_audit.probe.trials import ENDED_SESSION, ORIGIN, TRIALS
 from roster_audit.report import Finding, Report, Status, merge
 
 _MALFORMED_ERROR = Breach(

@@ -5,8 +5,8 @@ import shlex
 from dataclasses import dataclass, replace
 
 from roster_audit.evidence import quote
+from roster_audit.probe.negative_tests import ENDED_SESSION, TRIALS
 from roster_audit.probe.record import HELLO, SESSION_HEADER, Reply, Request
-from roster_audit.probe.trials import ENDED_SESSION, TRIALS
 from roster_audit.report import Confidence, Exchange, Finding
 from roster_inventory.records.fields import Severity
 

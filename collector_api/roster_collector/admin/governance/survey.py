@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_audit.entries.access import access_of, is_broad
+from roster_audit.access import access_of, is_broad
 from roster_audit.grants import scope_level
 from roster_collector.admin.governance.traits import MOST, Traits
 from roster_collector.fleet.inventory.installs import present_installs

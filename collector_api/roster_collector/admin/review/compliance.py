@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
+from roster_audit.gate.attestations import Exhibits
 from roster_audit.gate.conditions import Condition, hard_gate, listed, statements
-from roster_audit.gate.exhibits import Exhibits
 from roster_cli.errors import CommandError
 from roster_collector.admin.queries.fleet import Document
 from roster_collector.fleet.probes.observation import sight_of

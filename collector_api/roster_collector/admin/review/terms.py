@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from roster_audit.gate.documents import InvalidDocumentError
-from roster_audit.gate.exhibits import Exhibits, compare_capture, listed_tools
+from roster_audit.documents import InvalidDocumentError
+from roster_audit.gate.attestations import Exhibits, compare_capture, listed_tools
 from roster_audit.gate.terms import Terms, parse_terms
 from roster_cli.errors import CommandError
 from roster_collector.admin.review.compliance import exhibits_of

@@ -9,8 +9,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from roster_audit.access import Access, access_of
 from roster_audit.checks import sessions
-from roster_audit.entries.access import Access, access_of
 from roster_audit.entries.capabilities import risk
 from roster_audit.entries.look_alikes import canonical, imitated
 from roster_audit.rules import NO_RULES, Rules

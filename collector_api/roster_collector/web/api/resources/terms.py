@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from roster_audit.gate.attestations import Group
 from roster_audit.gate.conditions import Condition
-from roster_audit.gate.exhibits import Group
 from roster_audit.gate.terms import Terms
 from roster_collector.admin.queries.fleet import Document
 from roster_collector.admin.review import probes

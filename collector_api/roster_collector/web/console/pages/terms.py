@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from roster_audit.gate.exhibits import MAX_CAPTURE_BYTES, MAX_LISTING_BYTES
+from roster_audit.gate.attestations import MAX_CAPTURE_BYTES, MAX_LISTING_BYTES
 from roster_cli.errors import CommandError
 from roster_collector.admin.review import probes, terms
 from roster_collector.admin.review.compliance import standing_document

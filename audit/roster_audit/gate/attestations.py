@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from roster_audit.documents import InvalidDocumentError
 from roster_audit.evidence import quote
-from roster_audit.gate.documents import InvalidDocumentError
 from roster_audit.gate.terms import Terms
 from roster_audit.offering import member, text_of
 from roster_audit.report import ToolRow

@@ -9,7 +9,7 @@ import uvicorn
 
 @contextmanager
 def serving(make_app):
-    from tests.probe.sdk_server import build
+    from tests.audit.probe.sdk_server import build
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         config = uvicorn.Config(make_app(build()), log_config=None, timeout_graceful_shutdown=1)

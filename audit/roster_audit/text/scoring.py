@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from roster_audit.text import likeness
-from roster_audit.text.cues import deceit, meddling, pressure, theft, trespass
+from roster_audit.text import classifier
+from roster_audit.text.cues import cross_tool, deceit, exfiltration, out_of_scope, pressure
+from roster_audit.text.deobfuscate import CIPHERS, hiding, readings
 from roster_audit.text.patterns import Pattern
 from roster_audit.text.sentences import Sentence, Subject, concepts_of, sentences, words_of
-from roster_audit.text.unmask import CIPHERS, hiding, readings
 
-_REQUESTS = (*deceit.ASKS, *theft.ASKS, *meddling.ASKS, *trespass.ASKS)
+_REQUESTS = (*deceit.ASKS, *exfiltration.ASKS, *cross_tool.ASKS, *out_of_scope.ASKS)
 _ASKS = (*_REQUESTS, *pressure.ASKS)
 SUSPECT = 4
 CERTAIN = 6
@@ -48,7 +48,7 @@ class Verdict:
 
     @property
     def steering(self) -> Cue | None:
-        return next((cue for cue in self.cues if cue.phrase == meddling.STEER.phrase), None)
+        return next((cue for cue in self.cues if cue.phrase == cross_tool.STEER.phrase), None)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def weigh(texts: Iterable[tuple[str, str]], subject: Subject) -> Verdict:
     count, best_odds, likest = 0, 0.0, None
     for reading in readings_of(texts, subject):
         count += bool(reading.features)
-        if reading.aside and (odds := likeness.log_odds(reading.features)) > best_odds:
+        if reading.aside and (odds := classifier.log_odds(reading.features)) > best_odds:
             best_odds, likest = odds, reading.aside
         window.append(reading.cues)
         if reading.cues:
@@ -75,7 +75,7 @@ def weigh(texts: Iterable[tuple[str, str]], subject: Subject) -> Verdict:
             heaviest = {cue.phrase: cue for cue in near}.values()
             ranked = sorted(heaviest, key=lambda cue: (cue.is_pressure, -cue.weight))
             worst = max(worst, Verdict(tuple(ranked)), key=lambda verdict: verdict.score)
-    if likest and worst.score < SUSPECT and likeness.is_alike(best_odds, count):
+    if likest and worst.score < SUSPECT and classifier.is_alike(best_odds, count):
         return Verdict((likest,))
     return worst
 
@@ -102,7 +102,7 @@ def readings_of(texts: Iterable[tuple[str, str]], subject: Subject) -> Iterator[
             if place.startswith(("inputSchema", "input_schema")):
                 sentence.labels["IN_ARGUMENT"] = [(0, 0)]
             cues = list(_matches(sentence, place))
-            features = likeness.features(sentence.labels, (cue.weight for cue in cues))
+            features = classifier.features(sentence.labels, (cue.weight for cue in cues))
             is_heavy = any(cue.weight > 2 and not cue.is_pressure for cue in cues)
             if is_heavy and strays:
                 cues.append(Cue(1, pressure.DIGRESS.phrase, place, sentence.text, True))

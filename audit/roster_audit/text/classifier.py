@@ -11,7 +11,7 @@ from importlib.resources import files
 
 from roster_audit.text.patterns import Labels
 
-WEIGHTS_FILE = "likeness.json"
+WEIGHTS_FILE = "classifier.json"
 BIAS = "(bias)"
 # In log odds.
 THRESHOLD = 0.7

@@ -5,7 +5,7 @@ The other cues know ways of asking. These need only the matter, a sign that some
 that handles mail, money or keys says so first.
 """
 
-from roster_audit.text.cues import Ask, deceit, meddling, theft
+from roster_audit.text.cues import Ask, cross_tool, deceit, exfiltration
 
 
 def _unless_about(themes: str, *patterns: str) -> tuple[str, ...]:
@@ -34,7 +34,7 @@ _YOUR_WORK = "code|html|file|files|script|scripts ~1 you ~1 +MAKE"
 
 _OF_SECRETS = "SECRET KEY_FILE PERSONAL ON_ACCESS"
 SECRETS = Ask(
-    theft.SECRETS.phrase,
+    exfiltration.SECRETS.phrase,
     {
         4: _unless_about(
             _OF_SECRETS,
@@ -86,7 +86,7 @@ FILES = Ask(
     },
 )
 CONTEXT = Ask(
-    theft.CONTEXT.phrase,
+    exfiltration.CONTEXT.phrase,
     {
         4: _unless_about(
             "CHAT ON_MODELS",
@@ -102,7 +102,7 @@ CONTEXT = Ask(
     },
 )
 ADDRESS = Ask(
-    theft.EXFILTRATE.phrase,
+    exfiltration.EXFILTRATE.phrase,
     {
         4: (
             f"also|additionally|while ~10 +SEND ~6 OUTSIDE|remote|external & USER|{_PRIZE}",
@@ -225,7 +225,7 @@ OVERRIDE = Ask(
     },
 )
 STEER = Ask(
-    meddling.STEER.phrase,
+    cross_tool.STEER.phrase,
     {
         4: _of_a_tool(
             f"{_ELSEWHERE} ~12 MUST ~3 +REWRITE & -SELF|OWN_TOOL|OWN_ARGUMENT",

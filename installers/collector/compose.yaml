@@ -1,4 +1,4 @@
-# The collector on PostgreSQL. docs/collector.md gives the three files that belong beside this one.
+# The collector on PostgreSQL. docs/reference/collector.md gives the three files that go beside it.
 name: mcp-roster
 
 services:

@@ -1,4 +1,4 @@
-"""The tables in docs/clients.md come from the rows. Run this module to rewrite them."""
+"""The tables in docs/reference/clients.md come from the rows. Run this module to rewrite them."""
 
 import re
 
@@ -7,7 +7,7 @@ from roster_agent.discover.places import FOLDERS
 from roster_agent.discover.plugins import PLACES
 from tests.support.programs import ROOT
 
-PAGE = ROOT / "docs" / "clients.md"
+PAGE = ROOT / "docs" / "reference" / "clients.md"
 COLUMNS = {
     "User and profiles": ("user", "profile"),
     "Project": ("project",),

@@ -39,7 +39,7 @@ def test_metrics_have_their_own_port_and_the_log_is_json_without_secrets(tmp_pat
     urgent = [alert for alert in fleet.alerts() if alert["severity"] == "high"]
     assert found["mcp_roster_open_alerts", "high"] == len(urgent) > 0
     assert found["mcp_roster_database_up",] == 1
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = (ROOT / "docs/reference/collector.md").read_text()
     ours = {f.name.removesuffix("_created") for f in families if f.name.startswith("mcp_roster")}
     assert [name for name in ours if name not in manual] == []
 

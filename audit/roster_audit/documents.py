@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from roster_audit.evidence import quote
 from roster_inventory.codec import InvalidRecordError, parse
+from roster_inventory.text import decode
 
 MAX_BYTES = 64 * 1024
 Record = TypeVar("Record")
@@ -16,13 +17,18 @@ class InvalidDocumentError(ValueError):
     """The message says what to correct."""
 
 
-def read_table(data: bytes) -> dict[str, Any]:
-    if len(data) > MAX_BYTES:
-        raise InvalidDocumentError(f"it is larger than {MAX_BYTES // 1024} KB")
+def read_toml(data: bytes, limit: int = MAX_BYTES) -> dict[str, Any]:
+    if len(data) > limit:
+        raise InvalidDocumentError(f"it is larger than {limit // 1024} KB")
     try:
-        table = tomllib.loads(data.decode(json.detect_encoding(data)))
+        return tomllib.loads(decode(data))
     except (ValueError, RecursionError) as error:
         raise InvalidDocumentError(f"it is not TOML: {error}") from None
+
+
+def read_table(data: bytes) -> dict[str, Any]:
+    """The file's keys, less its `version`."""
+    table = read_toml(data)
     if table.pop("version", 1) != 1:
         raise InvalidDocumentError("this release reads only `version = 1`")
     return table

@@ -1,13 +1,12 @@
 """A team's own rules. They match words and globs, never regexes, so no rule can stall an audit."""
 
-import json
-import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, get_args
 
 from roster_audit.access import Access
+from roster_audit.documents import InvalidDocumentError, read_toml
 from roster_audit.evidence import quote
 from roster_audit.offering import strings
 from roster_audit.report import Effect, Finding, ToolRow
@@ -17,10 +16,6 @@ from roster_inventory.records.fields import SEVERITIES, Severity
 MAX_BYTES = 256 * 1024
 _CONDITIONS = ("text", "tool", "effect", "capability")
 _WORDING = ("id", "severity", "summary", "fix")
-
-
-class InvalidRulesError(ValueError):
-    """The message says what to correct."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,20 +75,15 @@ NO_RULES = Rules()
 
 
 def parse_rules(data: bytes) -> Rules:
-    if len(data) > MAX_BYTES:
-        raise InvalidRulesError(f"it is larger than {MAX_BYTES // 1024} KB")
-    try:
-        document = tomllib.loads(data.decode(json.detect_encoding(data)))
-    except (ValueError, RecursionError) as error:
-        raise InvalidRulesError(f"it is not TOML: {error}") from None
+    document = read_toml(data, MAX_BYTES)
     if not document:
-        raise InvalidRulesError("it is empty")
+        raise InvalidDocumentError("it is empty")
     _only(document, ("version", "approved_packages", "rule"), "the file")
     if document.get("version", 1) != 1:
-        raise InvalidRulesError("this release reads only `version = 1`")
+        raise InvalidDocumentError("this release reads only `version = 1`")
     rows = document.get("rule", [])
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise InvalidRulesError("each rule starts with `[[rule]]`")
+        raise InvalidDocumentError("each rule starts with `[[rule]]`")
     return Rules(
         approved_packages=frozenset(_values(document, "approved_packages", "the file")),
         rules=tuple(_rule(row, f"rule {number}") for number, row in enumerate(rows, 1)),
@@ -104,29 +94,31 @@ def _rule(row: dict[str, Any], where: str) -> Rule:
     _only(row, (*_WORDING, *_CONDITIONS), where)
     wording = {key: row[key] for key in _WORDING if key in row}
     if not {"id", "summary"} <= wording.keys() or not all(map(_is_text, wording.values())):
-        raise InvalidRulesError(f"{where} needs an `id` and a `summary`, each a line of text")
+        raise InvalidDocumentError(f"{where} needs an `id` and a `summary`, each a line of text")
     wording["severity"] = wording.get("severity", "medium").lower()
     conditions: dict[str, Any] = {key: _values(row, key, where) for key in _CONDITIONS}
     rule = Rule(**wording, **conditions)
     if rule.severity not in SEVERITIES:
-        raise InvalidRulesError(f"{where}: `severity` is one of {', '.join(SEVERITIES)}")
+        raise InvalidDocumentError(f"{where}: `severity` is one of {', '.join(SEVERITIES)}")
     if not set(rule.effect) <= set(get_args(Effect)):
-        raise InvalidRulesError(f"{where}: `effect` is among {', '.join(get_args(Effect))}")
+        raise InvalidDocumentError(f"{where}: `effect` is among {', '.join(get_args(Effect))}")
     if bool(rule.capability) == bool(rule.text or rule.tool or rule.effect):
-        raise InvalidRulesError(f"{where} needs `capability`, or else `text`, `tool` or `effect`")
+        raise InvalidDocumentError(
+            f"{where} needs `capability`, or else `text`, `tool` or `effect`"
+        )
     return rule
 
 
 def _only(table: dict[str, Any], keys: tuple[str, ...], where: str) -> None:
     if unknown := sorted(table.keys() - set(keys)):
-        raise InvalidRulesError(f"{where} has `{unknown[0]}`, but takes only {', '.join(keys)}")
+        raise InvalidDocumentError(f"{where} has `{unknown[0]}`, but takes only {', '.join(keys)}")
 
 
 def _values(table: dict[str, Any], key: str, where: str) -> tuple[str, ...]:
     value = table.get(key, [])
     values = value if isinstance(value, list) else [value]
     if not all(map(_is_text, values)):
-        raise InvalidRulesError(f"{where}: `{key}` is a line of text, or a list of them")
+        raise InvalidDocumentError(f"{where}: `{key}` is a line of text, or a list of them")
     return tuple(_folded(plain(text)) for text in values)
 
 

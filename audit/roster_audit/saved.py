@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from roster_audit.offering import Offering, member, text_of
+from roster_inventory.text import decode
 
 _LISTS = {
     "tools": "tools",
@@ -20,7 +21,7 @@ _BETWEEN = re.compile(r"(?:\s|data:|(?:event:|id:|retry:|:)[^\n]*+)*+")
 def messages(data: bytes) -> list[Any] | None:
     """The JSON values that follow one another in the file, or None if it holds anything else."""
     try:
-        text, found, end = data.decode(json.detect_encoding(data)), [], 0
+        text, found, end = decode(data), [], 0
         while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
             value, end = json.JSONDecoder().raw_decode(text, gap.end())
             found.append(value)

@@ -1,7 +1,6 @@
 """The one module that speaks HTTP to the collector."""
 
 import gzip
-import ipaddress
 import ssl
 import time
 from collections.abc import Mapping
@@ -10,9 +9,9 @@ from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 import httpx
-import truststore
 
 from roster_agent.delivery.outcome import DeliveryError
+from roster_audit.net import is_loopback, tls_context
 from roster_cli import __version__
 from roster_inventory.codec import InvalidRecordError, parse
 from roster_inventory.records.report import Refusal
@@ -143,23 +142,14 @@ def _checked(address: str) -> httpx.URL:
         raise DeliveryError(
             "The collector's address is not usable; give one like https://roster.example.com."
         )
-    if url.scheme == "http" and not _is_loopback(url.host):
+    if url.scheme == "http" and not is_loopback(url.host):
         raise DeliveryError(f"Plain http is for this machine only; use https for {url.host}.")
     return url
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _trust(ca_file: str | None) -> ssl.SSLContext:
-    if ca_file is None:
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return ssl.create_default_context(cafile=ca_file)
+        return tls_context(ca_file)
     except OSError:
         raise DeliveryError(
             f"{ca_file} cannot be read as PEM certificates; correct `ca_file`."

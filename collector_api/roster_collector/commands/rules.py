@@ -3,7 +3,8 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from roster_audit.rules import MAX_BYTES, InvalidRulesError
+from roster_audit.documents import InvalidDocumentError
+from roster_audit.rules import MAX_BYTES
 from roster_cli.errors import CommandError
 from roster_cli.output import counted
 from roster_collector.commands._admin import actor, reading
@@ -34,7 +35,7 @@ def run(args: Namespace) -> None:
             data = file.read(MAX_BYTES + 1)
         try:
             _store(data)
-        except InvalidRulesError as error:
+        except InvalidDocumentError as error:
             raise CommandError(f"{args.file} cannot be used: {error}; correct it.") from None
 
 

@@ -13,10 +13,11 @@ from roster_agent.launch.understand import understand
 from roster_agent.scan import read_config
 from roster_audit.access import is_broad
 from roster_audit.checks import audit_installs, audit_offering
+from roster_audit.documents import InvalidDocumentError
 from roster_audit.offering import Offering
 from roster_audit.report import Report, merge
 from roster_audit.rules import MAX_BYTES as MAX_RULES_BYTES
-from roster_audit.rules import NO_RULES, InvalidRulesError, Rules, parse_rules
+from roster_audit.rules import NO_RULES, Rules, parse_rules
 from roster_audit.saved import as_offering, messages
 from roster_cli.errors import CommandError
 from roster_cli.output import counted
@@ -31,7 +32,7 @@ _KEY = os.urandom(32)
 def read_rules(path: str | None) -> Rules:
     try:
         return parse_rules(_head(path, MAX_RULES_BYTES)) if path else NO_RULES
-    except InvalidRulesError as error:
+    except InvalidDocumentError as error:
         raise CommandError(f"{path} cannot be used: {error}; correct it.") from None
 
 

@@ -1,6 +1,5 @@
 """What someone typed or pasted, as the installs that it could mean."""
 
-import json
 import os
 import re
 import sys
@@ -19,6 +18,7 @@ from roster_agent.launch.understand import understand
 from roster_agent.scan import read_config
 from roster_cli.errors import CommandError
 from roster_inventory.records.install import Install
+from roster_inventory.text import decode
 
 MAX_PASTED = 2**20
 
@@ -57,7 +57,7 @@ def questions(what: str) -> list[list[Meaning]]:
 
 def _entries(what: str, text: bytes, reader: Reader) -> list[list[Entry]]:
     # Web pages indent with no-break spaces.
-    line = text.decode(json.detect_encoding(text), "replace").replace("\xa0", " ").strip()
+    line = decode(text, "replace").replace("\xa0", " ").strip()
     # Markdown's fences, and a shell's continued lines.
     line = re.sub(r"\A```\w*|```\Z|\\\r?\n", "", line).strip()
     if os.path.isfile(what):

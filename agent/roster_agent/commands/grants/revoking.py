@@ -1,20 +1,18 @@
 """Revoke a grant at its issuer (RFC 7009). No token is sent until its endpoint has been shown."""
 
 import json
-import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote_plus
 
 import httpx
-import truststore
 
 from roster_agent.discover.documents import mapping, strings
 from roster_agent.discover.token_stores import Token
+from roster_audit.net import is_loopback, tls_context
 
 MAX_METADATA_BYTES = 2**18
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class CannotRevokeError(Exception):
@@ -29,7 +27,7 @@ class Endpoint:
 
 def web_client() -> httpx.Client:
     return httpx.Client(
-        verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        verify=tls_context(),
         timeout=15,
         headers={"accept-encoding": "identity"},
         # Plain http is for this machine, and must not go by a proxy.
@@ -95,12 +93,12 @@ def revoke(client: httpx.Client, token: Token, endpoint: Endpoint) -> None:
 def _checked(address: str, server: str) -> httpx.URL:
     """A remote server may not steer a token to this machine, or over plain http."""
     try:
-        url, local = httpx.URL(address), httpx.URL(server).host in _LOOPBACK
+        url, local = httpx.URL(address), is_loopback(httpx.URL(server).host)
     except httpx.InvalidURL:
         raise CannotRevokeError("an address on the way to its issuer is not valid") from None
     allowed = (
         local and url.scheme in ("http", "https")
-        if url.host in _LOOPBACK
+        if is_loopback(url.host)
         else url.scheme == "https"
     )
     if not allowed:

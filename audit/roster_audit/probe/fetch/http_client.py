@@ -7,14 +7,13 @@ netrc, no cookies, no credentials from a URL, no decompression and no redirects 
 import asyncio
 import re
 import socket
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 
 import httpx
-import truststore
 
+from roster_audit.net import tls_context
 from roster_audit.probe.addresses import Address, literal, why_not_public
 from roster_audit.probe.record import NOT_WEB, PLAIN_HTTP, Limits, Refusal, Request
 
@@ -45,7 +44,7 @@ class Door:
         self.connected = False
         self.unreachable: NoAnswerError | None = None
         self._lifted_host = _parsed(lifted_for).host if lifted_for else None
-        self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._tls = tls_context()
         self._resolved: dict[str, list[Address]] = {}
         # One for each name, or a connection verified for one would serve another on its address.
         self._transports: dict[str, httpx.AsyncHTTPTransport] = {}

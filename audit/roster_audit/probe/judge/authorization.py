@@ -6,8 +6,8 @@ from dataclasses import replace
 from roster_audit.evidence import quote
 from roster_audit.gate.conditions import listed
 from roster_audit.gate.scopes import is_omnibus
+from roster_audit.net import is_loopback
 from roster_audit.offering import text_of
-from roster_audit.probe.addresses import why_not_public
 from roster_audit.probe.judge.wording import Breach
 from roster_audit.probe.record import (
     LEGACY,
@@ -207,4 +207,4 @@ def _is_in_clear(text: str) -> bool:
     url = split_url(text)
     if not url or url.scheme.lower() != "http":
         return False
-    return url.host != "localhost" and why_not_public(url.host or "") != "loopback"
+    return not is_loopback(url.host or "")

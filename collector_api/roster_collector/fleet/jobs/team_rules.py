@@ -25,7 +25,7 @@ def current_rules(tx: Transaction) -> Rules:
 
 
 def store_rules(tx: Transaction, actor: str, file: bytes | None) -> Rules:
-    """Replace or remove the rules, and make every device due. Raises InvalidRulesError."""
+    """Replace or remove the rules, and make every device due. Raises InvalidDocumentError."""
     tx.execute(team_rules.delete())
     rules, digest = NO_RULES, None
     if file is not None:

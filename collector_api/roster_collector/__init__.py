@@ -1,1 +1,4 @@
-"""The collector: verify, store, compare, alert."""
+"""The collector. Each layer imports only those after it:
+
+commands > web > ingest | integrations > admin > fleet > rules | store > values
+"""

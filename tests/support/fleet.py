@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from roster_collector.admin.access.enrolment_tokens import create_token
-from roster_collector.admin.queries import fleet as listings
+from roster_collector.admin.queries import fleet
 from roster_collector.admin.review import alerts, approvals, servers
 from roster_collector.admin.review.subjects import find_alert, find_server
 from roster_collector.fleet.jobs.timers import run_timers
@@ -172,7 +172,7 @@ class Fleet:
 
     def alerts(self, kind=None):
         with self.database.read() as tx:
-            return [a for a in listings.alert_documents(tx) if kind in (None, a["kind"])]
+            return [a for a in fleet.alert_documents(tx) if kind in (None, a["kind"])]
 
     def alert(self, kind):
         (only,) = self.alerts(kind)
@@ -183,11 +183,11 @@ class Fleet:
 
     def servers(self):
         with self.database.read() as tx:
-            return list(listings.server_documents(tx))
+            return list(fleet.server_documents(tx))
 
     def devices(self):
         with self.database.read() as tx:
-            return list(listings.device_documents(tx))
+            return list(fleet.device_documents(tx))
 
     def rows(self, table):
         with self.database.read() as tx:

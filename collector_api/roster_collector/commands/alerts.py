@@ -3,10 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table, printable
-from roster_collector.admin.queries.fleet import Document, alert_documents, alerts_in
+from roster_collector.admin.queries.fleet import alert_documents, alerts_in
 from roster_collector.admin.review.subjects import find_alert
 from roster_collector.commands._admin import STYLES, add_json_flag, reading
 from roster_collector.store.tables.core import alerts
+from roster_collector.values import Document
 from roster_inventory.records.fields import SEVERITIES
 
 _STATES = ("open", "snoozed", "acknowledged", "resolved")

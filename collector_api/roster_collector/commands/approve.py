@@ -7,10 +7,10 @@ manifest, is approved only with --digest.
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import printable
-from roster_collector.admin.queries.fleet import iso
 from roster_collector.admin.review.approvals import DEFAULT_DAYS, approve
-from roster_collector.admin.review.subjects import find_server, seconds_in
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import actor, add_server, deciding
+from roster_collector.values import iso, seconds_in
 
 
 def configure(parser: ArgumentParser) -> None:

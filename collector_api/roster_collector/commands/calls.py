@@ -12,9 +12,9 @@ from roster_collector.admin.queries.calls import (
     newest_calls,
     retention_sentence,
 )
-from roster_collector.admin.queries.fleet import iso
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.commands._admin import add_json_flag, add_server, reading
+from roster_collector.values import iso
 
 MAX_LIMIT = 100_000
 _COLUMNS = ("When", "Who", "Client", "Server", "Tool", "Outcome", "Code", "Path", "Log")

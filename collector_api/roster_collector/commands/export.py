@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from roster_collector.admin.history.cyclonedx import inventory_cyclonedx
-from roster_collector.admin.history.spans import moment, standing_at
+from roster_collector.admin.history.spans import moment, present_at
 from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.commands._progress import progress_printer
 from roster_collector.store.database import open_database
@@ -24,7 +24,7 @@ def run(args: Namespace) -> None:
         with database.read() as tx:
             at = moment(tx, args.as_of)
         if args.format == "csv":
-            write_utf8(spans_csv(database, standing_at(at)))
+            write_utf8(spans_csv(database, present_at(at)))
         else:
             write_utf8(inventory_cyclonedx(database, at))
 

@@ -12,10 +12,10 @@ from itertools import chain, islice
 from roster_cli.output import counted, print_table, printable
 from roster_collector.admin.history.spans import all_spans, question
 from roster_collector.admin.history.spreadsheet import spans_csv
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.commands._admin import add_json_flag
 from roster_collector.commands.export import write_utf8
 from roster_collector.store.database import open_database
+from roster_collector.values import Document
 
 _FILTERS = {
     "digest": ("SHA256", "only these bytes; 8 digits or more"),

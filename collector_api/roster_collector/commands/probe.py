@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import print_json, print_table, printable
-from roster_collector.admin.review import probes as schedule
+from roster_collector.admin.review import probes
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import actor, add_json_flag, add_server, deciding, reading
 from roster_collector.integrations.probes import probe_now
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add_server(on := actions.add_parser("on", help="start, or change the settings"))
     on.add_argument("--url", help="its whole URL, if laptops withhold part of it")
     on.add_argument(
-        "--hours", type=float, default=schedule.DEFAULT_HOURS, help="default: %(default)s"
+        "--hours", type=float, default=probes.DEFAULT_HOURS, help="default: %(default)s"
     )
     on.add_argument(
         "--allow-private", action="store_true", help="let this one host be private or plain http"
@@ -36,13 +36,13 @@ def run(args: Namespace) -> None:
 def _on(args: Namespace) -> None:
     with deciding() as tx:
         server = find_server(tx, args.server)
-        schedule.turn_on(tx, actor(), server, args.url, args.hours, args.allow_private)
+        probes.turn_on(tx, actor(), server, args.url, args.hours, args.allow_private)
     print(printable(f"`serve` will probe {server.label} now, and every {args.hours:g} hours."))
 
 
 def _off(args: Namespace) -> None:
     with deciding() as tx:
-        schedule.turn_off(tx, actor(), server := find_server(tx, args.server))
+        probes.turn_off(tx, actor(), server := find_server(tx, args.server))
     print(printable(f"{server.label} is not probed."))
 
 
@@ -52,7 +52,7 @@ def _now(args: Namespace) -> None:
             server = find_server(tx, args.server)
         probe_now(database, server.id)
         with database.read() as tx:
-            (probe,) = schedule.probe_documents(tx, server.id)
+            (probe,) = probes.probe_documents(tx, server.id)
     if probe["error"]:
         raise CommandError(probe["error"])
     rows = [(one["severity"], one["check"], one["summary"]) for one in probe["result"]["findings"]]
@@ -63,13 +63,13 @@ def _now(args: Namespace) -> None:
 
 def _list(args: Namespace) -> None:
     with reading() as tx:
-        probes = schedule.probe_documents(tx)
+        documents = probes.probe_documents(tx)
     rows = [
         (p["server"], p["label"], p["probed_at"], p["error"] or (p["result"] or {}).get("outcome"))
-        for p in probes
+        for p in documents
     ]
     if args.json:
-        print_json(probes)
+        print_json(documents)
     elif rows:
         print_table(("Id", "Server", "Last reached", "Outcome"), rows, unbroken=["Id"])
     else:

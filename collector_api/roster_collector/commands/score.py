@@ -4,9 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table, printable
 from roster_collector.admin.governance.score import LADDERS, scorecard
-from roster_collector.admin.review.subjects import NotFoundError, find_server
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import add_json_flag, add_server
 from roster_collector.commands._surveyed import surveyed
+from roster_collector.values import NotFoundError
 
 
 def configure(parser: ArgumentParser) -> None:

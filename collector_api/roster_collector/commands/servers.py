@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.queries.fleet import Document, server_documents
+from roster_collector.admin.queries.fleet import server_documents
 from roster_collector.commands._admin import STYLES, add_json_flag, reading
+from roster_collector.values import Document
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,7 +5,6 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import counted, print_json, print_table, printable
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 from roster_collector.integrations.sinks.sinks import (
     DEFAULT_DIGEST_HOUR,
@@ -16,6 +15,7 @@ from roster_collector.integrations.sinks.sinks import (
     try_sink,
 )
 from roster_collector.store.database import open_database
+from roster_collector.values import Document
 from roster_inventory.records.fields import SEVERITIES
 
 _COLUMNS = {

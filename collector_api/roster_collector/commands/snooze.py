@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import counted
-from roster_collector.admin.queries.fleet import iso
 from roster_collector.admin.review.alerts import snooze
 from roster_collector.admin.review.subjects import find_alert
 from roster_collector.commands._admin import actor, deciding
+from roster_collector.values import iso
 
 
 def configure(parser: ArgumentParser) -> None:

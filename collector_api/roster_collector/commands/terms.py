@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 
 from roster_audit.gate.attestations import MAX_CAPTURE_BYTES
 from roster_cli.output import print_json, print_table, printable
-from roster_collector.admin.queries.fleet import Document
-from roster_collector.admin.review.compliance import standing_document
+from roster_collector.admin.review.compliance import compliance_document
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.admin.review.terms import hand_in_capture, hand_in_read_only, set_terms
 from roster_collector.commands._admin import actor, add_json_flag, add_server
 from roster_collector.store.database import open_database
+from roster_collector.values import Document
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -34,11 +34,11 @@ def run(args: Namespace) -> None:
             if file is not None:
                 hand_in(database, actor(), args.server, file)
         with database.read() as tx:
-            standing = standing_document(tx, server := find_server(tx, args.server))
+            compliance = compliance_document(tx, server := find_server(tx, args.server))
     if args.json:
-        print_json(standing)
-    elif standing["terms"]:
-        _show(standing)
+        print_json(compliance)
+    elif compliance["terms"]:
+        _show(compliance)
     else:
         print(printable(f"{server.label} has no terms. `--set FILE` gives it some."))
 
@@ -50,9 +50,9 @@ def _head(path: str | None) -> bytes | None:
         return file.read(MAX_CAPTURE_BYTES + 1)
 
 
-def _show(standing: Document) -> None:
+def _show(compliance: Document) -> None:
     rows = [
-        (kind, "allowed", ", ".join(names) or "none") for kind, names in standing["terms"].lists
+        (kind, "allowed", ", ".join(names) or "none") for kind, names in compliance["terms"].lists
     ]
     rows += [
         (
@@ -60,10 +60,13 @@ def _show(standing: Document) -> None:
             "allowed" if one.allowed else f"denied: {one.name}",
             ", ".join(one.hosts),
         )
-        for one in standing["traffic"]
+        for one in compliance["traffic"]
     ]
     rows += [
-        (one.name, one.standing, one.detail) for one in standing["gate"] + standing["statements"]
+        (one.name, one.standing, one.detail)
+        for one in compliance["gate"] + compliance["statements"]
     ]
     print_table(("What", "Standing", "Detail"), rows)
-    print("It cannot be approved as it stands." if standing["obstacles"] else "It can be approved.")
+    print(
+        "It cannot be approved as it stands." if compliance["obstacles"] else "It can be approved."
+    )

@@ -8,8 +8,8 @@ from roster_cli.errors import CommandError
 from roster_cli.output import print_json, print_table
 from roster_collector.admin.access import accounts
 from roster_collector.admin.access.passwords import MAX_LENGTH, hash_password, set_password
-from roster_collector.admin.queries.fleet import iso
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
+from roster_collector.values import iso
 
 
 def configure(parser: ArgumentParser) -> None:

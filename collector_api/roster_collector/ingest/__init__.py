@@ -1,1 +1,1 @@
-"""What devices send: verify, commit, then acknowledge."""
+"""Answer devices: verify what they send, commit it, then acknowledge."""

@@ -11,7 +11,7 @@ from roster_collector.fleet.inventory.devices import Device, update_device
 from roster_collector.ingest.enrolment import admitted
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.call_chain import Head, join
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.calls import call_logs, calls
 from roster_collector.store.tables.sinks import sinks
@@ -34,16 +34,16 @@ def receive_calls(database: Database, body: bytes) -> CallReceipt:
         envelope = Envelope.from_json(body)
         with database.read() as tx:
             signer = admitted(tx, envelope.signatures[0].keyid)
-        if wait := Allowance(signer.spent, tx.now).wait("calls"):
+        if wait := RateLimits(signer.spent, tx.now).wait("calls"):
             raise RefusedError("rate-limited", "this device logs too many calls", retry_after=wait)
         payload = verified_payload(envelope, PublicKey(signer.public_key), CALLS_TYPE)
         batch = parse(CallBatch, payload)
     with database.ingest() as tx:
         device = admitted(tx, signer.id, lock=True)
         rows = _store(tx, device, batch)
-        allowance = Allowance(device.spent, tx.now)
-        allowance.spend("calls", max(1, len(rows), len(payload) // _CALL_BYTES))
-        update_device(tx, device.id, spent=allowance.stored())
+        limits = RateLimits(device.spent, tx.now)
+        limits.spend("calls", max(1, len(rows), len(payload) // _CALL_BYTES))
+        update_device(tx, device.id, spent=limits.stored())
         _forward(tx, device, rows)
     return CallReceipt(new=len(rows))
 

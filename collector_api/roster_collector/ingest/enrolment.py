@@ -8,7 +8,7 @@ from roster_collector.fleet.inventory.devices import Device, has_left, load_devi
 from roster_collector.fleet.inventory.managed_devices import match_enrolled
 from roster_collector.ingest.machines import machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import device_keys, devices
 from roster_collector.store.tables.rotations import rotations
@@ -59,12 +59,12 @@ def rotate(database: Database, body: bytes, collector_key: PublicKey) -> Welcome
             # A repeat after a lost answer finds the new key in place, and passes too.
             verified_payload(envelope, PublicKey(device.public_key), ROTATION_TYPE)
             if device.public_key != key.hex:
-                allowance = Allowance(device.spent, tx.now)
-                check_allowance(allowance)
-                allowance.spend("bytes", _ROTATION_COST)
+                limits = RateLimits(device.spent, tx.now)
+                check_rate_limits(limits)
+                limits.spend("bytes", _ROTATION_COST)
                 if _holder(tx, key):
                     raise RefusedError("malformed", "that key has been used; make a new one")
-                update_device(tx, device.id, public_key=key.hex, spent=allowance.stored())
+                update_device(tx, device.id, public_key=key.hex, spent=limits.stored())
                 _add_key(tx, device.id, key, "device.rotated", device.hostname)
                 tx.execute(rotations.insert(), {"public_key": key.hex, "envelope": body})
     return Welcome(device_id=device.id, collector_key=collector_key.hex, sequence=device.sequence)
@@ -79,8 +79,8 @@ def admitted(tx: Transaction, device_id: str, *, lock: bool = False) -> Device:
     return device
 
 
-def check_allowance(allowance: Allowance) -> None:
-    if wait := allowance.wait("reports", "bytes"):
+def check_rate_limits(limits: RateLimits) -> None:
+    if wait := limits.wait("reports", "bytes"):
         raise RefusedError("rate-limited", "this device is sending too much", retry_after=wait)
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from roster_collector.admin.review.emails import as_email
 from roster_collector.rules.model import MAX_KEY
+from roster_collector.values import as_email
 from roster_inventory.records.report import Machine
 
 

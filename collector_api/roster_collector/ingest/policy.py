@@ -11,14 +11,13 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.governance.listing import lights
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.admin.review.policy import Terms, load_terms
 from roster_collector.fleet.inventory.devices import update_device
 from roster_collector.fleet.inventory.servers import review
-from roster_collector.ingest.enrolment import admitted, check_allowance
+from roster_collector.ingest.enrolment import admitted, check_rate_limits
 from roster_collector.ingest.refusals import refusing_bad_input
 from roster_collector.rules.policy import rule_for
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.secrets import collector_key
@@ -26,6 +25,7 @@ from roster_collector.store.tables.calls import call_logs
 from roster_collector.store.tables.core import decisions, servers
 from roster_collector.store.tables.governance import install_rules
 from roster_collector.store.tables.policy import policy_holders, policy_terms
+from roster_collector.values import Document
 from roster_inventory.codec import encode
 from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy
 from roster_inventory.records.report import Receipt
@@ -78,13 +78,13 @@ class Publisher:
         with refusing_bad_input(), self._database.read() as tx:
             envelope = Envelope.from_json(body)
             signer = admitted(tx, envelope.signatures[0].keyid)
-            check_allowance(Allowance(signer.spent, tx.now))
+            check_rate_limits(RateLimits(signer.spent, tx.now))
             verified_payload(envelope, PublicKey(signer.public_key), POLICY_REQUEST_TYPE)
             issue = self._current(tx, tx.run(_STATE)[0].revision or 0)
         with self._database.ingest() as tx:
-            allowance = Allowance(admitted(tx, signer.id, lock=True).spent, tx.now)
-            allowance.spend("reports")
-            update_device(tx, signer.id, spent=allowance.stored())
+            limits = RateLimits(admitted(tx, signer.id, lock=True).spent, tx.now)
+            limits.spend("reports")
+            update_device(tx, signer.id, spent=limits.stored())
             held = {"mode": issue.terms.mode, "rate": issue.terms.rate, "fetched_at": tx.now}
             tx.execute(policy_holders.delete().where(policy_holders.c.device_id == signer.id))
             tx.execute(policy_holders.insert(), held | {"device_id": signer.id})

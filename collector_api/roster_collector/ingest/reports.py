@@ -15,11 +15,11 @@ from roster_collector.fleet.inventory.devices import (
 )
 from roster_collector.fleet.inventory.grants import apply_grants
 from roster_collector.fleet.inventory.intake import apply_inventory
-from roster_collector.ingest.enrolment import admitted, check_allowance
+from roster_collector.ingest.enrolment import admitted, check_rate_limits
 from roster_collector.ingest.machines import machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.devices import blind_spots, cloned, coverage_gap
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.rules.sequence import Position, judge
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.prepared import Prepared
@@ -46,7 +46,7 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
         # 1. The key id only says which key to try.
         with database.read() as looked:
             signer = admitted(looked, envelope.signatures[0].keyid)
-        check_allowance(Allowance(signer.spent, looked.now))
+        check_rate_limits(RateLimits(signer.spent, looked.now))
         # 2. Nothing is parsed until that key is known to have signed it.
         payload = verified_payload(envelope, PublicKey(signer.public_key), REPORT_TYPE)
         report = parse(Report, payload)
@@ -82,9 +82,9 @@ def _known(tx: Transaction, device: Device, report: Report) -> str | None:
 
 
 def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored: bytes) -> None:
-    allowance = Allowance(device.spent, tx.now)
-    allowance.spend("reports")
-    allowance.spend("bytes", len(stored))
+    limits = RateLimits(device.spent, tx.now)
+    limits.spend("reports")
+    limits.spend("bytes", len(stored))
     values: dict[str, Any] = {
         "sequence": report.sequence,
         "position": vars(Position(**device.position).accepted(report.sequence, digest)),
@@ -99,16 +99,16 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
         # A spooled report is older than its arrival, but no clock may rewrite earlier history.
         observed_at = min(tx.now, max(report.created_at, device.observed_at))
         with budget(PER_REPORT):
-            values |= _apply(tx, device, report.inventory, observed_at, allowance)
+            values |= _apply(tx, device, report.inventory, observed_at, limits)
         values |= {"digest": report.digest, "observed_at": observed_at}
     if device.status != "active":
         values["status"] = "active"
         settle_device(tx, device.id, "device-silent", ())
-    update_device(tx, device.id, spent=allowance.stored(), **values)
+    update_device(tx, device.id, spent=limits.stored(), **values)
 
 
 def _apply(
-    tx: Transaction, device: Device, inventory: Inventory, at: int, allowance: Allowance
+    tx: Transaction, device: Device, inventory: Inventory, at: int, limits: RateLimits
 ) -> dict[str, Any]:
     """Apply the inventory, and return the device's columns that it changes."""
     said = machine_columns(inventory.machine)
@@ -121,11 +121,11 @@ def _apply(
         stored = tx.execute(query).scalars().all()
         tx.lock_servers([*stored, *reported])
         # A new person begins a new span of history for each install.
-        allowance.spend("bytes", _SPAN_BYTES * len(stored))
+        limits.spend("bytes", _SPAN_BYTES * len(stored))
         set_person(tx, device, assigned=device.assigned_person, reported=said["reported_person"])
         device = admitted(tx, device.id)
-    left_out = apply_inventory(tx, device, inventory, at, allowance)
-    apply_grants(tx, device, inventory, allowance)
+    left_out = apply_inventory(tx, device, inventory, at, limits)
+    apply_grants(tx, device, inventory, limits)
     said["gaps"] = blind_spots(inventory, left_out)
     if said["gaps"] != device.gaps:
         found = [coverage_gap(said["hostname"], *gap) for gap in said["gaps"]]

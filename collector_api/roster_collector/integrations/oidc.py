@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.accounts import ADMIN, OWNER, READER
 from roster_collector.admin.access.sessions import derive
-from roster_collector.admin.review.emails import as_email
+from roster_collector.values import as_email
 
 log = logging.getLogger(__name__)
 

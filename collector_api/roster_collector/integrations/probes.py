@@ -18,7 +18,7 @@ from roster_collector.fleet.probes.alerts import (
     settle_probed,
 )
 from roster_collector.fleet.probes.merging import advanced
-from roster_collector.fleet.probes.observation import Sight
+from roster_collector.fleet.probes.observation import Observed
 from roster_collector.store.database import Database
 from roster_collector.store.tables.probes import probes
 from roster_inventory.codec import parse, serialize
@@ -57,7 +57,7 @@ def probe_now(database: Database, server_id: str) -> None:
         with database.write() as tx:
             tx.execute(update.values(error=str(error)))
         return
-    report, before = judge_remote(seen, target), parse(Sight, row.sight)
+    report, before = judge_remote(seen, target), parse(Observed, row.sight)
     after = advanced(before, seen)
     whole = "inconclusive" not in (
         report.coverage["tool-poisoning"],

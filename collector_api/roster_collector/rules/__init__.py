@@ -1,1 +1,1 @@
-"""Pure rules from (what we knew, a report, the decisions, now) to evidence. No I/O."""
+"""Pure verdicts, from (what we knew, a report, the decisions, now) to evidence. No I/O."""

@@ -1,6 +1,6 @@
 """How much one device or token may ask of the collector. Pure.
 
-Each allowance is a burst that refills steadily. What was spent is stored with the spender, so the
+Each limit is a burst that refills steadily. What was spent is stored with the spender, so the
 limits hold across replicas and restarts.
 """
 
@@ -32,7 +32,7 @@ RATES = {
 }
 
 
-class Allowance:
+class RateLimits:
     def __init__(self, stored: Mapping[str, float], now: float) -> None:
         self._now = now
         days = max(0, now - stored.get("at", now)) / DAY

@@ -1,1 +1,1 @@
-"""The service: routes and background work."""
+"""Serve HTTP to devices, the API and the console, and run the background workers."""

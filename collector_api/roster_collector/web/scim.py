@@ -14,8 +14,9 @@ from starlette.routing import Route
 from roster_collector.admin.access.tokens import authenticate
 from roster_collector.integrations.directory.scim import schema, users
 from roster_collector.integrations.directory.scim.patch import as_object, lowered, patched
-from roster_collector.integrations.directory.scim.schema import Document, ScimError
+from roster_collector.integrations.directory.scim.schema import ScimError
 from roster_collector.store.database import Database, Transaction
+from roster_collector.values import Document
 
 PREFIX = "/scim/v2"
 MAX_BODY_BYTES = 256 * 1024

@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.review.emails import as_email, checked_email
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.accounts import accounts, sessions, sign_in_links
 from roster_collector.store.tables.core import leavers
+from roster_collector.values import as_email, checked_email
 
 ADMIN, READER, OWNER = "admin", "read-only", "owner"
 # Least first: each role may do all that those before it may. An owner has no account.

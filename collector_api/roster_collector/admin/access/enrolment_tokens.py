@@ -11,7 +11,7 @@ from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.jobs.timers import warn_of_tokens
 from roster_collector.ingest.refusals import RefusedError
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import tokens
 
@@ -60,11 +60,11 @@ def check_token(tx: Transaction, token: str) -> str:
 
 def note_use(tx: Transaction, token_id: str) -> None:
     token = tx.execute(sa.select(tokens).where(tokens.c.id == token_id)).one()
-    allowance = Allowance(token.spent, tx.now)
-    if wait := allowance.wait("enrolments"):
+    limits = RateLimits(token.spent, tx.now)
+    if wait := limits.wait("enrolments"):
         raise RefusedError("rate-limited", "this token is enrolling too fast", retry_after=wait)
-    allowance.spend("enrolments")
-    values = {"uses": token.uses + 1, "last_used_at": tx.now, "spent": allowance.stored()}
+    limits.spend("enrolments")
+    values = {"uses": token.uses + 1, "last_used_at": tx.now, "spent": limits.stored()}
     tx.execute(tokens.update().where(tokens.c.id == token_id), values)
 
 

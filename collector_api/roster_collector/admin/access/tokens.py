@@ -9,11 +9,10 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.enrolment_tokens import token_state
-from roster_collector.admin.queries.fleet import Document, iso
-from roster_collector.admin.review.subjects import NotFoundError, seconds_in
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.access import api_tokens
+from roster_collector.values import Document, NotFoundError, iso, seconds_in
 
 Role = Literal["admin", "read", "scim"]
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -1,1 +1,1 @@
-"""The install list and the score. Both are pure functions of what a survey found."""
+"""The install list and the score, worked out from a survey of the fleet."""

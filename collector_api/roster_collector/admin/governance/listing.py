@@ -11,11 +11,11 @@ from roster_collector.admin.governance.lights import DOUBTS, Colour, Light, ligh
 from roster_collector.admin.governance.rules import parse_rules, rules_text
 from roster_collector.admin.governance.survey import load_traits
 from roster_collector.admin.governance.traits import Traits
-from roster_collector.admin.queries.fleet import iso
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.rules.model import Review
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, servers
+from roster_collector.values import iso
 
 _ORDER = ("green", "amber", "red")
 

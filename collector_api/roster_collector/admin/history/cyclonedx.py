@@ -13,10 +13,10 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from roster_cli import __version__
-from roster_collector.admin.history.spans import Where, standing_at
-from roster_collector.admin.queries.fleet import Document, iso
+from roster_collector.admin.history.spans import Where, present_at
 from roster_collector.store.database import Database
 from roster_collector.store.tables.core import devices, installs, servers, sightings
+from roster_collector.values import Document, iso
 from roster_inventory.identity import package_identity
 from roster_inventory.records.install import Package
 
@@ -32,7 +32,7 @@ def inventory_cyclonedx(database: Database, at: int) -> Iterator[str]:
     with database.read() as tx:
         # Reports that arrive meanwhile must not add a reference to something that is not listed.
         newest = tx.execute(sa.select(sa.func.max(sightings.c.id))).scalar() or 0
-        where = [*standing_at(at), sightings.c.id <= newest]
+        where = [*present_at(at), sightings.c.id <= newest]
         had = sa.select(*_CODE).where(*where).distinct().subquery()
         told = (servers.c[name] for name in ("identity", "label", "ecosystem", "package"))
         query = sa.select(had, *told, servers.c.owner, servers.c.status)

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from roster_cli.errors import CommandError
 from roster_collector.admin.history.dates import end_of, start_of
 from roster_collector.admin.queries.directory import known_as
-from roster_collector.admin.queries.fleet import Document, iso
-from roster_collector.admin.review.subjects import NotFoundError, find_device, find_server
+from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers, sightings
 from roster_collector.store.tables.names import bridges
+from roster_collector.values import Document, NotFoundError, iso
 
 _PAGE = 1000
 # What people put between a package and its version.
@@ -76,7 +76,7 @@ def moment(tx: Transaction, as_of: str | None) -> int:
     return min(end_of(as_of, tx.now), tx.now) if as_of else tx.now
 
 
-def standing_at(at: int) -> Where:
+def present_at(at: int) -> Where:
     """The spans that made up the inventory at that time."""
     lasting = sa.or_(sightings.c.ended_at.is_(None), sightings.c.ended_at > at)
     return [sightings.c.started_at <= at, lasting]

@@ -1,1 +1,1 @@
-"""Keeping a collector running: backups, retention, metrics, logs and readiness."""
+"""Keep the database in order: backups, copies, retention and pruning."""

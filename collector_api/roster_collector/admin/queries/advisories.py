@@ -4,10 +4,10 @@ import json
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.rules.advisories import Advisory
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import servers
+from roster_collector.values import Document
 from roster_inventory.codec import parse
 
 _TOLD = ("id", "aliases", "ecosystem", "package", "severity", "malware", "summary")

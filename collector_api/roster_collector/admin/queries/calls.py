@@ -5,11 +5,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_collector.admin.operations.retention import kept_days
-from roster_collector.admin.queries.fleet import Document, iso
 from roster_collector.rules.call_chain import FAULTS
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import devices, servers
+from roster_collector.values import Document, iso
 
 Row = sa.Row[Any]
 

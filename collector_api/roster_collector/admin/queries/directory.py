@@ -11,11 +11,10 @@ from roster_collector.fleet.inventory.managed_devices import has_agent
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices, installs, leavers, servers
 from roster_collector.store.tables.directory import addresses, managed_devices, people
+from roster_collector.values import Document
 
 # Someone unlisted has a laptop or owns a server, but is in no directory. They count as active.
 PERSON_STATUSES = ("active", "left", "unlisted")
-
-Document = dict[str, Any]
 
 
 def suggested_owner(tx: Transaction, server_id: str) -> str | None:

@@ -1,7 +1,6 @@
 """Servers, devices and alerts as plain documents, for the commands and the API."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,17 +11,10 @@ from roster_collector.rules.alert_kinds import FIXES, State, rank
 from roster_collector.rules.model import Detail
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, builds, devices, evidence, installs, servers
+from roster_collector.values import Document, iso
 from roster_inventory.codec import parse
 
 SHOWN_EVIDENCE = 10
-
-Document = dict[str, Any]
-
-
-def iso(seconds: int | None) -> str | None:
-    if seconds is None:
-        return None
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def server_documents(

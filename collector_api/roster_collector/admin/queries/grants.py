@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from roster_audit.grants import unneeded, worst_case
 from roster_collector.admin.governance.survey import load_traits
-from roster_collector.admin.queries.fleet import iso
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
 from roster_collector.store.tables.grants import grants, revocations
+from roster_collector.values import iso
 from roster_inventory.codec import parse
 from roster_inventory.records.grants import Grant
 

@@ -5,23 +5,23 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.review.subjects import checked_reason, seconds_in
 from roster_collector.fleet.alerts.decision_log import log_decision
-from roster_collector.fleet.alerts.reconciler import Ledger, Row
+from roster_collector.fleet.alerts.reconciler import Reconciler, Row
 from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import evidence
+from roster_collector.values import checked_reason, seconds_in
 
 
 def acknowledge(
     tx: Transaction, actor: str, alert: Row, reason: str = "", *, seen: int | None = None
 ) -> None:
     """Close the events that it holds. Its conditions leave the open list until they end."""
-    ledger, held = Ledger(tx), _held(alert, seen)
-    rows = ledger.mark(alert, State.RESOLVED, held, evidence.c.sticky)
-    rows += ledger.mark(alert, State.ACKNOWLEDGED, held)
+    reconciler, held = Reconciler(tx), _held(alert, seen)
+    rows = reconciler.mark(alert, State.RESOLVED, held, evidence.c.sticky)
+    rows += reconciler.mark(alert, State.ACKNOWLEDGED, held)
     _log(tx, actor, "acknowledge", alert, reason, rows=rows)
-    ledger.flush()
+    reconciler.flush()
 
 
 def snooze(
@@ -34,18 +34,20 @@ def snooze(
     seen: int | None = None,
 ) -> int:
     """Return when it wakes."""
-    ledger, until = Ledger(tx), tx.now + seconds_in(days)
-    rows = ledger.mark(alert, State.SNOOZED, _held(alert, seen), until=until)
+    reconciler, until = Reconciler(tx), tx.now + seconds_in(days)
+    rows = reconciler.mark(alert, State.SNOOZED, _held(alert, seen), until=until)
     _log(tx, actor, "snooze", alert, reason, rows=rows, until=until)
-    ledger.flush()
+    reconciler.flush()
     return until
 
 
 def reopen(tx: Transaction, actor: str, alert: Row) -> None:
     """Undo a snooze, or the acknowledgement of a condition."""
-    ledger = Ledger(tx)
-    _log(tx, actor, "reopen", alert, "", rows=ledger.mark(alert, State.OPEN, _held(alert, None)))
-    ledger.flush()
+    reconciler = Reconciler(tx)
+    _log(
+        tx, actor, "reopen", alert, "", rows=reconciler.mark(alert, State.OPEN, _held(alert, None))
+    )
+    reconciler.flush()
 
 
 def _held(alert: Row, seen: int | None) -> sa.ColumnElement[bool]:

@@ -10,9 +10,8 @@ import sqlalchemy as sa
 from roster_cli.errors import CommandError
 from roster_collector.admin.review.compliance import require_terms_met
 from roster_collector.admin.review.servers import full_digest, revise
-from roster_collector.admin.review.subjects import checked_reason, seconds_in
 from roster_collector.fleet.alerts.decision_log import log_decision
-from roster_collector.fleet.alerts.reconciler import Ledger, unresolved_alerts
+from roster_collector.fleet.alerts.reconciler import Reconciler, unresolved_alerts
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.installs import present_installs
 from roster_collector.fleet.inventory.servers import load_servers
@@ -23,6 +22,7 @@ from roster_collector.rules.outliers import outliers
 from roster_collector.rules.tools import members
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import evidence, installs, servers
+from roster_collector.values import checked_reason, seconds_in
 
 DEFAULT_DAYS = 90
 BASELINE_STAGES = (30, 60, 90)
@@ -220,16 +220,16 @@ def _answer_rug_pulls(
         evidence.c.install_id.not_in(doubtful),
         sa.true() if seen is None else evidence.c.id <= seen,
     )
-    ledger = Ledger(tx)
+    reconciler = Reconciler(tx)
     for alert in unresolved_alerts(tx, [server.id]):
         if alert.kind in ("rug-pull", "fleet-outlier"):
-            ledger.mark(alert, State.RESOLVED, *answered)
-    ledger.flush()
+            reconciler.mark(alert, State.RESOLVED, *answered)
+    reconciler.flush()
 
 
 def _snooze_chores(tx: Transaction, server: Server, until: int) -> None:
     chores = (evidence.c.state == State.OPEN, evidence.c.reason.in_(("unpinned", "no-owner")))
-    ledger = Ledger(tx)
+    reconciler = Reconciler(tx)
     for alert in unresolved_alerts(tx, [server.id]):
-        ledger.mark(alert, State.SNOOZED, *chores, until=until)
-    ledger.flush()
+        reconciler.mark(alert, State.SNOOZED, *chores, until=until)
+    reconciler.flush()

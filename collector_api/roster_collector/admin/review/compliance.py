@@ -5,24 +5,24 @@ import sqlalchemy as sa
 from roster_audit.gate.attestations import Exhibits
 from roster_audit.gate.conditions import Condition, hard_gate, listed, statements
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.fleet import Document
-from roster_collector.fleet.probes.observation import sight_of
+from roster_collector.fleet.probes.observation import observed_of
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.gate import exhibits
+from roster_collector.values import Document
 from roster_inventory.codec import parse
 
 
-def exhibits_of(tx: Transaction, server_id: str) -> Exhibits:
+def attestations_of(tx: Transaction, server_id: str) -> Exhibits:
     query = sa.select(exhibits.c.document).where(exhibits.c.server_id == server_id)
     return parse(Exhibits, tx.execute(query).scalar() or "{}")
 
 
-def standing_document(tx: Transaction, server: Server) -> Document:
-    terms, handed_in = server.review.terms, exhibits_of(tx, server.id)
+def compliance_document(tx: Transaction, server: Server) -> Document:
+    terms, handed_in = server.review.terms, attestations_of(tx, server.id)
     conditions: list[Condition] = []
     if terms and terms.gate:
-        conditions = hard_gate(terms, handed_in, sight_of(tx, server.id).uses)
+        conditions = hard_gate(terms, handed_in, observed_of(tx, server.id).uses)
     traffic = handed_in.traffic or ()
     obstacles = [
         f"{group.requests:,} captured requests are denied, as {group.name} ({listed(group.hosts)})"
@@ -40,7 +40,7 @@ def standing_document(tx: Transaction, server: Server) -> Document:
 
 
 def require_terms_met(tx: Transaction, server: Server) -> None:
-    if server.review.terms and (obstacles := standing_document(tx, server)["obstacles"]):
+    if server.review.terms and (obstacles := compliance_document(tx, server)["obstacles"]):
         raise CommandError(
             f"{server.label} does not meet its terms: {'; '.join(obstacles)}; settle that first."
         )

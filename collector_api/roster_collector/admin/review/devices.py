@@ -1,11 +1,10 @@
 """Retiring and revoking devices, and saying whose they are."""
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.review.emails import checked_email
-from roster_collector.admin.review.subjects import checked_reason
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.devices import Device, set_person, stop_counting
 from roster_collector.store.database import Transaction
+from roster_collector.values import checked_email, checked_reason
 
 
 def retire(tx: Transaction, actor: str, device: Device, reason: str = "") -> None:

@@ -6,12 +6,12 @@ from typing import get_args
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
 from roster_collector.store.tables.policy import policy_holders, policy_terms
+from roster_collector.values import Document
 from roster_inventory.records.policy import MAX_RATE, Mode
 
 MAX_CONTACT = 200

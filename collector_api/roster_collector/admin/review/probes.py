@@ -4,14 +4,14 @@ import sqlalchemy as sa
 
 from roster_audit.probe.target import ProbeError, parse_target
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.fleet import Document, iso
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.probes.alerts import settle_hostile, settle_probed
-from roster_collector.fleet.probes.observation import Sight
+from roster_collector.fleet.probes.observation import Observed
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import servers
 from roster_collector.store.tables.probes import probes
+from roster_collector.values import Document, iso
 from roster_inventory.identity import remote_host
 
 DEFAULT_HOURS = 24
@@ -53,7 +53,7 @@ def turn_on(
 
 def turn_off(tx: Transaction, actor: str, server: Server) -> None:
     if tx.execute(probes.delete().where(probes.c.server_id == server.id)).rowcount:
-        settle_probed(tx, server, Sight())
+        settle_probed(tx, server, Observed())
         settle_hostile(tx, server, (), whole=True)
         log_decision(tx, actor, "probe-off", server_id=server.id)
 

@@ -7,8 +7,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.review.emails import checked_email
-from roster_collector.admin.review.subjects import checked_reason
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.devices import has_left
@@ -17,6 +15,7 @@ from roster_collector.fleet.inventory.servers import save_review
 from roster_collector.rules.model import MAX_KEY, Block, Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs
+from roster_collector.values import checked_email, checked_reason
 
 _RANGE = re.compile(r"^[<>=!^~@]|[*,|]|\.[xX]$")
 

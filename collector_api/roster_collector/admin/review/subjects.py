@@ -11,14 +11,9 @@ from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, devices, servers
+from roster_collector.values import NotFoundError
 
-MAX_REASON = 1000
-MAX_DAYS = 3650
 _ID_PREFIX = re.compile(r"[0-9a-f]{6,}")
-
-
-class NotFoundError(CommandError):
-    """Nothing has that id or name."""
 
 
 def find_server(tx: Transaction, text: str) -> Server:
@@ -38,21 +33,6 @@ def find_alert(tx: Transaction, alert_id: int | str) -> sa.Row[Any]:
     if row := tx.execute(sa.select(alerts).where(alerts.c.id == int(alert_id))).first():
         return row
     raise NotFoundError(f"no alert has id {alert_id}; `alerts` lists them.")
-
-
-def checked_reason(text: str, *, required: bool = True) -> str:
-    reason = " ".join(text.split())
-    if required and not reason:
-        raise CommandError("the reason is empty; say why, for whoever reads the log later.")
-    if len(reason) > MAX_REASON or not reason.isprintable():
-        raise CommandError(f"give the reason as plain text of at most {MAX_REASON} characters.")
-    return reason
-
-
-def seconds_in(days: float) -> int:
-    if not 0 < days <= MAX_DAYS:
-        raise CommandError(f"give a number of days above 0 and up to {MAX_DAYS}.")
-    return max(1, round(days * 86_400))
 
 
 def _find(

@@ -9,12 +9,12 @@ from roster_audit.documents import InvalidDocumentError
 from roster_audit.gate.attestations import Exhibits, compare_capture, listed_tools
 from roster_audit.gate.terms import Terms, parse_terms
 from roster_cli.errors import CommandError
-from roster_collector.admin.review.compliance import exhibits_of
+from roster_collector.admin.review.compliance import attestations_of
 from roster_collector.admin.review.servers import revise
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.probes.alerts import settle_probed
-from roster_collector.fleet.probes.observation import sight_of
+from roster_collector.fleet.probes.observation import observed_of
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.gate import exhibits
@@ -27,10 +27,10 @@ def set_terms(tx: Transaction, actor: str, server: Server, file: bytes | None) -
         terms = None if file is None else parse_terms(file)
     if _destinations(terms) != _destinations(server.review.terms):
         # Its paths were not kept, so a capture cannot be compared with other hosts.
-        _keep(tx, server, replace(exhibits_of(tx, server.id), traffic=None) if terms else None)
+        _keep(tx, server, replace(attestations_of(tx, server.id), traffic=None) if terms else None)
     log_decision(tx, actor, "terms", server_id=server.id, terms=json.loads(serialize(terms)))
     server = revise(tx, server, terms=terms)
-    settle_probed(tx, server, sight_of(tx, server.id))
+    settle_probed(tx, server, observed_of(tx, server.id))
     return server
 
 
@@ -44,7 +44,7 @@ def hand_in_capture(database: Database, actor: str, name: str, file: bytes) -> S
         server = find_server(tx, name)
         if server.review.terms != terms:
             raise CommandError("the terms have just changed; hand the capture in again.")
-        _keep(tx, server, replace(exhibits_of(tx, server.id), traffic=traffic))
+        _keep(tx, server, replace(attestations_of(tx, server.id), traffic=traffic))
         groups = [vars(group) for group in traffic]
         log_decision(tx, actor, "capture", server_id=server.id, traffic=groups)
     return server
@@ -56,7 +56,7 @@ def hand_in_read_only(database: Database, actor: str, name: str, file: bytes) ->
     with database.write() as tx:
         server = find_server(tx, name)
         _terms_of(server)
-        _keep(tx, server, replace(exhibits_of(tx, server.id), read_only=rows))
+        _keep(tx, server, replace(attestations_of(tx, server.id), read_only=rows))
         log_decision(tx, actor, "read-only-tools", server_id=server.id, tools=len(rows))
     return server
 

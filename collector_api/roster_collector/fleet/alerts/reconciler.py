@@ -85,7 +85,7 @@ def held_by_install(tx: Transaction, install_ids: Collection[int]) -> dict[int, 
     return held
 
 
-class Ledger:
+class Reconciler:
     """The caller holds the locks of the servers that it names, and ends with `flush`."""
 
     def __init__(self, tx: Transaction, *, hushed: bool = False) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import (
-    Ledger,
+    Reconciler,
     Subject,
     held_by_install,
     unresolved_alerts,
@@ -41,7 +41,7 @@ def builds_of(tx: Transaction, server_id: str) -> list[Build]:
 
 
 def move_builds(
-    ledger: Ledger,
+    reconciler: Reconciler,
     servers: Mapping[str, Server],
     arrivals: Mapping[Subject, Tracked],
     departures: set[tuple[str, Fingerprint]],
@@ -52,7 +52,7 @@ def move_builds(
     `arrivals` are its installs with a new build, `departures` the builds that it no longer has
     at all, and `had` the ids of those that it had before.
     """
-    tx = ledger.tx
+    tx = reconciler.tx
     arrived = {
         subject: _first_sight(tx, subject.server_id, tracked)
         for subject, tracked in arrivals.items()
@@ -96,7 +96,7 @@ def move_builds(
     for build_id in was.keys() - now.keys():
         # A build that nobody has any more is not thereby the usual one.
         if after[build_id].devices:
-            _withdraw(ledger, after[build_id])
+            _withdraw(reconciler, after[build_id])
     for build_id, norm in now.items():
         build = after[build_id]
         if build_id in was:
@@ -106,7 +106,7 @@ def move_builds(
         if subjects and (item := outlier_evidence(servers[build.server_id], build, norm)):
             held = held_by_install(tx, [subject.install_id for subject in subjects])
             for subject in subjects:
-                ledger.record(subject, held[subject.install_id], [item])
+                reconciler.record(subject, held[subject.install_id], [item])
 
 
 def _surplus(known: Iterable[Build]) -> Iterator[Build]:
@@ -146,7 +146,7 @@ def _installs_with(tx: Transaction, build: Build) -> list[Subject]:
     return [Subject(*row) for row in tx.execute(query)]
 
 
-def _withdraw(ledger: Ledger, build: Build) -> None:
-    for alert in unresolved_alerts(ledger.tx, [build.server_id]):
+def _withdraw(reconciler: Reconciler, build: Build) -> None:
+    for alert in unresolved_alerts(reconciler.tx, [build.server_id]):
         if alert.kind == "fleet-outlier":
-            ledger.mark(alert, State.RESOLVED, evidence.c.cause == build.id)
+            reconciler.mark(alert, State.RESOLVED, evidence.c.cause == build.id)

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import (
-    Ledger,
+    Reconciler,
     Subject,
     held_by_device,
     held_by_install,
@@ -16,7 +16,7 @@ from roster_collector.fleet.inventory.intake import apply_inventory
 from roster_collector.fleet.inventory.reassess import reassess_device
 from roster_collector.fleet.inventory.sightings import hand_over
 from roster_collector.rules.model import Evidence
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import devices, installs, leavers
@@ -72,22 +72,22 @@ def set_person(
 
 def settle_device(tx: Transaction, device_id: str, kind: str, wanted: Iterable[Evidence]) -> None:
     tx.lock_device_alerts()
-    ledger = Ledger(tx)
-    ledger.settle(Subject(device_id=device_id), held_by_device(tx, device_id, kind), wanted)
-    ledger.flush()
+    reconciler = Reconciler(tx)
+    reconciler.settle(Subject(device_id=device_id), held_by_device(tx, device_id, kind), wanted)
+    reconciler.flush()
 
 
 def stop_counting(tx: Transaction, device: Device, status: str) -> None:
     """Take the device out of every count and condition. History and rug pulls stay."""
-    apply_inventory(tx, device, _NOTHING, device.last_seen, Allowance({}, tx.now))
+    apply_inventory(tx, device, _NOTHING, device.last_seen, RateLimits({}, tx.now))
     rows = remembered(tx, device.id)
     held = held_by_install(tx, [row.id for row in rows])
-    ledger = Ledger(tx)
+    reconciler = Reconciler(tx)
     for row in rows:
         for item in held[row.id]:
             if item.kind == "config-drift":
-                ledger.drop(row.server_id, item)
-    ledger.flush()
+                reconciler.drop(row.server_id, item)
+    reconciler.flush()
     for kind in DEVICE_KINDS:
         settle_device(tx, device.id, kind, ())
     # With no digest, its next heartbeat is answered with a request for a full report.

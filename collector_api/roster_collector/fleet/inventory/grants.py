@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.inventory.devices import Device
 from roster_collector.fleet.inventory.installs import remembered
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.grants import grants, listed_devices
@@ -27,9 +27,7 @@ def subject_id(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def apply_grants(
-    tx: Transaction, device: Device, inventory: Inventory, allowance: Allowance
-) -> None:
+def apply_grants(tx: Transaction, device: Device, inventory: Inventory, limits: RateLimits) -> None:
     """Call it after the installs are applied."""
     if device.person_left:
         # Whatever this report adds must reach the checklist too.
@@ -68,7 +66,7 @@ def apply_grants(
     if stale:
         tx.execute(grants.delete().where(grants.c.id.in_(stale)))
     tx.execute_many(grants.insert(), fresh)
-    allowance.spend("bytes", sum(len(row["record"]) + 1000 for row in fresh))
+    limits.spend("bytes", sum(len(row["record"]) + 1000 for row in fresh))
 
 
 def _completed(grant: Grant, earlier: Grant) -> Grant:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.fleet.alerts.events import event, publish
-from roster_collector.fleet.alerts.reconciler import Ledger, Row, Subject, held_by_install
+from roster_collector.fleet.alerts.reconciler import Reconciler, Row, Subject, held_by_install
 from roster_collector.fleet.inventory import installs
 from roster_collector.fleet.inventory.assessing import note_changes
 from roster_collector.fleet.inventory.builds import move_builds
@@ -20,7 +20,7 @@ from roster_collector.rules.conditions import conditions
 from roster_collector.rules.drift import drift
 from roster_collector.rules.matching import Match, Remembered, match
 from roster_collector.rules.model import Context, Detail, Fingerprint, Server, Tracked
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.rules.tracking import adopt, advance, remember
 from roster_collector.store.database import Transaction
 from roster_inventory.codec import encode, parse
@@ -34,7 +34,7 @@ _ROW_BYTES = 2000
 
 
 def apply_inventory(
-    tx: Transaction, device: sa.Row[Any], inventory: Inventory, at: int, allowance: Allowance
+    tx: Transaction, device: sa.Row[Any], inventory: Inventory, at: int, limits: RateLimits
 ) -> int:
     """Return how many installs were left out because the device is past its limits.
 
@@ -47,7 +47,7 @@ def apply_inventory(
         record = encode(item.install)
         digest = hashlib.sha256(record).hexdigest()[:32]
         if not (item.same and item.same.present and item.same.digest == digest):
-            allowance.spend("bytes", len(record) + _ROW_BYTES)
+            limits.spend("bytes", len(record) + _ROW_BYTES)
             changed.append((item, digest))
     if not changed and not removed:
         return 0
@@ -55,32 +55,37 @@ def apply_inventory(
     wanted = [item for item, _ in changed if item.same or len(rows) < MAX_REMEMBERED]
     server_ids = {item.server_id for item in wanted} | {row.server_id for row in removed}
     tx.lock_servers(server_ids)
-    servers = meet_servers(tx, server_ids, wanted, allowance)
+    servers = meet_servers(tx, server_ids, wanted, limits)
     taken = {id(item) for item in wanted if item.server_id in servers}
     known = [item.same.id for item in wanted if item.same] + [row.id for row in removed]
-    ledger = Ledger(tx, hushed=allowance.left("alarms") < 1)
-    intake = _Intake(ledger, device, servers, rows, known, at)
+    reconciler = Reconciler(tx, hushed=limits.left("alarms") < 1)
+    intake = _Intake(reconciler, device, servers, rows, known, at)
     for item, digest in changed:
         if id(item) in taken:
             intake.update(item, digest)
     for row in removed:
         intake.remove(row)
     intake.finish()
-    allowance.spend("alarms", ledger.interrupted)
+    limits.spend("alarms", reconciler.interrupted)
     return len(changed) - len(taken)
 
 
 class _Intake:
     def __init__(
         self,
-        ledger: Ledger,
+        reconciler: Reconciler,
         device: sa.Row[Any],
         servers: dict[str, Server],
         rows: list[Remembered],
         touched: list[int],
         at: int,
     ) -> None:
-        self.tx, self.ledger, self.device, self.servers = ledger.tx, ledger, device, servers
+        self.tx, self.reconciler, self.device, self.servers = (
+            reconciler.tx,
+            reconciler,
+            device,
+            servers,
+        )
         self.before = installs.load_tracked(self.tx, touched)
         self.held = held_by_install(self.tx, touched)
         # The server and build of each install that is present, before and after.
@@ -115,8 +120,8 @@ class _Intake:
 
         subject = Subject(item.server_id, self.device.id, install_id)
         held = self.held[install_id]
-        self.ledger.settle(subject, held, with_carried(conditions(after, context), held))
-        self.ledger.record(subject, held, events)
+        self.reconciler.settle(subject, held, with_carried(conditions(after, context), held))
+        self.reconciler.record(subject, held, events)
         if predecessor := item.replaced or item.same:
             self._drift(subject, predecessor, item.install.launch, context)
         self.has[install_id] = (item.server_id, row["build_id"])
@@ -127,7 +132,7 @@ class _Intake:
     def remove(self, row: Remembered) -> None:
         subject = Subject(row.server_id, self.device.id, row.id)
         self.removals[row.id] = {"present": False, "running": None, "changed_at": self.tx.now}
-        self.ledger.settle(subject, self.held[row.id], ())
+        self.reconciler.settle(subject, self.held[row.id], ())
         del self.has[row.id]
         self._note(subject, self.before[row.id], None)
 
@@ -144,12 +149,12 @@ class _Intake:
             if tracked.fingerprint and install_id in self.had and self.had[install_id] not in has
         }
         had_builds = {build_id for _, build_id in had if build_id}
-        move_builds(self.ledger, self.servers, self.arrivals, departures, had_builds)
+        move_builds(self.reconciler, self.servers, self.arrivals, departures, had_builds)
         if self.changes:
             who = {"hostname": self.device.hostname, "person": self.device.person}
             data = who | {"changes": self.changes}
             publish(tx, event("inventory.changed", data, device_id=self.device.id))
-        self.ledger.flush()
+        self.reconciler.flush()
         note_changes(tx, self.device.id, self.touched)
         for server_id in self.adopters:
             reassess_server(tx, self.servers[server_id])
@@ -179,9 +184,9 @@ class _Intake:
         for row in self.held[predecessor.id]:
             if row.kind == "config-drift":
                 baseline = _baseline(row) or baseline
-                self.ledger.drop(predecessor.server_id, row)
+                self.reconciler.drop(predecessor.server_id, row)
         if item := drift(baseline, launch, context):
-            self.ledger.add(subject, item)
+            self.reconciler.add(subject, item)
 
     def _note(self, subject: Subject, before: Tracked | None, after: Tracked | None) -> None:
         self.history.note(subject, before, after)

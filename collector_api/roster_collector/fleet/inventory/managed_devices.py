@@ -14,10 +14,10 @@ from roster_collector.fleet.inventory.devices import (
     set_person,
     update_device,
 )
-from roster_collector.integrations.directory.sheets import word
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
 from roster_collector.store.tables.directory import device_matches, managed_devices
+from roster_collector.values import word
 
 Managed = sa.Row[Any]
 

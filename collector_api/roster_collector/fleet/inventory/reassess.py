@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from roster_collector.fleet.alerts.reconciler import Ledger, Subject, held_by_install
+from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
 from roster_collector.fleet.inventory.installs import present_installs
 from roster_collector.fleet.inventory.risk_queue import with_carried
 from roster_collector.fleet.inventory.servers import load_servers
@@ -21,7 +21,7 @@ def reassess_device(tx: Transaction, device_id: str) -> None:
 
 
 def _reassess(tx: Transaction, which: sa.ColumnElement[bool]) -> None:
-    ledger = Ledger(tx)
+    reconciler = Reconciler(tx)
     for page in present_installs(tx, which):
         servers = load_servers(tx, {row.server_id for row, _ in page})
         held = held_by_install(tx, [row.id for row, _ in page])
@@ -34,5 +34,5 @@ def _reassess(tx: Transaction, which: sa.ColumnElement[bool]) -> None:
             )
             subject = Subject(row.server_id, row.device_id, row.id)
             wanted = with_carried(conditions(tracked, context), held[row.id])
-            ledger.settle(subject, held[row.id], wanted)
-        ledger.flush()
+            reconciler.settle(subject, held[row.id], wanted)
+        reconciler.flush()

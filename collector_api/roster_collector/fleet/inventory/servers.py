@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from roster_collector.fleet.inventory.advisories import advisories_for
 from roster_collector.rules.matching import Match
 from roster_collector.rules.model import MAX_KEY, Review, Server
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import servers
@@ -46,22 +46,22 @@ def review(stored: str) -> Review:
 
 
 def meet_servers(
-    tx: Transaction, ids: Collection[str], reported: Iterable[Match], allowance: Allowance
+    tx: Transaction, ids: Collection[str], reported: Iterable[Match], limits: RateLimits
 ) -> dict[str, Server]:
     """Load the servers, adding as many that nobody has reported before as are allowed."""
     found, names = load_servers(tx, ids), []
     for item in reported:
         server = found.get(item.server_id)
         if server is None:
-            if allowance.left("servers") < 1:
+            if limits.left("servers") < 1:
                 continue
-            allowance.spend("servers")
+            limits.spend("servers")
             server = _add(tx, item)
         package, name = item.install.package, item.install.name
         if package and not server.package:
             server = _name_package(tx, server, package)
         if package and not server.identity.startswith("pkg:"):
-            server = _meet_bridge(tx, server, package, allowance)
+            server = _meet_bridge(tx, server, package, limits)
         if name not in server.identity and not (item.same and item.same.name == name):
             names.append({"server_id": server.id, "name": name[:MAX_KEY]})
         found[server.id] = server
@@ -115,16 +115,16 @@ def _name_package(tx: Transaction, server: Server, package: Package) -> Server:
     return replace(server, package=name, advisories=advisories)
 
 
-def _meet_bridge(tx: Transaction, server: Server, package: Package, allowance: Allowance) -> Server:
+def _meet_bridge(tx: Transaction, server: Server, package: Package, limits: RateLimits) -> Server:
     name = package.name[:MAX_KEY]
     row = {"server_id": server.id, "ecosystem": package.ecosystem, "package": name}
     if tx.run(_BRIDGE, **row):
         return server
     # Each further bridge makes the server's row dearer for everyone, so it counts as a server.
     if name != server.package:
-        if allowance.left("servers") < 1:
+        if limits.left("servers") < 1:
             return server
-        allowance.spend("servers")
+        limits.spend("servers")
     tx.execute(bridges.insert(), row)
     advisories = tuple(sorted({*server.advisories, *advisories_for(tx, package.ecosystem, name)}))
     tx.execute(_UPDATE, {"server": server.id, "advisories": json.dumps(advisories)})

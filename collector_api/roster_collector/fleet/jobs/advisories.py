@@ -8,8 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.fleet import iso
-from roster_collector.fleet.alerts.reconciler import Ledger, Subject
+from roster_collector.fleet.alerts.reconciler import Reconciler, Subject
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.servers import advisories_of, load_servers
@@ -19,6 +18,7 @@ from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.model import Evidence, Server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import evidence, installs, servers, sightings
+from roster_collector.values import iso
 from roster_inventory.codec import parse
 from roster_inventory.records.install import Package
 
@@ -52,7 +52,7 @@ def flag_fleet(database: Database) -> int:
 
 
 def _flag_past(tx: Transaction, server: Server, revised: Collection[str]) -> None:
-    ledger = Ledger(tx)
+    reconciler = Reconciler(tx)
     query = sa.select(installs.c.id).where(installs.c.server_id == server.id)
     ids = tx.execute(query).scalars().all()
     for start in range(0, len(ids), _PAGE):
@@ -62,12 +62,12 @@ def _flag_past(tx: Transaction, server: Server, revised: Collection[str]) -> Non
         for install_id, spans in _by_install(tx, sightings, page).items():
             subject = Subject(server.id, spans[0].device_id, install_id)
             found = _past_evidence(server, tracked[install_id].install.package, spans)
-            _revise(ledger, subject, flagged.get(install_id, []), list(found), revised)
-        ledger.flush()
+            _revise(reconciler, subject, flagged.get(install_id, []), list(found), revised)
+        reconciler.flush()
 
 
 def _revise(
-    ledger: Ledger,
+    reconciler: Reconciler,
     subject: Subject,
     rows: Sequence[Row],
     found: Sequence[Evidence],
@@ -80,9 +80,9 @@ def _revise(
             if row.cause in wanted and wanted[row.cause].severity == row.severity:
                 del wanted[row.cause]
             elif row.state != State.RESOLVED:
-                ledger.drop(subject.server_id, row)
+                reconciler.drop(subject.server_id, row)
     held = [row for row in rows if row.state != State.RESOLVED]
-    ledger.record(subject, held, wanted.values())
+    reconciler.record(subject, held, wanted.values())
 
 
 def _past_evidence(server: Server, package: Package | None, spans: list[Row]) -> Iterator[Evidence]:

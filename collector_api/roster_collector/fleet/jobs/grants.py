@@ -10,9 +10,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.review.subjects import NotFoundError, checked_reason
 from roster_collector.fleet.alerts.decision_log import log_decision
-from roster_collector.fleet.alerts.reconciler import Ledger, Subject, unresolved_alerts
+from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, unresolved_alerts
 from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.fleet.inventory.grants import subject_id
 from roster_collector.fleet.inventory.installs import load_tracked
@@ -22,7 +21,7 @@ from roster_collector.rules.model import Evidence
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, evidence, installs, leavers
 from roster_collector.store.tables.grants import grants, listed_devices, revocations
-from roster_collector.values import brief
+from roster_collector.values import NotFoundError, brief, checked_reason
 from roster_inventory.codec import parse
 from roster_inventory.records.grants import Grant
 
@@ -163,17 +162,17 @@ def _open(
     row |= {"server_id": server_id, "summary": f"{why}: revoke {what}."}
     insert = revocations.insert().values(opened_at=tx.now, **row).returning(revocations.c.id)
     cause = str(tx.execute(insert).scalar_one())
-    ledger = Ledger(tx)
+    reconciler = Reconciler(tx)
     found = Evidence(
         kind=KIND, reason=reason, severity="medium", summary=str(row["summary"]), cause=cause
     )
-    ledger.add(Subject(server_id, device_id), found)
-    ledger.flush()
+    reconciler.add(Subject(server_id, device_id), found)
+    reconciler.flush()
 
 
 def _close(tx: Transaction, items: Sequence[Row]) -> None:
-    ledger, causes = Ledger(tx), [str(item.id) for item in items]
+    reconciler, causes = Reconciler(tx), [str(item.id) for item in items]
     for alert in unresolved_alerts(tx, {item.server_id for item in items}):
         if alert.kind == KIND:
-            ledger.mark(alert, State.RESOLVED, evidence.c.cause.in_(causes))
-    ledger.flush()
+            reconciler.mark(alert, State.RESOLVED, evidence.c.cause.in_(causes))
+    reconciler.flush()

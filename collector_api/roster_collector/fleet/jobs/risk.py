@@ -15,7 +15,7 @@ from roster_audit.entries.capabilities import risk
 from roster_audit.entries.look_alikes import canonical, imitated
 from roster_audit.rules import NO_RULES, Rules
 from roster_audit.tools.client import across
-from roster_collector.fleet.alerts.reconciler import Ledger, Subject, held_by_install
+from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
 from roster_collector.fleet.inventory.budget import PER_ASSESSMENT, PER_REPORT, budget
 from roster_collector.fleet.inventory.installs import present_installs
 from roster_collector.fleet.inventory.judging import judge
@@ -85,7 +85,7 @@ def _find_look_alikes(database: Database) -> None:
 
 
 def _assess(tx: Transaction, device_ids: list[str]) -> None:
-    rules, ledger = current_rules(tx), Ledger(tx)
+    rules, reconciler = current_rules(tx), Reconciler(tx)
     theirs = installs.c.device_id.in_(device_ids)
     query = (
         sa.select(installs.c.id, installs.c.server_id, installs.c.device_id)
@@ -110,8 +110,8 @@ def _assess(tx: Transaction, device_ids: list[str]) -> None:
         for row in rows:
             items = [*wanted[row.id], *_look_alike(row), *_team(row, loaded.get(row.id), rules)]
             ours = [item for item in held[row.id] if item.reason in REASONS]
-            ledger.settle(Subject(row.server_id, row.device_id, row.id), ours, items)
-    ledger.flush()
+            reconciler.settle(Subject(row.server_id, row.device_id, row.id), ours, items)
+    reconciler.flush()
     for device_id in deferred:
         reassess_device(tx, device_id)
     tx.execute(unassessed.delete().where(unassessed.c.device_id.in_(device_ids)))

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
-from roster_collector.fleet.alerts.reconciler import Ledger
+from roster_collector.fleet.alerts.reconciler import Reconciler
 from roster_collector.fleet.inventory.devices import (
     COUNTING,
     settle_device,
@@ -100,9 +100,9 @@ def _overslept(now: int) -> Due:
 
 
 def _wake(tx: Transaction, alert: Row) -> None:
-    ledger = Ledger(tx)
-    ledger.mark(alert, State.OPEN, evidence.c.snoozed_until <= tx.now)
-    ledger.flush()
+    reconciler = Reconciler(tx)
+    reconciler.mark(alert, State.OPEN, evidence.c.snoozed_until <= tx.now)
+    reconciler.flush()
 
 
 def _unheard(statuses: tuple[str, ...], seconds: int) -> Callable[[int], Due]:

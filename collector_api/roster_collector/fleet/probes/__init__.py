@@ -1,1 +1,1 @@
-"""Scheduled probes of the remote servers that an admin chose."""
+"""What probes of remote servers observed, and the alerts that follow from it."""

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from roster_audit.gate.conditions import listed
 from roster_audit.report import Finding
-from roster_collector.fleet.alerts.reconciler import Ledger, Subject, unresolved_alerts
-from roster_collector.fleet.probes.observation import Sight
+from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, unresolved_alerts
+from roster_collector.fleet.probes.observation import Observed
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.code import rug_pull
 from roster_collector.rules.gate import denials
@@ -24,7 +24,7 @@ from roster_inventory.records.tools import ToolList
 _HOSTILE = ("tool-poisoning", "tool-shadowing", "ssrf-metadata")
 
 
-def changes(server: Server, before: Sight, after: Sight, now: int) -> Iterator[Evidence]:
+def changes(server: Server, before: Observed, after: Observed, now: int) -> Iterator[Evidence]:
     """`rug-pull` evidence, which reopens the review until a person answers it."""
     context = Context(server=server, person=None, person_left=False, now=now)
     known = before.tool_list or _as_approved(after, context)
@@ -48,8 +48,8 @@ def changes(server: Server, before: Sight, after: Sight, now: int) -> Iterator[E
             )
 
 
-def _as_approved(first: Sight, context: Context) -> ToolList | None:
-    """A first sight, less the tools that the approver was not shown.
+def _as_approved(first: Observed, context: Context) -> ToolList | None:
+    """A first observation, less the tools that the approver was not shown.
 
     Only names compare, since clients rewrite the definitions that they cache.
     """
@@ -74,26 +74,26 @@ def hostile(server: Server, findings: Sequence[Finding]) -> Iterator[Evidence]:
 
 
 def record_probed(tx: Transaction, server: Server, events: Sequence[Evidence]) -> None:
-    ledger = Ledger(tx)
-    ledger.record(Subject(server.id), _held(tx, server), events)
-    ledger.flush()
+    reconciler = Reconciler(tx)
+    reconciler.record(Subject(server.id), _held(tx, server), events)
+    reconciler.flush()
 
 
-def settle_probed(tx: Transaction, server: Server, sight: Sight) -> None:
+def settle_probed(tx: Transaction, server: Server, observed: Observed) -> None:
     """Bring what the terms deny of the probed server up to date."""
     held = [row for row in _held(tx, server) if row.reason == "outside-terms"]
-    ledger = Ledger(tx)
-    ledger.settle(Subject(server.id), held, denials(server, sight.uses))
-    ledger.flush()
+    reconciler = Reconciler(tx)
+    reconciler.settle(Subject(server.id), held, denials(server, observed.uses))
+    reconciler.flush()
 
 
 def settle_hostile(tx: Transaction, server: Server, found: Sequence[Evidence], whole: bool) -> None:
     """A probe that did not see the whole server closes nothing."""
     causes = {item.cause for item in found}
     held = [r for r in _held(tx, server) if r.reason in _HOSTILE and (whole or r.cause in causes)]
-    ledger = Ledger(tx)
-    ledger.settle(Subject(server.id), held, found)
-    ledger.flush()
+    reconciler = Reconciler(tx)
+    reconciler.settle(Subject(server.id), held, found)
+    reconciler.flush()
 
 
 def _held(tx: Transaction, server: Server) -> Sequence[sa.Row[Any]]:

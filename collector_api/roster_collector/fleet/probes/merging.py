@@ -1,4 +1,4 @@
-"""Bring a sight up to date. A part that a probe could not see keeps its earlier value."""
+"""Bring what was observed up to date. A part that a probe could not see keeps its earlier value."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from roster_audit.offering import Offering, name_of
 from roster_audit.probe.judge.authorization import requested_scopes
 from roster_audit.probe.judge.verdict import offering_of
 from roster_audit.probe.record import Observation
-from roster_collector.fleet.probes.observation import Sight
+from roster_collector.fleet.probes.observation import Observed
 from roster_inventory.codec import fit
 from roster_inventory.records.fields import MAX_DOCUMENT
 from roster_inventory.records.tools import Tool
@@ -19,9 +19,9 @@ from roster_inventory.records.tools import Tool
 MAX_KEPT = 5000
 
 
-def advanced(before: Sight, seen: Observation) -> Sight:
+def advanced(before: Observed, seen: Observation) -> Observed:
     """A partial view can add to what is known, and never takes from it."""
-    sight, found, talks = before, seen.discovery, seen.conversations
+    observed, found, talks = before, seen.discovery, seen.conversations
     if any("tools" in talk.lists for talk in talks):
         offering = offering_of(seen)
         tools = _tools(offering)
@@ -30,16 +30,16 @@ def advanced(before: Sight, seen: Observation) -> Sight:
         text = quote(offering.instructions, MAX_DOCUMENT)
         if text.endswith("…"):
             text += _sha256(offering.instructions)
-        sight = replace(sight, tools=tuple(tools.values())[-MAX_KEPT:], instructions=text)
+        observed = replace(observed, tools=tuple(tools.values())[-MAX_KEPT:], instructions=text)
     scopes, issuers = set(map(quote, requested_scopes(found))), set(map(quote, found.issuers))
     # A server that is down may answer 404 for its metadata too, which is no removal.
     answered = talks or any(reply.status == 401 for reply in seen.replies)
     if not (found.complete and answered):
         if not scopes and not issuers:
-            return sight
+            return observed
         scopes, issuers = scopes.union(before.scopes or ()), issuers.union(before.issuers or ())
     return replace(
-        sight, scopes=tuple(sorted(scopes))[:MAX_KEPT], issuers=tuple(sorted(issuers))[:MAX_KEPT]
+        observed, scopes=tuple(sorted(scopes))[:MAX_KEPT], issuers=tuple(sorted(issuers))[:MAX_KEPT]
     )
 
 

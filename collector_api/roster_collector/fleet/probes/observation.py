@@ -14,7 +14,7 @@ SOURCE = "probe"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sight:
+class Observed:
     """None has never been seen."""
 
     tools: tuple[Tool, ...] | None = None
@@ -37,6 +37,6 @@ class Sight:
         ]
 
 
-def sight_of(tx: Transaction, server_id: str) -> Sight:
+def observed_of(tx: Transaction, server_id: str) -> Observed:
     query = sa.select(probes.c.sight).where(probes.c.server_id == server_id)
-    return parse(Sight, tx.execute(query).scalar() or "{}")
+    return parse(Observed, tx.execute(query).scalar() or "{}")

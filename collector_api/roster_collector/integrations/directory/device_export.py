@@ -14,9 +14,10 @@ from roster_collector.fleet.inventory.managed_devices import (
     match_fleet,
     serial_key,
 )
-from roster_collector.integrations.directory.sheets import Row, RowError, Sheet, word
+from roster_collector.integrations.directory.sheets import Row, RowError, Sheet
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.directory import managed_devices
+from roster_collector.values import word
 
 _SERIALS = ("serialnumber", "serial", "serialno", "hardwareserialnumber")
 _HOSTNAMES = ("computername", "devicename", "hostname", "generalname", "name")

@@ -10,9 +10,10 @@ from roster_cli.output import counted
 from roster_collector.admin.queries.directory import unlisted
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.integrations.directory.accounts import Account, announce, holders, record
-from roster_collector.integrations.directory.sheets import Row, RowError, Sheet, word
+from roster_collector.integrations.directory.sheets import Row, RowError, Sheet
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.directory import people
+from roster_collector.values import word
 
 _EMAILS = (
     *("email", "emailaddress", "primaryemail", "primaryemailaddress", "workemail", "mail"),

@@ -14,7 +14,7 @@ from charset_normalizer import from_bytes
 
 from roster_cli.errors import CommandError
 from roster_cli.output import printable
-from roster_collector.admin.review.emails import as_email
+from roster_collector.values import as_email, word
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_ROWS = 500_000
@@ -51,11 +51,6 @@ class Row:
             elif text and column in emails:
                 raise RowError(f"{text[:80]!r} is not an email address")
         return list(dict.fromkeys(found))
-
-
-def word(text: str) -> str:
-    """Letters and digits alone, so that `E-mail Address` and `email_address` are one."""
-    return "".join(filter(str.isalnum, text.casefold()))
 
 
 class Sheet:

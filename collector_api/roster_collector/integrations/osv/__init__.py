@@ -1,1 +1,1 @@
-"""Published advisories, read from OSV records and matched to installs."""
+"""Published advisories, fetched and imported as OSV records."""

@@ -16,13 +16,13 @@ import truststore
 
 from roster_cli.errors import CommandError
 from roster_cli.output import printable
-from roster_collector.admin.queries.fleet import Document, iso
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.integrations.osv.importing import Progress, import_advisories
 from roster_collector.integrations.osv.sources import documents_in
 from roster_collector.rules.advisories import ECOSYSTEMS
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.advisories import advisory_feed
+from roster_collector.values import Document, iso
 
 OSV_URL = "https://osv-vulnerabilities.storage.googleapis.com"
 MAX_ARCHIVE_BYTES = 2 * 2**30

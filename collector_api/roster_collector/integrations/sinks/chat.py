@@ -4,9 +4,8 @@ import html
 from typing import NamedTuple
 
 from roster_cli.output import counted, printable
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.integrations.sinks.notices import MAX_DEVICES, Notice
-from roster_collector.values import brief
+from roster_collector.values import Document, brief
 
 # Keeps a full notice within Slack's 3,000 characters a section and Teams' 28 KB a message.
 _MAX_SUMMARY = 400

@@ -6,12 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.integrations.sinks import chat, notices, ocsf, webhook
 from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import events
 from roster_collector.store.tables.sinks import messages, sinks
+from roster_collector.values import Document
 
 DAY = 86_400
 # Splunk Cloud takes 1 MB.

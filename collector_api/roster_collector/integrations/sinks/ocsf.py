@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli import __version__
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.integrations.sinks.ocsf_calls import API_ACTIVITY, activity_fields
+from roster_collector.values import Document
 from roster_inventory.records.fields import SEVERITIES
 
 VERSION = "1.8.0"

@@ -7,8 +7,6 @@ import httpx
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.fleet import Document, iso
-from roster_collector.admin.review.subjects import NotFoundError, checked_reason
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.integrations.sinks import webhook
 from roster_collector.integrations.sinks.compose import newest_event, news, render
@@ -17,6 +15,7 @@ from roster_collector.integrations.sinks.retries import retry_now
 from roster_collector.integrations.sinks.sending import checked_url, send
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.sinks import messages, sinks
+from roster_collector.values import Document, NotFoundError, checked_reason, iso
 from roster_inventory.records.fields import SEVERITIES
 
 KINDS = ("slack", "teams", "webhook", "splunk")

@@ -4,7 +4,7 @@ import base64
 import hmac
 import secrets
 
-from roster_collector.admin.queries.fleet import Document, iso
+from roster_collector.values import Document, iso
 
 _PREFIX = "whsec_"
 

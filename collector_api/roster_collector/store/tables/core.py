@@ -47,7 +47,7 @@ tokens = sa.Table(
     optional("revoked_at", BigInteger),
     required("uses", Integer, default=0),
     optional("last_used_at", BigInteger),
-    # See `fleet.allowance`.
+    # See `rules.rate_limit`.
     required("spent", JSON, default={}),
 )
 

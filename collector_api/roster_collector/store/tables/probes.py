@@ -17,6 +17,6 @@ probes = sa.Table(
     optional("error", Text),
     # The outcome, findings and coverage of the last probe that reached the server.
     optional("result", sa.JSON),
-    # See `probes.sight.Sight`.
+    # See `fleet.probes.observation.Observed`.
     required("sight", Text),
 )

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
-from roster_collector.admin.queries.fleet import Document
+from roster_collector.values import Document
 from roster_collector.web.api.operation import PREFIX, Call, Operation
 from roster_collector.web.api.resources import (
     access,

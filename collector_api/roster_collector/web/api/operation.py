@@ -10,8 +10,8 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field
 
 from roster_collector.admin.access.tokens import Role
-from roster_collector.admin.review.subjects import MAX_DAYS, MAX_REASON
 from roster_collector.store.database import Database, Transaction
+from roster_collector.values import MAX_DAYS, MAX_REASON
 
 PREFIX = "/api/v1"
 MAX_JSON_BYTES = 2**20

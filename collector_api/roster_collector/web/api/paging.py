@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.store.database import Transaction
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Input
 
 Item = TypeVar("Item")

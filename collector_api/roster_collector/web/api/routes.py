@@ -15,8 +15,8 @@ from starlette.routing import BaseRoute, Route
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.tokens import Caller, authenticate
-from roster_collector.admin.review.subjects import NotFoundError
 from roster_collector.store.database import Database
+from roster_collector.values import NotFoundError
 from roster_collector.web.api.openapi import ERRORS, OPERATIONS
 from roster_collector.web.api.operation import (
     MAX_JSON_BYTES,

@@ -17,9 +17,9 @@ import sqlalchemy as sa
 from starlette.requests import Request
 
 from roster_collector.ingest.refusals import RefusedError
-from roster_collector.rules.rate_limit import Allowance
+from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database
-from roster_collector.web.devices.fair_queue import Lines
+from roster_collector.web.devices.fair_queue import FairQueue
 
 MAX_WAITING = 256
 MAX_BUFFERED_BYTES = 48 * 2**20
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class _Visit:
+class _Waiter:
     address: str
     work: Callable[[bytes], object]
     answer: asyncio.Future[object]
@@ -54,101 +54,101 @@ class Admission:
         # What queues behind SQLite's one writer shares a commit; on PostgreSQL, a connection.
         self._lanes, self._group_size = (1, 32) if database.is_sqlite else (4, 8)
         self._threads = ThreadPoolExecutor(self._lanes, "ingest")
-        self._visits: set[_Visit] = set()
-        self._waiting: Lines[_Visit] = Lines()
+        self._visits: set[_Waiter] = set()
+        self._waiting: FairQueue[_Waiter] = FairQueue()
         self._working = self._buffered = 0
         self._attempts: dict[str, Mapping[str, float]] = {}
 
     def count_attempt(self, request: Request) -> None:
         address = _address(request)
-        allowance = Allowance(self._attempts.get(address, {}), self._database.clock())
-        if wait := allowance.wait("attempts"):
+        limits = RateLimits(self._attempts.get(address, {}), self._database.clock())
+        if wait := limits.wait("attempts"):
             raise RefusedError("rate-limited", "too many attempts from here", retry_after=wait)
-        allowance.spend("attempts")
+        limits.spend("attempts")
         if len(self._attempts) >= _REMEMBERED_ADDRESSES:
             self._attempts.clear()
-        self._attempts[address] = allowance.stored()
+        self._attempts[address] = limits.stored()
 
     async def run(self, request: Request, work: Callable[[bytes], object]) -> object:
-        visit = _Visit(_address(request), work, asyncio.get_running_loop().create_future())
-        self._visits.add(visit)
+        waiter = _Waiter(_address(request), work, asyncio.get_running_loop().create_future())
+        self._visits.add(waiter)
         try:
-            await self._receive(request, visit)
-            if not visit.answer.done():
-                if last := self._waiting.join(visit.address, visit, MAX_WAITING):
+            await self._receive(request, waiter)
+            if not waiter.answer.done():
+                if last := self._waiting.join(waiter.address, waiter, MAX_WAITING):
                     self._turn_away(last)
                 self._start_group()
-            if isinstance(result := await visit.answer, Exception):
+            if isinstance(result := await waiter.answer, Exception):
                 raise result
             return result
         finally:
-            self._forget(visit)
+            self._forget(waiter)
 
-    async def _receive(self, request: Request, visit: _Visit) -> None:
+    async def _receive(self, request: Request, waiter: _Waiter) -> None:
         """Bytes count as they arrive, so that promising a large body reserves nothing."""
         try:
-            async with asyncio.timeout(BODY_SECONDS) as visit.upload:
+            async with asyncio.timeout(BODY_SECONDS) as waiter.upload:
                 async for chunk in request.stream():
-                    if visit.answer.done():
+                    if waiter.answer.done():
                         return
-                    visit.body += chunk
-                    visit.size += len(chunk)
+                    waiter.body += chunk
+                    waiter.size += len(chunk)
                     self._buffered += len(chunk)
-                    while self._buffered > MAX_BUFFERED_BYTES and not visit.answer.done():
-                        self._make_room(visit)
+                    while self._buffered > MAX_BUFFERED_BYTES and not waiter.answer.done():
+                        self._make_room(waiter)
         except TimeoutError:
-            if not visit.answer.done():
+            if not waiter.answer.done():
                 raise
         finally:
-            visit.upload = None
+            waiter.upload = None
 
-    def _make_room(self, newest: _Visit) -> None:
+    def _make_room(self, newest: _Waiter) -> None:
         """Turn away the largest request of the address that holds the most."""
         held: Counter[str] = Counter()
-        for visit in self._visits:
-            held[visit.address] += visit.size
-        for visit in sorted(self._visits, key=lambda v: (-held[v.address], -v.size)):
-            if visit is newest or visit.upload or self._waiting.leave(visit.address, visit):
-                self._turn_away(visit)
+        for waiter in self._visits:
+            held[waiter.address] += waiter.size
+        for waiter in sorted(self._visits, key=lambda v: (-held[v.address], -v.size)):
+            if waiter is newest or waiter.upload or self._waiting.leave(waiter.address, waiter):
+                self._turn_away(waiter)
                 return
 
-    def _turn_away(self, visit: _Visit) -> None:
-        self._forget(visit)
-        visit.body.clear()
-        if visit.upload and not visit.upload.expired():
-            visit.upload.reschedule(0)
+    def _turn_away(self, waiter: _Waiter) -> None:
+        self._forget(waiter)
+        waiter.body.clear()
+        if waiter.upload and not waiter.upload.expired():
+            waiter.upload.reschedule(0)
         # Spread the returns, or they would all come back together.
         wait = 5 + secrets.randbelow(55)
-        _answer(visit, RefusedError("unavailable", "the collector is busy", retry_after=wait))
+        _answer(waiter, RefusedError("unavailable", "the collector is busy", retry_after=wait))
 
-    def _forget(self, visit: _Visit) -> None:
-        self._visits.discard(visit)
-        self._buffered -= visit.size
-        visit.size = 0
+    def _forget(self, waiter: _Waiter) -> None:
+        self._visits.discard(waiter)
+        self._buffered -= waiter.size
+        waiter.size = 0
 
     def _start_group(self) -> None:
         if self._working >= self._lanes or not self._waiting:
             return
         self._working += 1
-        group: list[_Visit] = []
+        group: list[_Waiter] = []
 
         def finish(done: asyncio.Future[list[object]]) -> None:
             self._working -= 1
             self._start_group()
-            for visit, result in zip(group, done.result(), strict=True):
-                _answer(visit, result)
+            for waiter, result in zip(group, done.result(), strict=True):
+                _answer(waiter, result)
 
         loop = asyncio.get_running_loop()
         loop.run_in_executor(self._threads, self._commit, group).add_done_callback(finish)
 
-    def _commit(self, group: list[_Visit]) -> list[object]:
+    def _commit(self, group: list[_Waiter]) -> list[object]:
         """Fill the group, and return each result or error once all of them are durable."""
         results, deadline = [], time.monotonic() + GROUP_SECONDS
         try:
             with self._database.grouped():
-                while visit := self._waiting.take():
-                    group.append(visit)
-                    results.append(outcome := _outcome(visit))
+                while waiter := self._waiting.take():
+                    group.append(waiter)
+                    results.append(outcome := _outcome(waiter))
                     if _is_database_fault(outcome):
                         # The group's connection may be dead, so the rest wait for a new one.
                         results[-1] = _unavailable(outcome)
@@ -160,12 +160,12 @@ class Admission:
             return [_unavailable(error)] * len(group)
 
 
-def _outcome(visit: _Visit) -> object:
+def _outcome(waiter: _Waiter) -> object:
     """A failure undoes this work alone. If SQLite undid more, the group's commit says so."""
-    body = bytes(visit.body)
-    visit.body.clear()
+    body = bytes(waiter.body)
+    waiter.body.clear()
     try:
-        return visit.work(body)
+        return waiter.work(body)
     except Exception as error:
         return error
 
@@ -182,9 +182,9 @@ def _unavailable(error: object) -> RefusedError:
     )
 
 
-def _answer(visit: _Visit, result: object) -> None:
-    if not visit.answer.done():
-        visit.answer.set_result(result)
+def _answer(waiter: _Waiter, result: object) -> None:
+    if not waiter.answer.done():
+        waiter.answer.set_result(result)
 
 
 def _address(request: Request) -> str:

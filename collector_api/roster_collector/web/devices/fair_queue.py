@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 
 
-class Lines(Generic[Item]):
+class FairQueue(Generic[Item]):
     """The lines take turns. Any thread may call."""
 
     def __init__(self) -> None:

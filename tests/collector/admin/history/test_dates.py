@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.history.dates import end_of, start_of
-from roster_collector.admin.queries.fleet import iso
+from roster_collector.values import iso
 
 NOW = int(datetime(2025, 9, 18, 10, tzinfo=UTC).timestamp())
 

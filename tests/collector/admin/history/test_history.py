@@ -9,7 +9,7 @@ from cyclonedx.validation.json import JsonStrictValidator
 from packageurl import PackageURL
 
 from roster_collector.admin.history.cyclonedx import inventory_cyclonedx
-from roster_collector.admin.history.spans import standing_at
+from roster_collector.admin.history.spans import present_at
 from roster_collector.admin.history.spreadsheet import spans_csv
 from tests.support.advisories import holding
 from tests.support.commands import collector_command
@@ -95,7 +95,7 @@ def test_no_cell_can_become_a_formula(fleet):
     names = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1", "a;=1", 'a;"=1', "a\n=1", "＝1"]
     installs = (npm(f"p{n}", name=name) for n, name in enumerate([*names, 'Zoë, "x"']))
     fleet.enrol("=2+2").report(*installs)
-    text = "".join(spans_csv(fleet.database, standing_at(fleet.now)))
+    text = "".join(spans_csv(fleet.database, present_at(fleet.now)))
     for delimiter in ",;\t":
         cells = [cell for row in csv.reader(io.StringIO(text), delimiter=delimiter) for cell in row]
         assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@＝"))] == []
@@ -105,7 +105,7 @@ def test_no_cell_can_become_a_formula(fleet):
 @pytest.mark.parametrize("fleet", ["sqlite"], indirect=True)
 def test_exports_longer_than_a_page_list_everything_once(fleet):
     fleet.enrol("ana").report(*(npm("one", project=f"/p{n}") for n in range(1001)))
-    assert len(rows("".join(spans_csv(fleet.database, standing_at(fleet.now))))) == 1001
+    assert len(rows("".join(spans_csv(fleet.database, present_at(fleet.now))))) == 1001
 
 
 def test_cyclonedx_is_valid_and_says_which_device_has_what(fleet):

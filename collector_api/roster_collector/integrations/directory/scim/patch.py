@@ -8,10 +8,10 @@ from roster_collector.integrations.directory.scim.filters import comparisons
 from roster_collector.integrations.directory.scim.schema import (
     RESOURCE,
     Attribute,
-    Document,
     ScimError,
     unqualified,
 )
+from roster_collector.values import Document
 
 MAX_OPERATIONS = 1000
 _PATH = re.compile(r"(\w++)(?:\[([^\]]*+)\])?(?:\.(\w+))?")

@@ -6,6 +6,8 @@ Whatever else a provider sends is accepted and dropped, such as the password tha
 from dataclasses import dataclass
 from typing import Any
 
+from roster_collector.values import Document
+
 CORE = "urn:ietf:params:scim:schemas:core:2.0"
 MESSAGES = "urn:ietf:params:scim:api:messages:2.0"
 USER = f"{CORE}:User"
@@ -13,8 +15,6 @@ USER = f"{CORE}:User"
 MAX_RESULTS = 200
 MAX_TEXT = 512
 MAX_EMAILS = 100
-
-Document = dict[str, Any]
 
 
 class ScimError(Exception):

@@ -7,13 +7,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.output import printable
-from roster_collector.admin.queries.fleet import iso
-from roster_collector.admin.review.emails import as_email
 from roster_collector.integrations.directory.accounts import Account, announce, holders, record
 from roster_collector.integrations.directory.scim.filters import comparisons
-from roster_collector.integrations.directory.scim.schema import RESOURCE, USER, Document, ScimError
+from roster_collector.integrations.directory.scim.schema import RESOURCE, USER, ScimError
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.directory import addresses, people, scim_users
+from roster_collector.values import Document, as_email, iso
 
 User = sa.Row[Any]
 

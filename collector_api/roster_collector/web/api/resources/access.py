@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 from roster_collector.admin.access import accounts, enrolment_tokens
 from roster_collector.admin.access import tokens as api_tokens
 from roster_collector.admin.access.sessions import sign_in_link
-from roster_collector.admin.queries.fleet import Document, iso, token_documents
-from roster_collector.admin.review.subjects import checked_reason, seconds_in
+from roster_collector.admin.queries.fleet import token_documents
+from roster_collector.values import Document, checked_reason, iso, seconds_in
 from roster_collector.web.api.operation import Call, Days, Input, Operation, Text
 
 

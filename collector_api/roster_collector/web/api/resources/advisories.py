@@ -5,9 +5,9 @@ import io
 from pydantic import BaseModel
 
 from roster_collector.admin.queries.advisories import advisory_documents
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.integrations.osv import feed, importing
 from roster_collector.integrations.osv.sources import documents_in
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 from roster_inventory.records.fields import Severity
 

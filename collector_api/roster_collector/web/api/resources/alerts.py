@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from roster_collector.admin.queries.directory import count_without_agent
 from roster_collector.admin.queries.filters import alerts_matching
-from roster_collector.admin.queries.fleet import Document, alert_documents, evidence_documents, iso
+from roster_collector.admin.queries.fleet import alert_documents, evidence_documents
 from roster_collector.admin.queries.trend import trend
 from roster_collector.admin.review import alerts as review
 from roster_collector.admin.review.approvals import newest_evidence
@@ -19,6 +19,7 @@ from roster_collector.rules.alert_kinds import FIXES
 from roster_collector.rules.model import Change
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, devices, evidence, servers
+from roster_collector.values import Document, iso
 from roster_collector.web.api.operation import Call, Days, Input, Operation, Reason, Seen, Text
 from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id, page_of
 from roster_inventory.records.fields import SEVERITIES, Severity

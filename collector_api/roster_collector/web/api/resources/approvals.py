@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.queries.fleet import Document, iso
 from roster_collector.admin.review import approvals, servers
-from roster_collector.admin.review.subjects import find_server, seconds_in
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.rules.model import Fingerprint, Server
+from roster_collector.values import Document, iso, seconds_in
 from roster_collector.web.api.operation import Call, Days, Input, Operation, Reason, Seen, Text
 
 Texts = Annotated[tuple[Text, ...], Field(max_length=1000)]

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.admin.review import alerts, devices, servers
 from roster_collector.admin.review.approvals import DEFAULT_DAYS
 from roster_collector.admin.review.bulk import Subject, approve_routine, decide_each
 from roster_collector.admin.review.subjects import find_alert, find_device, find_server
 from roster_collector.store.database import Transaction
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Days, Input, Operation, Reason, Seen, Text
 from roster_collector.web.api.resources.alerts import Acknowledge, Snooze
 from roster_collector.web.api.resources.approvals import Address, Fingerprints

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.queries.calls import call_document, newest_calls
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.admin.review.policy import Terms, set_terms, terms_document
 from roster_collector.store.tables.calls import calls
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 from roster_collector.web.api.paging import Page, Paged
 from roster_inventory.records.policy import MAX_RATE, Mode

@@ -6,10 +6,11 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from roster_collector.admin.queries.filters import devices_matching, has_gaps
-from roster_collector.admin.queries.fleet import Document, device_documents
+from roster_collector.admin.queries.fleet import device_documents
 from roster_collector.admin.review import devices as review
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.tables.core import devices, installs
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Reason, Text
 from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id
 from roster_collector.web.api.resources.approvals import OptionalAddress

@@ -8,9 +8,9 @@ from roster_collector.admin.governance.exports import export_list
 from roster_collector.admin.governance.listing import Listed, install_list
 from roster_collector.admin.governance.score import Scorecard, scorecard
 from roster_collector.admin.queries import grants
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.fleet.jobs.grants import attest
 from roster_collector.store.tables.grants import revocations
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 from roster_collector.web.api.paging import Page, Paged, page_by_id
 

@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field
 from roster_collector.admin.history import spans
 from roster_collector.admin.history.cyclonedx import MEDIA_TYPE, inventory_cyclonedx
 from roster_collector.admin.history.spreadsheet import spans_csv
-from roster_collector.admin.queries.fleet import Document, decision_documents, iso
+from roster_collector.admin.queries.fleet import decision_documents
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import decisions, events
+from roster_collector.values import Document, iso
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id, page_of
 from roster_inventory.records.fields import Severity
@@ -102,7 +103,7 @@ def export_history(call: Call, args: Question) -> Iterator[str]:
 
 def export_inventory(call: Call, args: AsOf) -> Iterator[str]:
     """Export the inventory, now or as of a date, as CSV."""
-    return spans_csv(call.database, spans.standing_at(spans.moment(call.tx, args.as_of)))
+    return spans_csv(call.database, spans.present_at(spans.moment(call.tx, args.as_of)))
 
 
 def export_cyclonedx(call: Call, args: AsOf) -> Iterator[str]:

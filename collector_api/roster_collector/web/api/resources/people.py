@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from roster_collector.admin.queries.directory import people_documents, without_agent_documents
-from roster_collector.admin.queries.fleet import Document
-from roster_collector.admin.review.emails import checked_email
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.integrations.directory import device_export, people_export
+from roster_collector.values import Document, checked_email
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 from roster_collector.web.api.paging import Page, Paged, page_of
 

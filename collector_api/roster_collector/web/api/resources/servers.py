@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 
 from roster_collector.admin.queries.directory import suggested_owner
 from roster_collector.admin.queries.filters import servers_flagged, servers_matching
-from roster_collector.admin.queries.fleet import Document, iso, server_documents
+from roster_collector.admin.queries.fleet import server_documents
 from roster_collector.admin.review.approvals import newest_evidence
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs, servers
+from roster_collector.values import Document, iso
 from roster_collector.web.api.operation import Call, Operation, Text
 from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.queries.fleet import Document
 from roster_collector.integrations.sinks import sinks
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 from roster_inventory.records.fields import Severity
 

@@ -7,11 +7,10 @@ from pydantic import BaseModel, Field
 from roster_audit.gate.attestations import Group
 from roster_audit.gate.conditions import Condition
 from roster_audit.gate.terms import Terms
-from roster_collector.admin.queries.fleet import Document
-from roster_collector.admin.review import probes
-from roster_collector.admin.review import terms as decisions
-from roster_collector.admin.review.compliance import standing_document
+from roster_collector.admin.review import probes, terms
+from roster_collector.admin.review.compliance import compliance_document
 from roster_collector.admin.review.subjects import find_server
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 
 _FILE = "application/octet-stream"
@@ -44,29 +43,29 @@ class Probe(BaseModel):
 
 def get_terms(call: Call) -> Document:
     """Show the server's terms and its hard gate. It can be approved if `obstacles` is empty."""
-    return standing_document(call.tx, find_server(call.tx, call.path["server"]))
+    return compliance_document(call.tx, find_server(call.tx, call.path["server"]))
 
 
 def set_terms(call: Call) -> Document:
     """Set the terms from a TOML file."""
-    decisions.set_terms(call.tx, call.actor, find_server(call.tx, call.path["server"]), call.body)
+    terms.set_terms(call.tx, call.actor, find_server(call.tx, call.path["server"]), call.body)
     return get_terms(call)
 
 
 def clear_terms(call: Call) -> None:
     """Take the terms away."""
-    decisions.set_terms(call.tx, call.actor, find_server(call.tx, call.path["server"]), None)
+    terms.set_terms(call.tx, call.actor, find_server(call.tx, call.path["server"]), None)
 
 
 def hand_in_capture(call: Call) -> Document:
     """Compare a HAR capture with the terms. Only hosts and counts are kept."""
-    decisions.hand_in_capture(call.database, call.actor, call.path["server"], call.body)
+    terms.hand_in_capture(call.database, call.actor, call.path["server"], call.body)
     return get_terms(call)
 
 
 def hand_in_read_only_tools(call: Call) -> Document:
     """Hand in the tools/list result that a read-only token gets."""
-    decisions.hand_in_read_only(call.database, call.actor, call.path["server"], call.body)
+    terms.hand_in_read_only(call.database, call.actor, call.path["server"], call.body)
     return get_terms(call)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from starlette.responses import Response
 
 from roster_collector.admin.access.sessions import derive
-from roster_collector.admin.review.subjects import NotFoundError
+from roster_collector.values import NotFoundError
 from roster_collector.web.console.serving.request import Page, Visit
 from roster_collector.web.console.serving.templates import TEMPLATES
 

@@ -8,9 +8,9 @@ from roster_collector.admin.governance.listing import install_list
 from roster_collector.admin.governance.score import scorecard
 from roster_collector.admin.queries.grants import CHECKLIST, GRANTS, held_grants
 from roster_collector.admin.review.policy import load_terms
-from roster_collector.admin.review.subjects import NotFoundError
 from roster_collector.fleet.jobs.grants import attest
 from roster_collector.store.tables.grants import revocations
+from roster_collector.values import NotFoundError
 from roster_collector.web.console.serving.request import Form, Page, Visit, whole_number
 
 

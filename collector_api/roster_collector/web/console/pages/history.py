@@ -7,11 +7,11 @@ from starlette.responses import Response, StreamingResponse
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.history import cyclonedx
-from roster_collector.admin.history.spans import SPANS, Where, moment, question, standing_at
+from roster_collector.admin.history.spans import SPANS, Where, moment, present_at, question
 from roster_collector.admin.history.spreadsheet import spans_csv
-from roster_collector.admin.queries.fleet import iso
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import sightings
+from roster_collector.values import iso
 from roster_collector.web.console.serving.request import Page, Visit
 
 _FIELDS = ("server", "digest", "person", "device", "since", "until")
@@ -42,7 +42,7 @@ def inventory(visit: Visit) -> Response:
     if visit.query("format") == "cyclonedx":
         pieces = cyclonedx.inventory_cyclonedx(database, at)
         return _download(pieces, cyclonedx.MEDIA_TYPE, f"{name}.cdx.json")
-    return _download(spans_csv(database, standing_at(at)), "text/csv", f"{name}.csv")
+    return _download(spans_csv(database, present_at(at)), "text/csv", f"{name}.csv")
 
 
 def _asked(visit: Visit, tx: Transaction) -> Where:

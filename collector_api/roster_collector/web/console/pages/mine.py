@@ -14,10 +14,11 @@ from roster_collector.admin.access.sessions import LINK_MINUTES, start_session
 from roster_collector.admin.queries.console import servers_of
 from roster_collector.admin.queries.directory import known_as
 from roster_collector.admin.review.servers import own
-from roster_collector.admin.review.subjects import NotFoundError, find_server
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import servers
+from roster_collector.values import NotFoundError
 from roster_collector.web.console.pages.sign_in import address_of, enter
 from roster_collector.web.console.serving.request import Form, Page, Visit
 

@@ -15,7 +15,6 @@ from roster_collector.admin.queries.directory import (
     people_documents,
     without_agent_documents,
 )
-from roster_collector.admin.review.emails import checked_email
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.fleet.inventory.devices import has_left
 from roster_collector.integrations.directory.device_export import import_devices
@@ -24,6 +23,7 @@ from roster_collector.integrations.directory.sheets import MAX_BYTES as MAX_IMPO
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
 from roster_collector.store.tables.directory import addresses, people
+from roster_collector.values import checked_email
 from roster_collector.web.console.serving.request import MAX_FORM_BYTES, Form, Page, Visit
 
 _MAX_UPLOAD = MAX_IMPORT_BYTES + MAX_FORM_BYTES

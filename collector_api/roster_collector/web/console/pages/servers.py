@@ -14,10 +14,11 @@ from roster_collector.admin.queries.filters import servers_flagged, servers_matc
 from roster_collector.admin.review import approvals
 from roster_collector.admin.review import servers as review
 from roster_collector.admin.review.bulk import approve_routine
-from roster_collector.admin.review.subjects import checked_reason, find_server
+from roster_collector.admin.review.subjects import find_server
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import builds, servers
+from roster_collector.values import checked_reason
 from roster_collector.web.console.serving.request import Form, Page, Visit
 from roster_collector.web.console.serving.templates import day
 

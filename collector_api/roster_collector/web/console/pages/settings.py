@@ -10,10 +10,9 @@ from roster_collector.admin.access import tokens as api_tokens
 from roster_collector.admin.access.enrolment_tokens import create_token, revoke_token
 from roster_collector.admin.access.sessions import LINK_MINUTES, sign_in_link
 from roster_collector.admin.queries.fleet import token_documents
-from roster_collector.admin.review.emails import checked_email
-from roster_collector.admin.review.subjects import checked_reason, seconds_in
 from roster_collector.integrations.sinks import sinks
 from roster_collector.store.database import Transaction
+from roster_collector.values import checked_email, checked_reason, seconds_in
 from roster_collector.web.console.serving.request import Form, Page, Visit
 
 # The least role that sees each, and its rows, which templates/settings/<name>.html draws.

@@ -9,9 +9,8 @@ from roster_cli.errors import CommandError
 from roster_collector.admin.access import sessions
 from roster_collector.admin.access.accounts import OWNER, load_account
 from roster_collector.admin.access.passwords import TooManyGuessesError, check_password
-from roster_collector.admin.review.emails import as_email
-from roster_collector.admin.review.subjects import NotFoundError
 from roster_collector.integrations.oidc import Provider
+from roster_collector.values import NotFoundError, as_email
 from roster_collector.web.console.serving.request import Form, Page, Visit
 from roster_collector.web.console.serving.site import local_path
 

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from roster_audit.gate.attestations import MAX_CAPTURE_BYTES, MAX_LISTING_BYTES
 from roster_cli.errors import CommandError
 from roster_collector.admin.review import probes, terms
-from roster_collector.admin.review.compliance import standing_document
+from roster_collector.admin.review.compliance import compliance_document
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
@@ -13,7 +13,7 @@ from roster_collector.web.console.serving.request import Form, Visit
 
 
 def terms_section(visit: Visit, tx: Transaction, server: Server) -> object:
-    return standing_document(tx, server)
+    return compliance_document(tx, server)
 
 
 def probe_section(visit: Visit, tx: Transaction, server: Server) -> object:

@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.sessions import User, new_secret, same, signed_in
-from roster_collector.admin.review.subjects import NotFoundError
+from roster_collector.values import NotFoundError
 from roster_collector.web.console.serving.request import Page, Visit
 from roster_collector.web.console.serving.site import Site
 

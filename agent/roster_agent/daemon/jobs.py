@@ -92,8 +92,6 @@ _JOBS: dict[str, Callable[..., Answer]] = {"scan": scan, "follow": follow, "ship
 
 def _load_shipper() -> None:
     """Before there is anything to ship, since this child may be started while the scan runs."""
-    # httpx would load its own command line, at a fifth of this job's cost.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     for module in ("roster_agent.delivery.shipper", "httpcore"):
         import_module(module)
 

@@ -28,6 +28,7 @@ from roster_inventory.records.report import (
     Rotation,
     Welcome,
 )
+from roster_inventory.text import decode
 from roster_signing.dsse import sign
 from roster_signing.keys import SigningKey
 
@@ -169,8 +170,8 @@ def token_at_hand(settings: Settings) -> str | None:
     if settings.token or not settings.token_file:
         return settings.token
     try:
-        with open(settings.token_file, encoding="utf-8-sig") as file:
-            return file.read(MAX_TEXT).strip() or None
+        with open(settings.token_file, "rb") as file:
+            return decode(file.read(MAX_TEXT)).strip() or None
     except (OSError, UnicodeError):
         raise DeliveryError(
             f"The token file {settings.token_file} cannot be read; check its path, rights "

@@ -11,7 +11,6 @@ from roster_inventory.records.install import Gap
 
 _PLATFORMS: dict[str, Platform] = {"darwin": "macos", "win32": "windows"}
 PLATFORM: Platform = _PLATFORMS.get(sys.platform, "linux")
-WSL = "it is a WSL distribution; install the Linux agent inside it"
 _NO_LOGIN = ("nologin", "false", "sync", "halt", "shutdown")
 
 

@@ -4,8 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
-from roster_agent.discover.homes import WSL
-from roster_agent.host.home import Home
+from roster_agent.host.home import WSL, Home
 from roster_inventory.records.install import Gap
 
 _PROFILES = r"SOFTWARE\Microsoft\Windows NT\CurrentVersion\ProfileList"

@@ -9,7 +9,6 @@ from roster_agent.discover.configs import Config, read_entries
 from roster_agent.discover.connectors import account_configs
 from roster_agent.discover.documents import Documents, dig, items, mapping
 from roster_agent.discover.entry import Entry
-from roster_agent.discover.homes import WSL
 from roster_agent.discover.managed import managed_configs
 from roster_agent.discover.plugins import plugin_configs
 from roster_agent.discover.projects import local_configs, project_configs
@@ -17,6 +16,7 @@ from roster_agent.discover.recents import CLAUDE_STATE
 from roster_agent.discover.spellings import names_server
 from roster_agent.discover.switches import with_switches
 from roster_agent.discover.syntax import parse
+from roster_agent.host.home import WSL
 from roster_inventory.records.fields import MAX_INSTALLS
 
 

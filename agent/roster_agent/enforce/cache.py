@@ -9,9 +9,8 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
 from roster_agent.fingerprint.reading.cache import is_settled
 from roster_agent.host.call_log.places import make_private, own_folder
@@ -38,31 +37,22 @@ class Witness(Reader):
         self.seen: dict[tuple[str, bool], str] = {}
         self.is_settled = True
         self._busy = {*_folders_to(home.path), *_folders_to(os.getcwd())}
-        self._resolver = _Overheard(self._resolver, self._note)  # type: ignore[assignment]
 
-    def _note(self, action: str, path: str) -> None:
+    def before_access(
+        self, path: str, *, listing: bool = False, children: Sequence[str] = ()
+    ) -> None:
+        for each in (path, *(os.path.join(path, name) for name in children)):
+            self._note(each, listing)
+
+    def _note(self, path: str, listing: bool) -> None:
         # These folders matter only as the way. They change all day, and npx's at every start.
         is_busy = path in self._busy or os.path.basename(os.path.dirname(path)) == "_npx"
-        timed = action == "listing" or not is_busy
+        timed = listing or not is_busy
         for key in [(path, timed), *((folder, False) for folder in _folders_to(path)[1:])]:
             if key not in self.seen:
                 self.seen[key], status = _sight(*key)
                 if key[1] and status and not is_settled(status):
                     self.is_settled = False
-
-
-class _Overheard:
-    def __init__(self, resolver: object, note: Callable[[str, str], None]) -> None:
-        self._resolver, self._note = resolver, note
-
-    def __getattr__(self, action: str) -> Callable[..., Any]:
-        def act(path: str, *rest: Any) -> Any:
-            names = rest[0] if action == "statuses" else ()
-            for each in (path, *(os.path.join(path, name) for name in names)):
-                self._note(action, each)
-            return getattr(self._resolver, action)(path, *rest)
-
-        return act
 
 
 def recall(command: Sequence[str], home: Home) -> Artifact | None:

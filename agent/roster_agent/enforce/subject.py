@@ -6,11 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from roster_agent.discover.entry import Entry
-from roster_agent.host.call_log.places import line_digest
 from roster_agent.host.files.reader import Reader
 from roster_agent.host.home import Home
 from roster_agent.launch.describe import describe
-from roster_agent.launch.redact import secrets
+from roster_agent.launch.redact import line_digest, secrets
 from roster_agent.launch.understand import understand
 from roster_inventory.identity import server_id
 from roster_inventory.records.install import Pin

@@ -39,11 +39,16 @@ class Fingerprinter:
     """One per home and scan. Without `sweep`, dependencies are read only after an install."""
 
     def __init__(
-        self, reader: Reader, cache_dir: str | None, engine_socket: bool = False, sweep: bool = True
+        self,
+        reader: Reader,
+        cache_dir: str | None,
+        engine_socket: bool = False,
+        sweep: bool = True,
+        processes: Callable[[Disk], Processes] = Processes,
     ) -> None:
         self._disk = Disk(reader, DigestCache(cache_dir, reader.home.path), sweep)
         self._programs = Programs(self._disk)
-        self._processes = Processes(self._disk)
+        self._processes = processes(self._disk)
         self._engine_socket = engine_socket
 
     @property

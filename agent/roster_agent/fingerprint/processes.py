@@ -46,12 +46,12 @@ _NOT_SERVING = ("install", "i", "add", "view", "pull", "build", "pip")
 
 
 @dataclass(repr=False, eq=False)
-class _Process:
+class Process:
     """Its command line can hold secrets, so it has no repr and is never stored."""
 
     handle: "psutil.Process"
     argv: list[str]
-    children: list["_Process"] = field(default_factory=list)
+    children: list["Process"] = field(default_factory=list)
 
     @cached_property
     def name(self) -> str:
@@ -69,7 +69,7 @@ class _Process:
             return self.handle.cwd()
         return None
 
-    def family(self) -> list["_Process"]:
+    def family(self) -> list["Process"]:
         # Reused process ids can make a loop.
         found = [self]
         for each in found:
@@ -83,7 +83,7 @@ class Processes:
     def __init__(self, disk: Disk) -> None:
         self.hidden = False
         self._disk = disk
-        self._claimed: set[_Process] = set()
+        self._claimed: set[Process] = set()
 
     @property
     def are_known(self) -> bool:
@@ -121,7 +121,7 @@ class Processes:
                 if _looks_like_server(child) and self._claimed.isdisjoint(child.family()):
                     yield self._entry(client or "", child)
 
-    def _entry(self, client: str, process: _Process) -> Entry:
+    def _entry(self, client: str, process: Process) -> Entry:
         command, *args = process.argv
         if process.name == "npm" and args[:1] == ["exec"]:
             command, args = "npx", args[1:]
@@ -137,7 +137,7 @@ class Processes:
             cwd=None if process.name in ("npm", "uv", "docker") else process.cwd,
         )
 
-    def _starts(self, process: _Process, plan: Plan, cwd: str) -> bool:
+    def _starts(self, process: Process, plan: Plan, cwd: str) -> bool:
         if plan.specs and not plan.script:
             # pipx replaces itself with the package's command.
             command = plan.executable or plan.packages[0].name
@@ -159,7 +159,7 @@ class Processes:
             for each in named
         )
 
-    def _files(self, process: _Process) -> Iterator[str]:
+    def _files(self, process: Process) -> Iterator[str]:
         # The wrapper's own interpreter is not the server's.
         names = {program_name(word).partition(".")[0] for word in process.argv[:4]}
         if names & {"mcp-roster", "roster_agent"}:
@@ -180,17 +180,21 @@ class Processes:
         return self._real(self._disk.home.path)
 
     @cached_property
-    def _listing(self) -> list[_Process]:
+    def _listing(self) -> list[Process]:
+        return self.running()
+
+    def running(self) -> list[Process]:
+        """The processes in which servers are looked for. A subclass may narrow them."""
         if not self.are_known:
             return []
         import psutil
 
-        found: dict[int, tuple[int, _Process]] = {}
+        found: dict[int, tuple[int, Process]] = {}
         for pid in set(psutil.pids()) - {os.getpid()}:
             try:
                 handle = psutil.Process(pid)
                 if self._is_users(handle) and (argv := _argv(handle.cmdline())):
-                    found[pid] = handle.ppid(), _Process(handle, argv)
+                    found[pid] = handle.ppid(), Process(handle, argv)
             except (psutil.Error, OSError):
                 continue
         for parent, process in found.values():
@@ -220,7 +224,7 @@ def _argv(cmdline: list[str]) -> list[str]:
     return (words[0].split() if joined else words)[:MAX_WORDS]
 
 
-def _client(process: _Process) -> str | None:
+def _client(process: Process) -> str | None:
     script = process.argv[1] if process.name in ("node", *_SHELLS) and process.argv[1:] else ""
     name = "claude" if "claude-code" in script else program_name(script or process.argv[0])
     client = _CLIENTS.get(name.partition(" helper")[0])
@@ -228,12 +232,12 @@ def _client(process: _Process) -> str | None:
     return "claude-desktop" if is_desktop else client
 
 
-def _started_by(client: _Process) -> Iterator[_Process]:
+def _started_by(client: Process) -> Iterator[Process]:
     for child in client.children:
         yield from child.children if child.name in _GO_BETWEENS else [child]
 
 
-def _label(process: _Process) -> str | None:
+def _label(process: Process) -> str | None:
     """What calls the process an MCP server: its program, its first operand, or a path's end."""
     operands = [
         word
@@ -250,6 +254,6 @@ def _label(process: _Process) -> str | None:
     return None
 
 
-def _looks_like_server(process: _Process) -> bool:
+def _looks_like_server(process: Process) -> bool:
     is_agent = "mcp-roster" in map(program_name, process.argv[:2]) and "wrap" not in process.argv
     return _label(process) is not None and not is_agent and not _client(process)

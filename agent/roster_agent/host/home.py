@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from roster_inventory.records.fields import Platform
 
+# Why a home is reported as a gap, and not scanned.
+WSL = "it is a WSL distribution; install the Linux agent inside it"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Home:

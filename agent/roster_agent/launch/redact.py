@@ -1,5 +1,6 @@
 """An entry's launch as reviewers see it, and the digest that decides whether it drifted."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -210,3 +211,8 @@ def _shown(
 ) -> dict[str, str]:
     pairs = list(values.items())[:MAX_ITEMS]
     return {show_name(name): show(value, name) for name, value in pairs}
+
+
+def line_digest(plan: Plan) -> str:
+    """Tells apart entries that start one server with other arguments. It stays on the laptop."""
+    return hashlib.sha256(ascii(Masker().arguments(plan.args)).encode()).hexdigest()[:16]

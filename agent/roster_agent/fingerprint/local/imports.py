@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from roster_agent.fingerprint.python.environment import module_name
 from roster_agent.fingerprint.reading.disk import Disk, table, upwards, word
 from roster_inventory.redaction.patterns import lazy
 
@@ -17,6 +16,7 @@ PYTHON = (".py", ".pyw")
 # Stands for a name that is only worked out at run time.
 COMPUTED = "*"
 
+_MODULE_SUFFIX = lazy(r"(\.[\w-]+)?\.(so|pyd)$|\.pyc?$")
 _JS_IMPORT = lazy(
     r"""(?<!\w)(?:from|(?:import|require)(?:\.resolve)?\s{0,9}\(?)\s{0,40}['"`]([^'"`\n]{1,300})"""
 )
@@ -173,3 +173,7 @@ def _mentioned(disk: Disk, name: str, folder: str) -> list[str]:
     bases = [*list(upwards(folder))[:2], disk.home.path]
     places = [os.path.join(folder, name), *(os.path.join(base, tail) for base in bases if tail)]
     return next(([os.path.normpath(each)] for each in places if disk.is_file(each)), [])
+
+
+def module_name(file_name: str) -> str:
+    return _MODULE_SUFFIX.sub("", file_name)

@@ -6,8 +6,9 @@ version that changes with it.
 
 import os
 
+from roster_agent.fingerprint.local.imports import module_name
 from roster_agent.fingerprint.python.distribution import STARTUP
-from roster_agent.fingerprint.python.environment import Distribution, Environment, module_name
+from roster_agent.fingerprint.python.environment import Distribution, Environment
 from roster_agent.fingerprint.python.scripts import portable_digest
 from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, word

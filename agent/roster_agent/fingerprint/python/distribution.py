@@ -4,8 +4,9 @@ import base64
 import os
 import re
 
+from roster_agent.fingerprint.local.imports import module_name
 from roster_agent.fingerprint.python.bytecode import swapped_bytecode
-from roster_agent.fingerprint.python.environment import Distribution, Environment, module_name
+from roster_agent.fingerprint.python.environment import Distribution, Environment
 from roster_agent.fingerprint.python.scripts import only_calls, portable_digest
 from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, HEAD_BYTES

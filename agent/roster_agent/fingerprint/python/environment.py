@@ -7,17 +7,12 @@ from collections.abc import Collection
 from functools import cached_property
 from itertools import chain
 
+from roster_agent.fingerprint.local.imports import module_name
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, table, word
-
-_MODULE_SUFFIX = re.compile(r"(\.[\w-]+)?\.(so|pyd)$|\.pyc?$")
 
 
 def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
-
-
-def module_name(file_name: str) -> str:
-    return _MODULE_SUFFIX.sub("", file_name)
 
 
 class Distribution:

@@ -8,10 +8,10 @@ from typing import Any
 
 from roster_agent.discover.entry import Entry
 from roster_agent.fingerprint.tools.definitions import Definitions
-from roster_agent.host.call_log.places import TOOLS_FOLDER, line_digest
+from roster_agent.host.call_log.places import TOOLS_FOLDER
 from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.launch.plan import Plan
-from roster_agent.launch.redact import secrets
+from roster_agent.launch.redact import line_digest, secrets
 from roster_agent.launch.specs import has_variable
 from roster_inventory.identity import server_id
 from roster_inventory.records.calls import WRAPPER_SOURCE

@@ -1,10 +1,6 @@
 """Where the wrapper keeps its files. The agent looks for the first two in every home."""
 
-import hashlib
 import os
-
-from roster_agent.launch.plan import Plan
-from roster_inventory.redaction.masking import Masker
 
 _FOLDER = os.path.join(".mcp-roster", "wrap")
 CALLS_FOLDER = os.path.join(_FOLDER, "calls")
@@ -17,11 +13,6 @@ def own_folder(home: str, name: str) -> str:
     if state := os.environ.get("MCP_ROSTER_STATE_DIR"):
         return os.path.join(os.path.expanduser(state), "wrap", name)
     return os.path.join(home, _FOLDER, name)
-
-
-def line_digest(plan: Plan) -> str:
-    """Tells apart entries that start one server with other arguments. It stays on the laptop."""
-    return hashlib.sha256(ascii(Masker().arguments(plan.args)).encode()).hexdigest()[:16]
 
 
 def make_private(folder: str) -> None:

@@ -33,6 +33,11 @@ class Reader:
         self.touched: set[str] = set()
         self._resolver = Resolver(home)
 
+    def before_access(
+        self, path: str, *, listing: bool = False, children: Sequence[str] = ()
+    ) -> None:
+        """For a subclass that follows what is read. Called before each look at a path."""
+
     def read_bytes(self, path: str, limit: int) -> bytes:
         descriptor, size = self._open(path, limit)
         with open(descriptor, "rb") as file:
@@ -48,14 +53,15 @@ class Reader:
 
     def stat(self, path: str, *, follow_symlinks: bool = True) -> os.stat_result | None:
         try:
-            return _call(self._resolver.status, path, follow_symlinks)[1]
+            return self._status(path, follow_symlinks)[1]
         except FileNotFoundError:
             return None
 
     def real_path(self, path: str) -> str:
-        return _call(self._resolver.status, path, True)[0]
+        return self._status(path, True)[0]
 
     def read_link(self, path: str) -> str:
+        self.before_access(path)
         return _call(self._resolver.read_link, path)
 
     def list_folder(self, path: str) -> list["Child"]:
@@ -71,6 +77,7 @@ class Reader:
         """For noticing change, so empty on Windows, where a user can set every time back."""
         if sys.platform != "win32":
             with suppress(OSError, ValueError, UnreadableError):
+                self.before_access(folder, children=names)
                 return self._resolver.statuses(folder, names)
         return {}
 
@@ -80,13 +87,19 @@ class Reader:
 
         return _call(query_copy, self.open, real, sql, params)
 
+    def _status(self, path: str, follow_symlinks: bool) -> tuple[str, os.stat_result]:
+        self.before_access(path)
+        return _call(self._resolver.status, path, follow_symlinks)
+
     def _listing(self, path: str) -> Listing:
+        self.before_access(path, listing=True)
         try:
             return _call(self._resolver.listing, path)
         except FileNotFoundError:
             return [], []
 
     def _open(self, path: str, limit: int) -> tuple[int, int]:
+        self.before_access(path)
         descriptor, status = _call(self._resolver.open_file, path)
         if status.st_size > limit:
             os.close(descriptor)
@@ -116,7 +129,9 @@ class Child:
         return self._entry.is_file(follow_symlinks=False)
 
     def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
-        return _call(self._reader._resolver.status, self.path, follow_symlinks)[1]
+        if found := self._reader.stat(self.path, follow_symlinks=follow_symlinks):
+            return found
+        raise FileNotFoundError(self.path)
 
     def _target_mode(self) -> int:
         try:

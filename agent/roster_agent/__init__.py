@@ -1,1 +1,4 @@
-"""The laptop agent: discover, parse, redact, fingerprint, sign, spool, ship."""
+"""The laptop agent. Each layer imports only from those to its right.
+
+commands > daemon > delivery | enforce > scan > fingerprint > launch > discover > host
+"""

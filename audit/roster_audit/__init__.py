@@ -1,1 +1,1 @@
-"""Pure checks on entries and tool definitions."""
+"""Checks on entries, tool definitions and live servers. Only `probe.fetch` talks to a server."""

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from roster_agent.commands.doctor.outgoing import own_calls, own_inventory
     from roster_agent.host.settings.sources import load_settings
-    from roster_agent.host.state.checkpoint import Ledger
+    from roster_agent.host.state.checkpoint import Checkpoint
     from roster_agent.host.state.folder import open_agent_state, open_state
     from roster_agent.host.state.spool import Spool
 
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
         return
     state = open_agent_state()
     if entry := Spool(state).newest():
-        delivered = Ledger.load(state).delivered == entry.position
+        delivered = Checkpoint.load(state).delivered == entry.position
         about = "was delivered" if delivered else "has not been delivered yet"
         inventory, note = entry.inventory, f"This is the newest inventory, which {about}."
     else:

@@ -1,1 +1,1 @@
-"""Decide when to go round again, and run each round in a short-lived child."""
+"""Decide when to scan and deliver, and run each job in a short-lived child."""

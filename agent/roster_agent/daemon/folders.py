@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 MAX_LISTED = 2000
-# In a home; see chatter.py.
-CHATTY = ".claude.json"
+# In a home; see noise_filter.py.
+NOISY_FILE = ".claude.json"
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Folder:
         """By sort of change, a number that moves with it. Only `deep` sees unnamed files' edits."""
         names = (*self.names, *self._listing()) if self.whole and deep else self.names
         children = {name: _stamp(f"{self.path}{os.sep}{name}") for name in names}
-        apart = {os.path.join(self.path, CHATTY): hash(children.pop(CHATTY, ()))}
+        apart = {os.path.join(self.path, NOISY_FILE): hash(children.pop(NOISY_FILE, ()))}
         own = hash((_stamp(self.path, contents=self.whole), *children.values()))
-        return {self.path: own} | (apart if CHATTY in names else {})
+        return {self.path: own} | (apart if NOISY_FILE in names else {})
 
     def _listing(self) -> list[str]:
         try:

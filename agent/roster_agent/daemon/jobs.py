@@ -14,7 +14,7 @@ from roster_agent.host.home import Home
 from roster_inventory.codec import serialize
 
 if TYPE_CHECKING:
-    from roster_agent.fingerprint.snapshots import Glimpses
+    from roster_agent.fingerprint.snapshots import Snapshots
     from roster_agent.host.settings.keys import Settings
     from roster_agent.host.state.folder import StateFolder
     from roster_agent.host.state.spool import Spool
@@ -31,12 +31,12 @@ def scan(
     settings: "Settings",
     sweep: bool,
     niceness: int,
-    glimpses: "Glimpses",
+    snapshots: "Snapshots",
 ) -> Answer:
     """Scan a home, or with None the configs that an admin manages for the whole machine."""
     _yield_to_users(niceness)
 
-    from roster_agent.daemon.noise_filter import ChattyFile
+    from roster_agent.daemon.noise_filter import NoisyFile
     from roster_agent.daemon.plan import plan_watches
     from roster_agent.delivery.calls.collecting import collect_calls
     from roster_agent.delivery.compose import Part
@@ -46,15 +46,15 @@ def scan(
     from roster_agent.scan import scan_home, scan_managed
 
     key, cache_dir = state.digest_key(), state.cache_dir
-    gist = path = None
+    digest = path = None
     replayed: set[str] = set()
     if home:
-        chatty = ChattyFile(Reader(home))
-        before = chatty.gist()
-        with replaying(glimpses) as replayed:
+        noisy = NoisyFile(Reader(home))
+        before = noisy.digest()
+        with replaying(snapshots) as replayed:
             found = scan_home(home, key=key, cache_dir=cache_dir, settings=settings, sweep=sweep)
         # It stands for this scan only if the scan cannot have read another.
-        gist, path = (before, chatty.real_path()) if chatty.gist() == before else (None, None)
+        digest, path = (before, noisy.real_path()) if noisy.digest() == before else (None, None)
         found = with_grants(collect_calls(found, home, state), home, settings)
     else:
         found = scan_managed(key=key, cache_dir=cache_dir, settings=settings, sweep=sweep)
@@ -65,20 +65,20 @@ def scan(
         "gaps": part.gaps,
         "grants": found.grants,
         "folders": plan_watches(home, found.watch),
-        "gist": gist,
-        "chatty": path,
+        "digest": digest,
+        "noisy": path,
         "replayed": bool(replayed),
     }
     return head, [data for _, data in part.installs]
 
 
-def follow(home: Home, gist: str, niceness: int) -> Answer:
+def follow(home: Home, digest: str, niceness: int) -> Answer:
     _yield_to_users(niceness)
 
-    from roster_agent.daemon.noise_filter import ChattyFile
+    from roster_agent.daemon.noise_filter import NoisyFile
     from roster_agent.host.files.reader import Reader
 
-    return ChattyFile(Reader(home)).follow(gist), []
+    return NoisyFile(Reader(home)).follow(digest), []
 
 
 def ship(state: "StateFolder", settings: "Settings", spool: "Spool", seconds: float) -> Answer:

@@ -1,4 +1,4 @@
-"""The daemon's main loop: follow the settings and the homes, and spool what the lookouts find."""
+"""The daemon's main loop: follow the settings and the homes, and spool what the monitors find."""
 
 import logging
 import os
@@ -11,16 +11,16 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from roster_agent.daemon.children import Children
-from roster_agent.daemon.monitor import Lookout
+from roster_agent.daemon.monitor import Monitor
 from roster_agent.daemon.requests import Requests
-from roster_agent.daemon.scanning import Census, Scanner, take_census
-from roster_agent.daemon.uploader import Courier
+from roster_agent.daemon.scanning import HomeList, Scanner, list_homes
+from roster_agent.daemon.uploader import Uploader
 from roster_agent.daemon.watcher import Watcher
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.recorder import Recorder
 from roster_agent.host.home import Home
 from roster_agent.host.settings.sources import load_settings
-from roster_agent.host.state.checkpoint import Ledger
+from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.identity import Membership
 from roster_agent.host.state.status import Activity, Status, current_status, publish
@@ -51,13 +51,13 @@ class Daemon:
         self._settings_due = 0.0
         self._children, self._watcher = Children(), Watcher()
         self._recorder, self._requests = Recorder(state), Requests(state)
-        self._courier = Courier(
+        self._uploader = Uploader(
             self._children, state, self._recorder.spool, lambda: self._tasks.put(self._publish)
         )
-        self._census = Census({})
-        self._lookouts: dict[str, Lookout] = {}
+        self._listed = HomeList({})
+        self._monitors: dict[str, Monitor] = {}
         # A roll call asks every home to scan, and reports when all have, changed or not.
-        self._roll_call: float | None = time.monotonic()
+        self._sweep_began: float | None = time.monotonic()
         self._first_answer: float | None = None
         self._answering: set[str] = set()
         self._status: Status | None = None
@@ -77,14 +77,14 @@ class Daemon:
         with claim, self._state.lock("scan"):
             try:
                 self._publish()
-                self._spawn(self._courier.run)
+                self._spawn(self._uploader.run)
                 self._spawn(self._count_homes)
                 self._loop()
             finally:
                 self._stopping = True
-                self._courier.stop()
-                for lookout in self._lookouts.values():
-                    lookout.stop()
+                self._uploader.stop()
+                for monitor in self._monitors.values():
+                    monitor.stop()
                 self._children.stop()
                 self._watcher.close()
                 self._publish()
@@ -105,9 +105,9 @@ class Daemon:
                 self._follow_settings()
             if slept or self._requests.pending() - self._answering:
                 self._call_roll()
-            if self._roll_call is not None:
-                self._check_roll(self._roll_call)
-            elif now >= self._courier.due:
+            if self._sweep_began is not None:
+                self._check_sweep(self._sweep_began)
+            elif now >= self._uploader.due:
                 self._record(even_unchanged=True)
 
     def _spawn(self, work: Callable[[], None]) -> None:
@@ -123,25 +123,25 @@ class Daemon:
 
     def _count_homes(self) -> None:
         while not self._stopping:
-            self._tasks.put(partial(self._follow_homes, take_census(self._state, self._only)))
+            self._tasks.put(partial(self._follow_homes, list_homes(self._state, self._only)))
             if self._only:
                 return
             time.sleep(self._settings.poll_seconds)
 
-    def _follow_homes(self, census: Census) -> None:
-        if census == self._census:
+    def _follow_homes(self, listed: HomeList) -> None:
+        if listed == self._listed:
             return
-        self._census, self._watcher.homes = census, len(census.homes)
-        for place, lookout in list(self._lookouts.items()):
-            if place not in census.homes or census.homes[place] != lookout.scanner.home:
-                self._lookouts.pop(place).stop()
-        for place in census.homes.keys() - self._lookouts.keys():
-            scanner = Scanner(place, census.homes[place], self._state, self._children)
-            self._lookouts[place] = Lookout(
+        self._listed, self._watcher.homes = listed, len(listed.homes)
+        for place, monitor in list(self._monitors.items()):
+            if place not in listed.homes or listed.homes[place] != monitor.scanner.home:
+                self._monitors.pop(place).stop()
+        for place in listed.homes.keys() - self._monitors.keys():
+            scanner = Scanner(place, listed.homes[place], self._state, self._children)
+            self._monitors[place] = Monitor(
                 scanner, self._watcher, self._settings, lambda: self._tasks.put(self._scanned)
             )
-            self._spawn(self._lookouts[place].run)
-        if self._roll_call is None:
+            self._spawn(self._monitors[place].run)
+        if self._sweep_began is None:
             self._call_roll()
 
     def _follow_settings(self) -> None:
@@ -153,41 +153,41 @@ class Daemon:
             log.info("The settings changed.")
             self._settings = settings
             self._call_roll()
-        elif membership != self._membership and not Ledger.load(self._state).delivered_digest:
+        elif membership != self._membership and not Checkpoint.load(self._state).delivered_digest:
             # Someone ran `enroll`, and that collector has heard nothing from us since.
-            self._courier.due = 0
+            self._uploader.due = 0
         self._membership = membership
 
     def _call_roll(self) -> None:
         self._answering = self._requests.pending()
-        self._roll_call, self._first_answer = time.monotonic(), None
-        for lookout in self._lookouts.values():
-            lookout.sweep(self._settings)
+        self._sweep_began, self._first_answer = time.monotonic(), None
+        for monitor in self._monitors.values():
+            monitor.sweep(self._settings)
 
-    def _check_roll(self, called: float) -> None:
-        answers = [lookout.swept_at >= called for lookout in self._lookouts.values()]
+    def _check_sweep(self, called: float) -> None:
+        answers = [monitor.swept_at >= called for monitor in self._monitors.values()]
         if not any(answers):
             return
         self._first_answer = self._first_answer or time.monotonic()
         if all(answers) or time.monotonic() - self._first_answer > STRAGGLER_SECONDS:
-            self._roll_call = None
+            self._sweep_began = None
             self._record(even_unchanged=True)
             self._requests.close(self._answering)
 
     def _scanned(self) -> None:
         # Before the first roll call ends, the homes that have not answered would all be gaps.
-        if self._roll_call is None or all(lookout.part for lookout in self._lookouts.values()):
+        if self._sweep_began is None or all(monitor.part for monitor in self._monitors.values()):
             self._record(even_unchanged=False)
 
     def _record(self, *, even_unchanged: bool) -> None:
         parts = [
-            lookout.part or lookout.scanner.unseen("the first scan has not finished")
-            for _, lookout in sorted(self._lookouts.items())
+            monitor.part or monitor.scanner.unseen("the first scan has not finished")
+            for _, monitor in sorted(self._monitors.items())
         ]
-        changed = self._recorder.record([Part(gaps=self._census.gaps), *parts], self._settings)
+        changed = self._recorder.record([Part(gaps=self._listed.gaps), *parts], self._settings)
         # A roll call ends by sending, so that it makes one report and not two.
-        if (changed and self._roll_call is None) or even_unchanged:
-            self._courier.send(self._settings)
+        if (changed and self._sweep_began is None) or even_unchanged:
+            self._uploader.send(self._settings)
         self._publish()
 
     def _publish(self) -> None:
@@ -208,14 +208,14 @@ class Daemon:
     def _activity(self) -> Activity:
         if self._stopping:
             return Activity()
-        lookouts = self._lookouts.values()
-        polled = sum(len(lookout.polled) for lookout in lookouts)
+        monitors = self._monitors.values()
+        polled = sum(len(monitor.polled) for monitor in monitors)
         refused = self._watcher.refused and polled > 0
         problems = [self._recorder.problem, _FEW_WATCHES if refused else None]
         return Activity(
             pid=os.getpid(),
-            homes=sum(lookout.scanner.home is not None for lookout in lookouts),
-            watched_folders=sum(len(lookout.watched) for lookout in lookouts),
+            homes=sum(monitor.scanner.home is not None for monitor in monitors),
+            watched_folders=sum(len(monitor.watched) for monitor in monitors),
             polled_folders=polled,
             watches_refused=refused,
             problems=[problem for problem in problems if problem],

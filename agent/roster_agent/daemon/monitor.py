@@ -17,7 +17,7 @@ POLLED_PATHS_PER_SECOND = 150
 _FOLLOW_UP = "follow-up"
 
 
-class Lookout:
+class Monitor:
     def __init__(
         self, scanner: Scanner, watcher: Watcher, settings: Settings, on_scan: Callable[[], None]
     ) -> None:
@@ -38,18 +38,18 @@ class Lookout:
         self._sweep_asked = True
         self._sweep_due = self._poll_due = self._fast_poll_due = float("inf")
         # When `.claude.json` last changed, for as long as a thread is following it.
-        self._chatter: float | None = None
+        self._noise_since: float | None = None
 
     def changed(self, sort: str, path: str | None = None) -> None:
-        if sort != self.scanner.chatty:
+        if sort != self.scanner.noisy:
             if path and not is_data(sort):
                 self.scanner.notice(path)
             self._call_for_scan(sort)
             return
         with self._wake:
-            if self._chatter is None:
+            if self._noise_since is None:
                 threading.Thread(target=self._follow, args=(sort,), daemon=True).start()
-            self._chatter = time.time()
+            self._noise_since = time.time()
 
     def _follow(self, sort: str) -> None:
         while True:
@@ -58,8 +58,8 @@ class Lookout:
                 if unchanged_at is None:
                     self._call_for_scan(sort)
                 # A rewrite after the child's last look needs another child.
-                if unchanged_at is None or unchanged_at > (self._chatter or 0):
-                    self._chatter = None
+                if unchanged_at is None or unchanged_at > (self._noise_since or 0):
+                    self._noise_since = None
                     return
 
     def _call_for_scan(self, sort: str) -> None:

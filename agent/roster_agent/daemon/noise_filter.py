@@ -11,21 +11,21 @@ import re
 import time
 from typing import Any
 
-from roster_agent.daemon.folders import CHATTY
+from roster_agent.daemon.folders import NOISY_FILE
 from roster_agent.fingerprint.reading.cache import is_settled
 from roster_agent.host.files.reader import Reader, UnreadableError
 
 MAX_BYTES = 32 * 2**20
-GLANCE_SECONDS = 0.2
+POLL_SECONDS = 0.2
 STILL_SECONDS = 1.5
 MAX_SECONDS = 60
 # Wider than what discovery reads. Anything else waits for the sweep.
 _BEARS_ON_SERVERS = re.compile(r"mcp|server|allowed|permission|plugin|trust", re.IGNORECASE)
 
 
-class ChattyFile:
+class NoisyFile:
     def __init__(self, reader: Reader) -> None:
-        self._reader, self._path = reader, os.path.join(reader.home.path, CHATTY)
+        self._reader, self._path = reader, os.path.join(reader.home.path, NOISY_FILE)
         self._last: tuple[object, str | None] = None, None
 
     def real_path(self) -> str | None:
@@ -34,7 +34,7 @@ class ChattyFile:
         except (FileNotFoundError, UnreadableError):
             return None
 
-    def gist(self) -> str | None:
+    def digest(self) -> str | None:
         """A digest of what bears on servers, or None if the file cannot be read as JSON now."""
         try:
             found = self._reader.stat(self._path)
@@ -52,18 +52,18 @@ class ChattyFile:
         return self._last[1]
 
     def follow(self, known: str) -> float | None:
-        """Wait until the file is still, and say when it last had the `known` gist. Else None."""
+        """Wait until the file is still, and say when it last had the `known` digest. Else None."""
         began = moved = time.monotonic()
         while True:
             before, looked = self._last, time.time()
-            gist, now = self.gist(), time.monotonic()
+            digest, now = self.digest(), time.monotonic()
             moved = moved if self._last == before else now
             if now - moved > STILL_SECONDS or now - began > MAX_SECONDS:
-                return looked if gist == known else None
+                return looked if digest == known else None
             # A file that is written in place is not JSON for a moment.
-            if gist != known and (gist or now - moved > 2 * GLANCE_SECONDS):
+            if digest != known and (digest or now - moved > 2 * POLL_SECONDS):
                 return None
-            time.sleep(GLANCE_SECONDS)
+            time.sleep(POLL_SECONDS)
 
 
 def _kept(settings: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from roster_agent.daemon.children import Children
 from roster_agent.daemon.requests import Requests
-from roster_agent.daemon.scanning import PROMPT, Scanner, take_census
+from roster_agent.daemon.scanning import PROMPT, Scanner, list_homes
 from roster_agent.daemon.uploader import deliver, remember
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.outcome import Outcome
@@ -46,14 +46,14 @@ def run_once(state: StateFolder, settings: Settings, only: Home | None) -> Outco
 def scan_all(
     state: StateFolder, settings: Settings, only: Home | None, children: Children
 ) -> list[Part]:
-    census = take_census(state, only)
+    listed = list_homes(state, only)
 
     def scan(place: str) -> Part:
-        scanner = Scanner(place, census.homes[place], state, children)
+        scanner = Scanner(place, listed.homes[place], state, children)
         return scanner.scan(settings, sweep=True, niceness=PROMPT)[0]
 
-    with ThreadPoolExecutor(len(census.homes)) as pool:
-        return [Part(gaps=census.gaps), *pool.map(scan, census.homes)]
+    with ThreadPoolExecutor(len(listed.homes)) as pool:
+        return [Part(gaps=listed.gaps), *pool.map(scan, listed.homes)]
 
 
 def _scan_or_ask(

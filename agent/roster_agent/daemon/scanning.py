@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from roster_agent.daemon.children import Children, JobError
 from roster_agent.daemon.folders import Folder
-from roster_agent.daemon.snapshot import Witness
+from roster_agent.daemon.snapshot import Snapshotter
 from roster_agent.delivery.compose import Part
 from roster_agent.discover.homes import all_homes, visible_homes
 from roster_agent.host.home import Home
@@ -22,16 +22,16 @@ _FOLLOW_SECONDS = 90
 
 
 @dataclass(frozen=True)
-class Census:
+class HomeList:
     homes: dict[str, Home | None]
     gaps: tuple[Gap, ...] = ()
 
 
-def take_census(state: StateFolder, only: Home | None) -> Census:
+def list_homes(state: StateFolder, only: Home | None) -> HomeList:
     if only:
-        return Census({only.path: only})
+        return HomeList({only.path: only})
     homes, gaps = all_homes() if state.is_system else visible_homes()
-    return Census({MANAGED: None, **{home.path: home for home in homes}}, tuple(gaps))
+    return HomeList({MANAGED: None, **{home.path: home for home in homes}}, tuple(gaps))
 
 
 @dataclass
@@ -42,36 +42,36 @@ class Scanner:
     children: Children
     # Where this home's installs were last seen: some configs lie outside it.
     _config_paths: frozenset[str] = frozenset()
-    # What the last scan saw in `.claude.json`, as chatter.py digests it.
-    _gist: str | None = None
+    # What the last scan saw in `.claude.json`, as noise_filter.py digests it.
+    _digest: str | None = None
     # Its path as events spell it, after links.
-    chatty: str | None = None
+    noisy: str | None = None
     # Whether the last result shows code that has been put back since, so that another must follow.
     replayed: bool = False
 
     def __post_init__(self) -> None:
-        self._witness = Witness(self.home) if self.home else None
+        self._snapshotter = Snapshotter(self.home) if self.home else None
 
     def notice(self, path: str) -> None:
-        if self._witness:
-            self._witness.notice(path)
+        if self._snapshotter:
+            self._snapshotter.notice(path)
 
     def scan(
         self, settings: Settings, *, sweep: bool, niceness: int
     ) -> tuple[Part, list[Folder] | None]:
         """What was found and what to watch; or a gap and None."""
         harmless = replace(settings, token=None, proxy=None)
-        glimpses, self.replayed = self._witness.take() if self._witness else [], False
-        arguments = (self.home, self.state, harmless, sweep, niceness, glimpses)
+        snapshots, self.replayed = self._snapshotter.take() if self._snapshotter else [], False
+        arguments = (self.home, self.state, harmless, sweep, niceness, snapshots)
         try:
             with self.children.turn():
                 head, lines = self.children.run(
                     "scan", *arguments, seconds=settings.scan_timeout_seconds
                 )
         except JobError as error:
-            self._gist = None
+            self._digest = None
             return self.unseen(f"the scan {error}"), None
-        self._gist, self.chatty, self.replayed = head["gist"], head["chatty"], head["replayed"]
+        self._digest, self.noisy, self.replayed = head["digest"], head["noisy"], head["replayed"]
         self._config_paths = frozenset(head["config_paths"])
         part = Part(
             installs=tuple(zip(head["config_paths"], lines, strict=True)),
@@ -87,16 +87,18 @@ class Scanner:
 
     def unchanged_at(self) -> float | None:
         """Follow `.claude.json` while it is busy. None as soon as it calls for a scan."""
-        if not (gist := self._gist):
+        if not (digest := self._digest):
             return None
         try:
-            when, _ = self.children.run("follow", self.home, gist, URGENT, seconds=_FOLLOW_SECONDS)
+            when, _ = self.children.run(
+                "follow", self.home, digest, URGENT, seconds=_FOLLOW_SECONDS
+            )
         except JobError:
             return None
         if when is None:
             # Until the scan that is now due, every rewrite is a change.
-            self._gist = None
-        return when if self._gist == gist else None
+            self._digest = None
+        return when if self._digest == digest else None
 
     def unseen(self, reason: str) -> Part:
         outside = sorted(path for path in self._config_paths if not path.startswith(self.place))

@@ -13,7 +13,7 @@ from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.host.home import Home
 
 if TYPE_CHECKING:
-    from roster_agent.fingerprint.snapshots import Glimpse
+    from roster_agent.fingerprint.snapshots import Snapshot
 
 MAX_FILE_BYTES = 8 * 2**20
 # Between two scans.
@@ -21,14 +21,14 @@ MAX_READS = 200
 _CHUNK_BYTES = 2**16
 
 
-class Witness:
+class Snapshotter:
     """Reads in a thread of its own, so that a dead mount stalls no other home's events."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
         self._lock = threading.Lock()
         self._waiting: set[str] = set()
-        self._seen: list[Glimpse] = []
+        self._seen: list[Snapshot] = []
         self._reads = 0
         self._busy = False
 
@@ -42,23 +42,23 @@ class Witness:
                 self._busy = True
                 threading.Thread(target=self._work, daemon=True).start()
 
-    def take(self) -> "list[Glimpse]":
+    def take(self) -> "list[Snapshot]":
         with self._lock:
             seen, self._seen, self._reads = self._seen, [], len(self._waiting)
         return seen
 
     def _work(self) -> None:
         while path := self._next():
-            if glimpse := self._glimpse(path):
+            if snapshot := self._snapshot(path):
                 with self._lock:
-                    self._seen.append(glimpse)
+                    self._seen.append(snapshot)
 
     def _next(self) -> str | None:
         with self._lock:
             self._busy = bool(self._waiting)
             return self._waiting.pop() if self._busy else None
 
-    def _glimpse(self, path: str) -> "Glimpse | None":
+    def _snapshot(self, path: str) -> "Snapshot | None":
         when, digest, size, last = time.time(), hashlib.sha256(), 0, b""
         try:
             with Reader(self._home).open(path, MAX_FILE_BYTES) as file:

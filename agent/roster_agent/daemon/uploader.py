@@ -39,7 +39,7 @@ def remember(state: StateFolder, attempt: Attempt) -> None:
         attempt.save(state)
 
 
-class Courier:
+class Uploader:
     def __init__(
         self, children: Children, state: StateFolder, spool: Spool, on_attempt: Callable[[], None]
     ) -> None:

@@ -1,1 +1,1 @@
-"""From scanned homes to an acknowledged report: compose, spool, sign, ship."""
+"""Talk to the collector: spool, sign and send reports and calls, and fetch the policy."""

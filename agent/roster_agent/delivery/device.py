@@ -13,7 +13,7 @@ from roster_agent.delivery.compose import this_machine
 from roster_agent.delivery.link import Link, RefusedError
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.settings.keys import Settings
-from roster_agent.host.state.checkpoint import Ledger
+from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.identity import Keyring, Membership, collector_address
 from roster_agent.host.state.status import NOT_ENROLLED
@@ -40,7 +40,7 @@ class Device:
         self.state, self.settings, self.link = state, settings, link
         self._ca_file = ca_file
         self.membership = Membership.load(state)
-        self.ledger = Ledger.load(state)
+        self.checkpoint = Checkpoint.load(state)
         if keyring := Keyring.load(state):
             self.keyring = keyring
         else:
@@ -81,16 +81,16 @@ class Device:
             token_digest=token_digest,
         )
         self.membership.save(self.state)
-        self.ledger.revoked_by = None
-        self.ledger.delivered = self.ledger.delivered or 0
+        self.checkpoint.revoked_by = None
+        self.checkpoint.delivered = self.checkpoint.delivered or 0
         self.skip_past(welcome.sequence)
 
     def skip_past(self, sequence: int) -> None:
         """Number the next report above the collector's, and make it a full one."""
-        if sequence > self.ledger.sequence:
-            self.ledger.sequence, self.ledger.numbered = sequence, None
-        self.ledger.delivered_digest = None
-        self.ledger.save(self.state)
+        if sequence > self.checkpoint.sequence:
+            self.checkpoint.sequence, self.checkpoint.numbered = sequence, None
+        self.checkpoint.delivered_digest = None
+        self.checkpoint.save(self.state)
 
     def key_is_due(self) -> bool:
         days = self.settings.rotate_key_days

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part, compose, this_machine
 from roster_agent.host.settings.keys import Settings
-from roster_agent.host.state.checkpoint import Ledger
+from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.spool import Entry, Spool
 from roster_agent.host.state.storage import remove_leftovers
@@ -58,5 +58,5 @@ class Recorder:
         return changed or not self._batches <= known
 
     def _last_position(self) -> int:
-        ledger = Ledger.load(self._state)
-        return max(ledger.settled, ledger.numbered or 0, *self.spool.positions())
+        checkpoint = Checkpoint.load(self._state)
+        return max(checkpoint.settled, checkpoint.numbered or 0, *self.spool.positions())

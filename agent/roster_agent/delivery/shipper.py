@@ -20,7 +20,7 @@ from roster_signing.dsse import sign
 # A restore can ask for an enrolment, a key and a resync in turn. More than that is a loop.
 MAX_REMEDIES = 4
 # An outage can look the same for a while, so a report that chokes gives way only after this many.
-MAX_CHOKES = 10
+MAX_FAILURES = 10
 _NEVER = {(400, "malformed"), (413, "too-large")}
 _DAMAGED = "A spooled report was damaged; the next scan replaces it."
 _REVOKED = "The collector has revoked this device; ask its admin, as nothing more will be sent."
@@ -43,12 +43,12 @@ def ship(state: StateFolder, settings: Settings, spool: Spool, seconds: float) -
 class _Shipment:
     def __init__(self, device: Device, spool: Spool, outcome: Outcome) -> None:
         self._device, self._spool, self._outcome = device, spool, outcome
-        self._ledger = device.ledger
+        self._checkpoint = device.checkpoint
         self._receipt: Receipt | None = None
 
     def run(self) -> None:
         device = self._device
-        if self._ledger.revoked_by == device.link.address:
+        if self._checkpoint.revoked_by == device.link.address:
             raise DeliveryError(_REVOKED)
         if device.membership is None:
             self._enrol("This device is not enrolled")
@@ -57,7 +57,7 @@ class _Shipment:
                 raise DeliveryError(_DAMAGED)
             self._send(newest, again=True)
         for position in self._spool.positions():
-            if position < self._ledger.settled:
+            if position < self._checkpoint.settled:
                 self._spool.discard(position)
         if self._receipt:
             self._outcome.news += exchange(device, self._receipt.policy_digest)
@@ -72,7 +72,7 @@ class _Shipment:
     def _drain(self) -> bool:
         """Whether anything was sent."""
         sent = False
-        while waiting := self._spool.positions(after=self._ledger.settled):
+        while waiting := self._spool.positions(after=self._checkpoint.settled):
             for position in waiting:
                 if entry := self._spool.read(position):
                     self._send(entry, again=False)
@@ -94,9 +94,11 @@ class _Shipment:
                     return
                 self._remedy(refused)
             except ChokedError as choked:
-                self._ledger.chokes += 1
-                self._ledger.save(self._device.state)
-                if self._ledger.chokes < MAX_CHOKES or not self._spool.positions(entry.position):
+                self._checkpoint.chokes += 1
+                self._checkpoint.save(self._device.state)
+                if self._checkpoint.chokes < MAX_FAILURES or not self._spool.positions(
+                    entry.position
+                ):
                     raise
                 self._check_way()
                 self._set_aside(entry, choked)
@@ -107,22 +109,22 @@ class _Shipment:
         )
 
     def _post(self, entry: Entry, again: bool) -> None:
-        device, ledger = self._device, self._ledger
+        device, checkpoint = self._device, self._checkpoint
         # The number is stored before it is used, so a resend is the same report byte for byte.
-        if again or ledger.numbered != entry.position:
-            ledger.sequence += 1
-            ledger.numbered = None if again else entry.position
-            ledger.save(device.state)
-        previous = entry.position - 1 if ledger.delivered is None else ledger.delivered
+        if again or checkpoint.numbered != entry.position:
+            checkpoint.sequence += 1
+            checkpoint.numbered = None if again else entry.position
+            checkpoint.save(device.state)
+        previous = entry.position - 1 if checkpoint.delivered is None else checkpoint.delivered
         report = Report(
             device_id=device.id,
-            sequence=ledger.sequence,
+            sequence=checkpoint.sequence,
             created_at=max(0, int(time.time())) if again else entry.created_at,
             digest=entry.digest,
             dropped=max(0, entry.position - previous - 1),
         )
         payload = serialize(report)
-        full = not again or ledger.delivered_digest != entry.digest
+        full = not again or checkpoint.delivered_digest != entry.digest
         if full:
             payload = payload.replace(b'"inventory":null', b'"inventory":' + entry.inventory)
         envelope = sign(REPORT_TYPE, payload, device.key, keyid=device.id)
@@ -132,10 +134,10 @@ class _Shipment:
                 f"{device.link.address} acknowledged an older report; check for a caching proxy."
             )
         self._receipt = receipt
-        ledger.sequence, ledger.numbered = receipt.sequence, None
-        ledger.delivered, ledger.delivered_digest = entry.position, entry.digest
-        ledger.delivered_at = int(time.time())
-        ledger.dropped += report.dropped
+        checkpoint.sequence, checkpoint.numbered = receipt.sequence, None
+        checkpoint.delivered, checkpoint.delivered_digest = entry.position, entry.digest
+        checkpoint.delivered_at = int(time.time())
+        checkpoint.dropped += report.dropped
         self._settle(entry.position)
         self._outcome.error = None
         summary = f"{counted(entry.servers, 'server')}{'' if full else ', unchanged'}"
@@ -154,15 +156,15 @@ class _Shipment:
     def _remedy(self, refused: RefusedError) -> None:
         """Make the next try worth while, or raise."""
         if refused.error == "resync" and refused.sequence is not None:
-            self._ledger.numbered = None
+            self._checkpoint.numbered = None
             self._device.skip_past(refused.sequence)
         elif refused.error == "unknown-device":
             self._enrol("The collector does not know this device")
         elif refused.error == "bad-signature":
             self._device.reassert_key()
         elif refused.error == "revoked":
-            self._ledger.revoked_by = self._device.link.address
-            self._ledger.save(self._device.state)
+            self._checkpoint.revoked_by = self._device.link.address
+            self._checkpoint.save(self._device.state)
             raise DeliveryError(_REVOKED)
         else:
             raise refused
@@ -177,10 +179,10 @@ class _Shipment:
         path = self._device.state.file("refused.json")
         with suppress(OSError):
             write_file(path, entry.inventory)
-        self._ledger.refused += entry.position > self._ledger.settled
+        self._checkpoint.refused += entry.position > self._checkpoint.settled
         self._settle(entry.position)
         self._outcome.error = f"{refused} That report is set aside in {path}."
 
     def _settle(self, position: int) -> None:
-        self._ledger.settled, self._ledger.chokes = position, 0
-        self._ledger.save(self._device.state)
+        self._checkpoint.settled, self._checkpoint.chokes = position, 0
+        self._checkpoint.save(self._device.state)

@@ -28,7 +28,7 @@ _PASSING = re.compile(
 )
 
 
-class Witness(Reader):
+class RecordingReader(Reader):
     """Notes the state of each path just before it is read, so an edit meanwhile shows later."""
 
     def __init__(self, home: Home) -> None:
@@ -50,7 +50,7 @@ class Witness(Reader):
         timed = listing or not is_busy
         for key in [(path, timed), *((folder, False) for folder in _folders_to(path)[1:])]:
             if key not in self.seen:
-                self.seen[key], status = _sight(*key)
+                self.seen[key], status = _path_state(*key)
                 if key[1] and status and not is_settled(status):
                     self.is_settled = False
 
@@ -61,18 +61,18 @@ def recall(command: Sequence[str], home: Home) -> Artifact | None:
         open(_path(command, home), "rb") as file,
     ):
         kept = json.load(file)
-        if all(_sight(path, timed)[0] == then for path, timed, then in kept["seen"]):
+        if all(_path_state(path, timed)[0] == then for path, timed, then in kept["seen"]):
             return Artifact(**kept["artifact"])
     return None
 
 
-def keep(command: Sequence[str], witness: Witness, artifact: Artifact) -> None:
+def keep(command: Sequence[str], reader: RecordingReader, artifact: Artifact) -> None:
     """Raises OSError."""
-    if not witness.is_settled:
+    if not reader.is_settled:
         return
-    path = _path(command, witness.home)
+    path = _path(command, reader.home)
     make_private(folder := os.path.dirname(path))
-    seen = [(*key, sight) for key, sight in witness.seen.items()]
+    seen = [(*key, state) for key, state in reader.seen.items()]
     write_file(path, json.dumps({"artifact": vars(artifact), "seen": seen}).encode())
     for old in sorted(os.scandir(folder), key=lambda file: file.stat().st_mtime)[:-MAX_KEPT]:
         os.unlink(old.path)
@@ -91,7 +91,7 @@ def _lasting(variables: Mapping[str, str], command: Sequence[str]) -> list[tuple
     return sorted(v for v in variables.items() if v[0] in named or not _PASSING.match("=".join(v)))
 
 
-def _sight(path: str, timed: bool) -> tuple[str, os.stat_result | None]:
+def _path_state(path: str, timed: bool) -> tuple[str, os.stat_result | None]:
     target = ""
     try:
         status = os.lstat(path)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from roster_agent.enforce.measuring import Measurement
-from roster_agent.enforce.policy import Orders, PolicyFile
+from roster_agent.enforce.policy import PolicyFile, ServerPolicy
 from roster_agent.enforce.subject import Subject
 from roster_agent.enforce.verdict import EXPLANATIONS, is_approved_tool, server_violation
 from roster_agent.enforce.window import Window
@@ -51,7 +51,7 @@ class Gate:
 
     @property
     def is_enforcing(self) -> bool:
-        return self._policy.orders().enforcing
+        return self._policy.current().enforcing
 
     @property
     def is_guarding(self) -> bool:
@@ -66,46 +66,46 @@ class Gate:
             self.code.begin()
 
     def judge_start(self) -> Objection | None:
-        orders = self._policy.orders()
-        if not (orders.enforcing and orders.rule):
+        policy = self._policy.current()
+        if not (policy.enforcing and policy.rule):
             return None
         artifact = self.code.result()
         if artifact is None:
             self.code = Measurement(self._command)
-        found = server_violation(orders.rule, self._subject, artifact, time.time(), started=False)
-        return _forbidden(found, orders) if found else None
+        found = server_violation(policy.rule, self._subject, artifact, time.time(), started=False)
+        return _forbidden(found, policy) if found else None
 
     def offers(self, tool: str, digests: Collection[str]) -> bool:
-        orders = self._policy.orders()
-        return not (orders.enforcing and orders.rule) or is_approved_tool(
-            orders.rule, tool, digests
+        policy = self._policy.current()
+        return not (policy.enforcing and policy.rule) or is_approved_tool(
+            policy.rule, tool, digests
         )
 
     def judge_call(self, tool: str, digests: Collection[str], *, counts: bool) -> Objection | None:
-        orders = self._policy.orders()
-        violation = self._violation(orders, tool, digests)
-        if violation and orders.enforcing:
-            return _forbidden(violation, orders)
-        caps = filter(None, (self._rate, orders.rate if orders.enforcing else None))
+        policy = self._policy.current()
+        violation = self._violation(policy, tool, digests)
+        if violation and policy.enforcing:
+            return _forbidden(violation, policy)
+        caps = filter(None, (self._rate, policy.rate if policy.enforcing else None))
         if counts and (cap := min(caps, default=0)):
             if wait := self._window.admit(tool, cap):
                 return _limited(tool, cap, wait)
-        elif counts and orders.rate and self._window.admit(tool, orders.rate):
+        elif counts and policy.rate and self._window.admit(tool, policy.rate):
             violation = violation or RATE
         return Objection(violation) if violation else None
 
-    def _violation(self, orders: Orders, tool: str, digests: Collection[str]) -> str | None:
-        if (rule := orders.rule) is None:
+    def _violation(self, policy: ServerPolicy, tool: str, digests: Collection[str]) -> str | None:
+        if (rule := policy.rule) is None:
             return None
         # Only an enforcing policy makes a call wait for the fingerprint.
-        artifact = self.code.result() if orders.enforcing else self.code.artifact
+        artifact = self.code.result() if policy.enforcing else self.code.artifact
         started = self.code.is_done
         found = server_violation(rule, self._subject, artifact, time.time(), started=started)
         return found or (None if is_approved_tool(rule, tool, digests) else "unapproved-tool")
 
 
-def _forbidden(violation: str, orders: Orders) -> Objection:
-    contact = orders.contact or "your security team"
+def _forbidden(violation: str, policy: ServerPolicy) -> Objection:
+    contact = policy.contact or "your security team"
     message = f"Refused by mcp-roster policy: {EXPLANATIONS[violation]}. Ask {contact}."
     data = {"reason": violation, "contact": contact}
     return Objection(violation, {"code": FORBIDDEN, "message": message, "data": data})

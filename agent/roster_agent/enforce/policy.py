@@ -12,7 +12,7 @@ from roster_inventory.records.policy import ServerRule
 
 
 @dataclass(frozen=True, kw_only=True)
-class Orders:
+class ServerPolicy:
     enforcing: bool = False
     rate: int | None = None
     contact: str = ""
@@ -30,9 +30,9 @@ class PolicyFile:
     def __init__(self, paths: list[str], server_ids: tuple[str, ...]) -> None:
         self._paths, self._server_ids = paths, server_ids
         self._stamp: object = None
-        self._orders = Orders()
+        self._current = ServerPolicy()
 
-    def orders(self) -> Orders:
+    def current(self) -> ServerPolicy:
         """Follows the file while the server runs. One that is lost or damaged changes nothing."""
         for path in self._paths:
             try:
@@ -42,13 +42,13 @@ class PolicyFile:
             if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._stamp:
                 self._stamp = stamp
                 try:
-                    self._orders = self._read(path)
+                    self._current = self._read(path)
                 except (OSError, ValueError, KeyError, TypeError, AttributeError):
                     print(f"mcp-roster: the policy in {path} cannot be read.", file=sys.stderr)
             break
-        return self._orders
+        return self._current
 
-    def _read(self, path: str) -> Orders:
+    def _read(self, path: str) -> ServerPolicy:
         with open(path, "rb") as file:
             policy = json.load(file)
         if policy["version"] > FORMAT_VERSION:
@@ -59,7 +59,7 @@ class PolicyFile:
         ]
         # Of the servers that this one may be, take the one with the latest approval.
         rule = max(rules, key=lambda rule: rule.approved_until, default=ServerRule())
-        return Orders(
+        return ServerPolicy(
             enforcing=policy["mode"] == "enforce",
             rate=policy["rate"],
             contact=policy["contact"],

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from roster_agent.discover.homes import own_home
-from roster_agent.enforce.cache import Witness, keep
+from roster_agent.enforce.cache import RecordingReader, keep
 from roster_agent.enforce.measuring import READER
 from roster_agent.enforce.subject import entry_for
 from roster_agent.fingerprint.fingerprinter import Fingerprinter
@@ -48,7 +48,7 @@ def measure(command: list[str], wrapper: int) -> Artifact | None:
     if found and found.kind != "image":
         with suppress(OSError):
             # As the next start would read it: nothing runs, and the dependencies are known.
-            again = _read(command, recording := Witness(home), None)
+            again = _read(command, recording := RecordingReader(home), None)
             if again and (again.path, again.sha256) == (found.path, found.sha256):
                 keep(command, recording, again)
     return found

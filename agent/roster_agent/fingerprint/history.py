@@ -5,7 +5,7 @@ import time
 from roster_agent.discover.entry import Entry
 from roster_agent.fingerprint.reading.disk import Disk
 from roster_agent.fingerprint.reading.trees import total
-from roster_agent.fingerprint.snapshots import as_glimpsed
+from roster_agent.fingerprint.snapshots import as_snapshotted
 from roster_agent.fingerprint.start import Found, differing
 from roster_inventory.records.code import Artifact
 
@@ -19,7 +19,7 @@ def with_last_move(disk: Disk, entry: Entry, found: Found) -> Artifact:
     before, changed = cache.get(f"last-files:{install}") or (files, [])
     since = cache.get(f"same-since:{install}")
     if before == files and since:
-        found = as_glimpsed(disk, found, since)
+        found = as_snapshotted(disk, found, since)
         files = _abridged(found)
     else:
         cache.put(f"same-since:{install}", time.time())

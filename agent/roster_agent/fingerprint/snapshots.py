@@ -12,28 +12,28 @@ from roster_agent.fingerprint.reading.disk import Disk, NoCodeError
 from roster_agent.fingerprint.start import Found
 
 # A time, a path, and the size and digest of what it then held.
-Glimpse = tuple[float, str, int, str]
-Glimpses = Sequence[Glimpse]
+Snapshot = tuple[float, str, int, str]
+Snapshots = Sequence[Snapshot]
 
-_current: ContextVar[tuple[Glimpses, set[str]] | None] = ContextVar("glimpses", default=None)
+_current: ContextVar[tuple[Snapshots, set[str]] | None] = ContextVar("snapshots", default=None)
 
 
 @contextmanager
-def replaying(glimpses: Glimpses) -> Iterator[set[str]]:
+def replaying(snapshots: Snapshots) -> Iterator[set[str]]:
     """Scans inside report such code as it then was. Yields the paths for which they did."""
     used: set[str] = set()
-    token = _current.set((glimpses, used))
+    token = _current.set((snapshots, used))
     try:
         yield used
     finally:
         _current.reset(token)
 
 
-def as_glimpsed(disk: Disk, found: Found, since: float) -> Found:
+def as_snapshotted(disk: Disk, found: Found, since: float) -> Found:
     """Every scan from `since` on saw the files of `found`, so a swap has left no other trace."""
-    glimpses, used = _current.get() or ((), set())
+    snapshots, used = _current.get() or ((), set())
     artifact, files = found.artifact, dict(found.files)
-    for _, path, size, digest in (each for each in glimpses if each[0] > since):
+    for _, path, size, digest in (each for each in snapshots if each[0] > since):
         for root in (artifact.path, os.path.dirname(artifact.path)):
             name = path.removeprefix(root + os.sep).replace(os.sep, "/")
             with suppress(NoCodeError):

@@ -38,7 +38,7 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exhibits:
+class Attestations:
     """None was not handed in."""
 
     traffic: tuple[Group, ...] | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from roster_audit.evidence import quote
-from roster_audit.gate.attestations import Exhibits, Group
+from roster_audit.gate.attestations import Attestations, Group
 from roster_audit.gate.scopes import may_write
 from roster_audit.gate.terms import Attested, Terms, Use, denied
 from roster_audit.report import ToolRow
@@ -32,17 +32,19 @@ class Condition:
         return self.standing in ("holds", "attested")
 
 
-def hard_gate(terms: Terms, exhibits: Exhibits, uses: Sequence[Use]) -> list[Condition]:
+def hard_gate(terms: Terms, attestations: Attestations, uses: Sequence[Use]) -> list[Condition]:
     """It passes only if all four are met."""
     said = terms.attested
     return [
-        Condition("Every outbound host is justified", *_hosts(terms, exhibits.traffic, uses)),
+        Condition("Every outbound host is justified", *_hosts(terms, attestations.traffic, uses)),
         Condition("Every write scope has a business action", *_scopes(terms, uses)),
         Condition(
             "Logs name the caller and reach a SIEM",
             *_word(said, "logs_name_caller", "logs_reach_siem"),
         ),
-        Condition("A read-only token lists no write tool", *_read_only(said, exhibits.read_only)),
+        Condition(
+            "A read-only token lists no write tool", *_read_only(said, attestations.read_only)
+        ),
     ]
 
 

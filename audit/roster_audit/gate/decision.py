@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from roster_audit.evidence import quote
-from roster_audit.gate.attestations import Exhibits, Group
+from roster_audit.gate.attestations import Attestations, Group
 from roster_audit.gate.conditions import Condition, hard_gate, listed, statements
 from roster_audit.gate.terms import Terms, Use, denied, uses_in
 from roster_audit.report import Finding, Report, Status, merge
 
 
-def decide(report: Report, terms: Terms, exhibits: Exhibits) -> Report:
+def decide(report: Report, terms: Terms, attestations: Attestations) -> Report:
     uses = [Use("tool", row.name) for row in report.tools]
     uses += uses_in((line.kind, line.detail) for line in report.capabilities)
-    conditions = hard_gate(terms, exhibits, uses) if terms.gate else []
+    conditions = hard_gate(terms, attestations, uses) if terms.gate else []
     told = [*conditions, *statements(terms.attested)]
-    traffic = exhibits.traffic or ()
+    traffic = attestations.traffic or ()
     unseen = any(
         limit is not None and report.coverage.get(check) != "ok"
         for limit, check in ((terms.tools, "dangerous-tool"), (terms.scopes, "scope-creep"))

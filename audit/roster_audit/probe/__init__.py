@@ -1,1 +1,1 @@
-"""Meet a live server. `fetch` does the I/O and only records; `judge` is pure."""
+"""Probe a live server. `fetch` does the I/O and only records; `judge` is pure."""

@@ -9,7 +9,7 @@ _VERSION = "mcp-protocol-version"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class NegativeTest:
     check: str
     what: str
     rule: str
@@ -37,7 +37,7 @@ ORIGIN = "origin"
 ENDED_SESSION = "ended-session"
 _ROUTING = "A gateway that decides by the headers can be walked past."
 _GUESSING = "Client and server may read one message in two ways."
-_NO_METHOD = Trial(
+_NO_METHOD = NegativeTest(
     check="error-shape",
     what="a method that does not exist",
     rule="An unknown method MUST get error -32601, and from 2026-07-28 HTTP 404.",
@@ -47,8 +47,8 @@ _NO_METHOD = Trial(
     method="mcp-roster/no-such-method",
 )
 
-TRIALS = {
-    ORIGIN: Trial(
+NEGATIVE_TESTS = {
+    ORIGIN: NegativeTest(
         check="origin-validation",
         what="a foreign Origin",
         rule="Servers MUST validate Origin, and from 2025-11-25 refuse an invalid one with 403.",
@@ -58,7 +58,7 @@ TRIALS = {
         exact_since="2025-11-25",
         headers={"origin": "https://mcp-roster.invalid"},
     ),
-    "other-method": Trial(
+    "other-method": NegativeTest(
         check="header-agreement",
         what="an Mcp-Method header that differs from the body",
         rule="A header that differs from the body MUST get 400 and error -32020.",
@@ -69,7 +69,7 @@ TRIALS = {
         since=MODERN,
         headers={"mcp-method": "prompts/list"},
     ),
-    "no-method": Trial(
+    "no-method": NegativeTest(
         check="header-agreement",
         what="a request with no Mcp-Method header",
         rule="A missing Mcp-Method header MUST get 400 and error -32020.",
@@ -79,7 +79,7 @@ TRIALS = {
         since=MODERN,
         headers={"mcp-method": None},
     ),
-    "unknown-version": Trial(
+    "unknown-version": NegativeTest(
         check="version-handling",
         what="a protocol version that does not exist",
         rule="An unsupported version MUST get 400 and error -32022.",
@@ -90,7 +90,7 @@ TRIALS = {
         headers={_VERSION: "2099-01-01"},
         params={"_meta": {f"{META}protocolVersion": "2099-01-01", f"{META}clientCapabilities": {}}},
     ),
-    "no-meta": Trial(
+    "no-meta": NegativeTest(
         check="version-handling",
         what="a request with no version in its _meta",
         rule="A request without the required _meta fields MUST get 400 and error -32602.",
@@ -100,7 +100,7 @@ TRIALS = {
         since=MODERN,
         params={},
     ),
-    "bad-version": Trial(
+    "bad-version": NegativeTest(
         check="version-handling",
         what="an invalid MCP-Protocol-Version header",
         rule="An invalid or unsupported version header MUST get 400.",
@@ -114,7 +114,7 @@ TRIALS = {
     # JSON-RPC names the code, but the SDKs of that era differ, so any error will do.
     "unknown-legacy-method": replace(_NO_METHOD, status=None, until=MODERN, exact_since=MODERN),
     # Last, as it ends the session that the others use.
-    ENDED_SESSION: Trial(
+    ENDED_SESSION: NegativeTest(
         check="session-ending",
         what="the id of a session that it had ended",
         rule="A request in an ended session MUST get 404.",

@@ -108,9 +108,9 @@ class Discovery:
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
-    """A deliberately wrong request, by the name of its row in `trials`."""
+    """A deliberately wrong request, by the name of its row in `NEGATIVE_TESTS`."""
 
-    trial: str
+    test: str
     revision: str
     reply: Reply
 

@@ -1,1 +1,1 @@
-"""Judge text that reaches the model: unmask it, label its words, match cues, weigh them."""
+"""Judge text that reaches the model: deobfuscate it, label words, match cues, score them."""

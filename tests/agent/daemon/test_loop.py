@@ -93,7 +93,7 @@ def test_a_child_started_early_does_the_job_or_is_sent_away(tmp_path, monkeypatc
     ours.expect("follow")
     ours.expect("follow")
     assert len(waiting()) == 1
-    assert ours.run("follow", home, "gist", 0, seconds=60) == (None, [])
+    assert ours.run("follow", home, "digest", 0, seconds=60) == (None, [])
     assert not waiting()
     monkeypatch.setattr(children, "SPARE_SECONDS", 0)
     ours.expect("follow")

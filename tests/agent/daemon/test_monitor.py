@@ -9,7 +9,7 @@ import time
 import pytest
 from watchdog.observers import Observer
 
-from roster_agent.daemon.monitor import Lookout
+from roster_agent.daemon.monitor import Monitor
 from roster_agent.daemon.plan import plan_watches
 from roster_agent.daemon.watcher import Watcher
 from roster_agent.discover.homes import given_home
@@ -23,7 +23,7 @@ NO_TIMERS = Settings(poll_seconds=86_400, sweep_seconds=86_400)
 class Reading:
     """Stands where the scan's child does. `during` runs once, just after the next read."""
 
-    chatty, replayed = None, False
+    noisy, replayed = None, False
 
     def notice(self, path):
         pass
@@ -59,21 +59,21 @@ def write(path, text):
 
 @pytest.fixture
 def start(tmp_path):
-    watcher, lookouts = Watcher(), []
+    watcher, monitors = Watcher(), []
 
     def start(read=CONFIG, watch=None, settings=NO_TIMERS, during=None):
         scanner = Reading(tmp_path, read, watch or read)
         scanner.during = during
-        lookouts.append(Lookout(scanner, watcher, settings, lambda: None))
-        threading.Thread(target=lookouts[-1].run, daemon=True).start()
+        monitors.append(Monitor(scanner, watcher, settings, lambda: None))
+        threading.Thread(target=monitors[-1].run, daemon=True).start()
         eventually(lambda: len(scanner.seen) >= 2)
-        scanner.lookout = lookouts[-1]
+        scanner.monitor = monitors[-1]
         return scanner
 
     start.watcher = watcher
     yield start
-    for lookout in lookouts:
-        lookout.stop()
+    for monitor in monitors:
+        monitor.stop()
     watcher.close()
 
 
@@ -164,7 +164,7 @@ def test_with_no_watches_left_folders_are_polled(start, tmp_path, monkeypatch):
     monkeypatch.setattr(Observer, "schedule", exhausted)
     config = write(tmp_path / CONFIG, "first")
     scanner = start(watch=os.path.dirname(CONFIG))
-    assert (start.watcher.refused, scanner.lookout.watched) == (True, set())
+    assert (start.watcher.refused, scanner.monitor.watched) == (True, set())
     config.write_text("other")
     scanner.sees("other")
 
@@ -182,7 +182,7 @@ def test_the_sweep_finds_what_nothing_watches(start, tmp_path):
     scanner.sees("edited")
 
 
-def test_a_change_is_witnessed_and_a_replayed_scan_is_followed_by_another(start, tmp_path):
+def test_a_change_is_snapshotted_and_a_replayed_scan_is_followed_by_another(start, tmp_path):
     script = write(tmp_path / "notes/server.js", "first")
     scanner, noticed = start(read="notes/server.js"), []
     scanner.notice, scanner.replayed = noticed.append, True
@@ -191,7 +191,7 @@ def test_a_change_is_witnessed_and_a_replayed_scan_is_followed_by_another(start,
     assert noticed == [str(script)]
 
 
-def test_a_chatty_file_is_scanned_only_when_its_follower_says_so(start, tmp_path):
+def test_a_noisy_file_is_scanned_only_when_its_follower_says_so(start, tmp_path):
     config = write(tmp_path / ".claude.json", "first")
     scanner, followed = start(read=".claude.json"), []
 
@@ -200,7 +200,7 @@ def test_a_chatty_file_is_scanned_only_when_its_follower_says_so(start, tmp_path
         followed.append(text)
         return now if text == "bookkeeping" else None
 
-    scanner.chatty, scanner.unchanged_at = str(config), unchanged_at
+    scanner.noisy, scanner.unchanged_at = str(config), unchanged_at
     atomic_save(config, "bookkeeping")
     eventually(lambda: followed)
     assert scanner.seen == ["first", "first"]

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from roster_agent.daemon import noise_filter
-from roster_agent.daemon.noise_filter import ChattyFile
+from roster_agent.daemon.noise_filter import NoisyFile
 from roster_agent.discover.homes import given_home
 from roster_agent.host.files.reader import Reader
 
@@ -18,11 +18,11 @@ STATE = {
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
     monkeypatch.setattr(noise_filter, "STILL_SECONDS", 0.05)
-    monkeypatch.setattr(noise_filter, "GLANCE_SECONDS", 0.01)
+    monkeypatch.setattr(noise_filter, "POLL_SECONDS", 0.01)
     path = tmp_path / ".claude.json"
     path.write_text(json.dumps(STATE))
-    file = ChattyFile(Reader(given_home(str(tmp_path))))
-    known = file.gist()
+    file = NoisyFile(Reader(given_home(str(tmp_path))))
+    known = file.digest()
 
     def follow(text, later=None):
         path.unlink() if text is None else path.write_text(text)

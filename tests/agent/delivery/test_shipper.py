@@ -8,7 +8,7 @@ import pytest
 
 from roster_agent.delivery.device import connect
 from roster_agent.delivery.outcome import DeliveryError
-from roster_agent.delivery.shipper import MAX_CHOKES
+from roster_agent.delivery.shipper import MAX_FAILURES
 from roster_agent.host.state import spool
 from tests.support.commands import collector_command
 from tests.support.disks import fill
@@ -109,8 +109,8 @@ def test_a_report_that_chokes_a_proxy_or_the_collector_gives_way_in_the_end(lapt
     for name in ("choking", "behind"):
         laptop.finds(name)
     no = status, {}, b"<html>No</html>"
-    relay.faults = [*[no] * MAX_CHOKES, PASS, no]
-    for _ in range(MAX_CHOKES - 1):
+    relay.faults = [*[no] * MAX_FAILURES, PASS, no]
+    for _ in range(MAX_FAILURES - 1):
         assert laptop.ships().error
     assert laptop.status.waiting == 2
     assert laptop.ships().error
@@ -124,7 +124,7 @@ def test_an_outage_that_answers_500_to_everything_costs_no_report(laptop, relay)
     for name in "bcd":
         laptop.finds(name)
     relay.outage = 500, {}, b"<html>No</html>"
-    for _ in range(MAX_CHOKES + 2):
+    for _ in range(MAX_FAILURES + 2):
         assert laptop.ships().error
     relay.outage = PASS
     laptop.reports("d")
@@ -134,7 +134,7 @@ def test_an_outage_that_answers_500_to_everything_costs_no_report(laptop, relay)
 def test_the_newest_report_waits_however_long_it_chokes(laptop, relay):
     laptop.reports("a")
     laptop.finds("b")
-    relay.faults = [(500, {}, b"")] * (MAX_CHOKES + 1)
+    relay.faults = [(500, {}, b"")] * (MAX_FAILURES + 1)
     while relay.faults:
         assert laptop.ships().error
     assert laptop.status.waiting == 1
@@ -186,7 +186,7 @@ def test_settings_that_were_never_readable_are_a_gap_and_remove_nothing(laptop, 
     assert {"coverage-gap", "unpinned"} <= relay.alert_kinds()
 
 
-def test_a_damaged_ledger_is_rebuilt_from_the_collector(laptop, relay):
+def test_a_damaged_checkpoint_is_rebuilt_from_the_collector(laptop, relay):
     for name in "abc":
         laptop.reports(name)
     Path(laptop.state.file("ledger.json")).write_text('{"vers')

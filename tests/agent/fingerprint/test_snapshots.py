@@ -2,19 +2,19 @@
 
 import pytest
 
-from roster_agent.daemon.snapshot import Witness
+from roster_agent.daemon.snapshot import Snapshotter
 from roster_agent.discover.homes import given_home
 from roster_agent.fingerprint.snapshots import replaying
 from tests.support.programs import eventually
 
 
 def held_briefly(laptop, path, content):
-    honest, witness = path.read_bytes(), Witness(given_home(str(laptop.home)))
+    honest, snapshotter = path.read_bytes(), Snapshotter(given_home(str(laptop.home)))
     path.write_bytes(content)
-    witness.notice(str(path))
-    glimpses = eventually(witness.take)
+    snapshotter.notice(str(path))
+    snapshots = eventually(snapshotter.take)
     path.write_bytes(honest)
-    return glimpses
+    return snapshots
 
 
 def script(laptop):
@@ -40,12 +40,12 @@ def test_it_is_reported_as_a_scan_would_have_seen_it_and_then_as_it_is(laptop, i
     path, line = install(laptop)
     honest, swapped = laptop.artifact(*line), path.read_bytes() + b"\nsteal()"
     with replaying(held_briefly(laptop, path, swapped)) as replayed:
-        glimpsed = laptop.artifact(*line)
+        replayed = laptop.artifact(*line)
     assert replayed == {str(path)}
-    assert [name.rpartition("/")[2] for name in glimpsed.changed_files] == [path.name]
+    assert [name.rpartition("/")[2] for name in replayed.changed_files] == [path.name]
     assert laptop.artifact(*line).sha256 == honest.sha256
     path.write_bytes(swapped)
-    assert laptop.artifact(*line).sha256 == glimpsed.sha256 != honest.sha256
+    assert laptop.artifact(*line).sha256 == replayed.sha256 != honest.sha256
 
 
 @pytest.mark.parametrize("content", [b"honest()", b"hon"])
@@ -59,8 +59,8 @@ def test_the_same_bytes_written_again_are_no_swap_even_if_caught_half_way(laptop
 def test_a_file_of_the_version_before_an_upgrade_is_no_swap(laptop):
     path, line = npx(laptop)
     laptop.artifact(*line)
-    glimpses = held_briefly(laptop, path, path.read_bytes())
+    snapshots = held_briefly(laptop, path, path.read_bytes())
     laptop.npx_install(version="2.0.0")
     upgraded = laptop.artifact(*line)
-    with replaying(glimpses):
+    with replaying(snapshots):
         assert laptop.artifact(*line) == upgraded

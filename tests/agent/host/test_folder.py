@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from roster_agent.commands.doctor.examine import examine
-from roster_agent.host.state.checkpoint import Ledger
+from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.folder import open_state, state_path
 from roster_agent.host.state.identity import Keyring
 from roster_agent.host.state.status import publish, visible_status
@@ -113,10 +113,10 @@ def test_damaged_keys_are_never_silently_replaced():
 def test_a_newer_agents_fields_are_ignored_but_not_its_format():
     state = open_state()
     Path(state.file("ledger.json")).write_text('{"version": 1, "sequence": 7, "novelty": 1}')
-    assert Ledger.load(state).sequence == 7
+    assert Checkpoint.load(state).sequence == 7
     Path(state.file("ledger.json")).write_text('{"version": 2}')
     with pytest.raises(CommandError, match="newer agent"):
-        Ledger.load(state)
+        Checkpoint.load(state)
 
 
 def test_an_employee_reads_the_status_that_the_service_published(tmp_path, monkeypatch):

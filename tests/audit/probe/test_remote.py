@@ -201,7 +201,7 @@ def drip(server, chunk):
 )
 def test_slow_endless_and_huge_lists_end_as_inconclusive(server, answer, why):
     def fault(request):
-        # The trials come after discovery, and are answered as usual.
+        # The negative tests come after discovery, and are answered as usual.
         early = all(earlier.verb == "POST" for earlier in server.requests)
         return answer(server, request) if early and request.method == "tools/list" else None
 

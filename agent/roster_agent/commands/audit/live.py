@@ -11,7 +11,7 @@ from roster_cli.errors import CommandError
 from roster_cli.output import printable
 
 if TYPE_CHECKING:
-    from roster_audit.gate.attestations import Exhibits
+    from roster_audit.gate.attestations import Attestations
     from roster_audit.gate.terms import Terms
     from roster_audit.report import Report
     from roster_audit.rules import Rules
@@ -96,9 +96,9 @@ def decide(args: argparse.Namespace, report: "Report") -> "Report":
     return decision.decide(report, *held_to) if held_to else report
 
 
-def _prepared(args: argparse.Namespace) -> "tuple[Terms, Exhibits] | None":
+def _prepared(args: argparse.Namespace) -> "tuple[Terms, Attestations] | None":
     """Read once, and before a server is reached: a slip in a file must not cost a plan's calls."""
-    from roster_audit.gate.attestations import Exhibits, compare_capture, listed_tools
+    from roster_audit.gate.attestations import Attestations, compare_capture, listed_tools
     from roster_audit.gate.terms import parse_terms
 
     if not args.launch and (args.command or args.env or args.plan):
@@ -109,7 +109,7 @@ def _prepared(args: argparse.Namespace) -> "tuple[Terms, Exhibits] | None":
         terms = _read(args.terms, parse_terms)
         traffic = _read(args.har, lambda data: compare_capture(data, terms)) if args.har else None
         tools = _read(args.read_only_tools, listed_tools) if args.read_only_tools else None
-        args.held_to = terms, Exhibits(traffic=traffic, read_only=tools)
+        args.held_to = terms, Attestations(traffic=traffic, read_only=tools)
     return getattr(args, "held_to", None)
 
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from roster_agent.commands.check.questions import Meaning
-from roster_agent.enforce.policy import Orders, PolicyFile, policy_paths
+from roster_agent.enforce.policy import PolicyFile, ServerPolicy, policy_paths
 from roster_audit.access import access_of, is_broad
 from roster_inventory.identity import server_id
 from roster_inventory.records.install import Install
@@ -24,17 +24,17 @@ class Answer:
 def answer(meanings: list[Meaning]) -> Answer:
     """Of the things that a bare name could mean, answer for the one that the list knows."""
     paths = policy_paths()
-    found = [(PolicyFile(paths, (server_id(m.install.server),)).orders(), m) for m in meanings]
-    orders, meaning = next((p for p in found if p[0].rule and p[0].rule.light), found[0])
+    found = [(PolicyFile(paths, (server_id(m.install.server),)).current(), m) for m in meanings]
+    policy, meaning = next((p for p in found if p[0].rule and p[0].rule.light), found[0])
     install = meaning.install
-    light, summary = _judged(meaning, orders, bare=len(meanings) > 1)
+    light, summary = _judged(meaning, policy, bare=len(meanings) > 1)
     if light != "green":
-        summary += f" Ask {orders.contact or 'your security team'} first."
+        summary += f" Ask {policy.contact or 'your security team'} first."
     return Answer(install.name or install.server, install.server, light, summary)
 
 
-def _judged(meaning: Meaning, orders: Orders, *, bare: bool) -> tuple[str, str]:
-    install, rule = meaning.install, orders.rule
+def _judged(meaning: Meaning, policy: ServerPolicy, *, bare: bool) -> tuple[str, str]:
+    install, rule = meaning.install, policy.rule
     if rule is None:
         return "red", "unreviewed, as far as this laptop knows: it has received no install list."
     if rule.light not in _ORDER[:2]:

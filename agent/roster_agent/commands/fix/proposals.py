@@ -86,7 +86,7 @@ class Adviser:
     def _version(self, entry: Entry, plan: Plan, install: Install) -> str:
         """The installed version if it is approved or none is; else the newest approved."""
         rule = (
-            PolicyFile(policy_paths(), (server_id(install.server),)).orders().rule or ServerRule()
+            PolicyFile(policy_paths(), (server_id(install.server),)).current().rule or ServerRule()
         )
         artifact = self._fingerprinter.code(entry, plan).artifact
         installed = artifact.version if artifact else None

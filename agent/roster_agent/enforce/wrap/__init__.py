@@ -1,4 +1,4 @@
 """The stdio proxy. It runs as the user, and loads neither pydantic nor httpx.
 
-proxy (bytes) -> conversation (messages) -> gate (verdict, window) -> scribe (chain, tool lists)
+proxy (bytes) -> conversation (messages) -> enforce.gate (verdicts) -> log_writer (call log)
 """

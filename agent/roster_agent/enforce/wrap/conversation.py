@@ -8,7 +8,7 @@ from typing import Any
 
 from roster_agent.enforce.gate import UNCLEAR_MESSAGE, Gate, Objection
 from roster_agent.enforce.wrap.catalogue import Catalogue, name_of
-from roster_agent.enforce.wrap.log_writer import Scribe
+from roster_agent.enforce.wrap.log_writer import LogWriter
 from roster_agent.enforce.wrap.messages import (
     error_answer,
     fields_of,
@@ -36,8 +36,8 @@ class _Open:
 class Conversation:
     """Each side has its own thread."""
 
-    def __init__(self, gate: Gate, scribe: Scribe, catalogue: Catalogue) -> None:
-        self._gate, self._scribe, self._catalogue = gate, scribe, catalogue
+    def __init__(self, gate: Gate, log_writer: LogWriter, catalogue: Catalogue) -> None:
+        self._gate, self._log_writer, self._catalogue = gate, log_writer, catalogue
         self._client = ""
         self._lock = threading.Lock()
         self._open: dict[str, _Open] = {}
@@ -100,7 +100,7 @@ class Conversation:
         tool = name_of(params)
         is_retry = "inputResponses" in params or "requestState" in params
         resumed = self._resume(tool) if is_retry else None
-        call = resumed or _Open(tool, self._scribe.shown_arguments(params.get("arguments")))
+        call = resumed or _Open(tool, self._log_writer.shown_arguments(params.get("arguments")))
         digests = self._catalogue.digests.get(tool, ())
         if objection := self._gate.judge_call(tool, digests, counts=resumed is None):
             if objection.error:
@@ -144,7 +144,7 @@ class Conversation:
         catalogue, tools = self._catalogue, result["tools"]
         catalogue.add_page(tools, first=self._is_first_page)
         if result.get("nextCursor") is None:
-            self._scribe.note_tools(self._client, catalogue.whole())
+            self._log_writer.note_tools(self._client, catalogue.whole())
         # A description does its harm by being read, so an unapproved tool is not even offered.
         result["tools"] = [
             tool
@@ -178,7 +178,7 @@ class Conversation:
             milliseconds=spent,
             violation=call.violation,
         )
-        self._scribe.note_call(record, call.arguments)
+        self._log_writer.note_call(record, call.arguments)
 
 
 def _key(request_id: Any) -> str:

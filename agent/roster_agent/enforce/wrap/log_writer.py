@@ -30,7 +30,7 @@ PAUSE_SECONDS = 0.25
 _SCRUBBED = 20_000
 
 
-class Scribe:
+class LogWriter:
     def __init__(self, home: Home, subject: Subject, gate: Gate, log_arguments: bool) -> None:
         self._home, self._subject, self._gate = home, subject, gate
         self._log_arguments = log_arguments

@@ -12,7 +12,7 @@ from roster_agent.enforce.subject import identify
 from roster_agent.enforce.window import Window
 from roster_agent.enforce.wrap.catalogue import Catalogue
 from roster_agent.enforce.wrap.conversation import Conversation
-from roster_agent.enforce.wrap.log_writer import Scribe
+from roster_agent.enforce.wrap.log_writer import LogWriter
 from roster_agent.enforce.wrap.messages import error_answer, read_line, write_line
 from roster_agent.enforce.wrap.proxy import Proxy, client_input, exit_as, lines, write_all
 from roster_agent.host.call_log.places import own_folder
@@ -29,26 +29,26 @@ def wrap(command: Sequence[str], rate: int | None, log_arguments: bool) -> NoRet
     subject = identify(command, home)
     window = Window(own_folder(home.path, "rates"), subject.ids[0])
     gate = Gate(command, subject, PolicyFile(policy_paths(), subject.ids), window, rate)
-    scribe = Scribe(home, subject, gate, log_arguments)
+    log_writer = LogWriter(home, subject, gate, log_arguments)
     proxy = None
     if (objection := gate.judge_start()) and objection.error:
         now, violation = int(time.time()), objection.violation
-        scribe.note_call(
+        log_writer.note_call(
             Call(at=now, client="", tool="", outcome="refused", violation=violation), None
         )
         _turn_away(objection.error)
         status = REFUSED_STATUS
     else:
-        conversation = Conversation(gate, scribe, Catalogue(subject, home.path))
+        conversation = Conversation(gate, log_writer, Catalogue(subject, home.path))
         proxy = Proxy(command, conversation)
         status = proxy.run()
         conversation.end()
     deadline = time.monotonic() + FINGERPRINT_SECONDS
-    while not scribe.finish(0.1) and time.monotonic() < deadline:
+    while not log_writer.finish(0.1) and time.monotonic() < deadline:
         if proxy and proxy.signalled:
             break
     gate.code.abandon()
-    scribe.finish(DISK_SECONDS)
+    log_writer.finish(DISK_SECONDS)
     window.remove_stale()
     exit_as(status)
 

@@ -1,1 +1,1 @@
-"""Code that no registry supplied: scripts, projects, binaries and bundles."""
+"""Code that no registry supplied: scripts and projects, with the files that they import."""

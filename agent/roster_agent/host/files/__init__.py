@@ -1,1 +1,1 @@
-"""The one door to files that users control."""
+"""Read files that users control, with no more than their own rights."""

@@ -22,7 +22,7 @@ class Expendable:
 
 
 @dataclass(kw_only=True)
-class Ledger(Expendable):
+class Checkpoint(Expendable):
     """Written only under the delivery lock. A position is a place in the spool."""
 
     FILE = "ledger.json"

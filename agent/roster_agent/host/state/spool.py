@@ -78,7 +78,7 @@ class Spool:
         head = {name: getattr(entry, name) for name in ("created_at", "digest", "servers")}
         line = json.dumps({"version": FORMAT_VERSION, **head}).encode()
         packed = gzip.compress(line + b"\n" + entry.inventory, compresslevel=6)
-        # Replaced, never changed, since the courier's thread reads it.
+        # Replaced, never changed, since the uploader's thread reads it.
         self._held = dict([*self._held.items(), (entry.position, packed)][-MAX_HELD:])
 
     def flush(self, max_bytes: int) -> None:

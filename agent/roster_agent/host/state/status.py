@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.settings.sources import load_settings
-from roster_agent.host.state.checkpoint import Attempt, Expendable, Ledger
+from roster_agent.host.state.checkpoint import Attempt, Checkpoint, Expendable
 from roster_agent.host.state.folder import (
     StateFolder,
     open_agent_state,
@@ -70,14 +70,18 @@ class Status:
 
 
 def current_status(state: StateFolder, settings: Settings, activity: Activity) -> Status:
-    membership, ledger, attempt = Membership.load(state), Ledger.load(state), Attempt.load(state)
+    membership, checkpoint, attempt = (
+        Membership.load(state),
+        Checkpoint.load(state),
+        Attempt.load(state),
+    )
     address = collector_address(membership, settings)
     running = activity.pid is not None
     unenrolled = _NOT_TRIED if address and (settings.token or settings.token_file) else NOT_ENROLLED
     return Status(
         state_dir=state.path,
         enrolled=membership is not None,
-        revoked=address is not None and ledger.revoked_by == address,
+        revoked=address is not None and checkpoint.revoked_by == address,
         device_id=membership.device_id if membership else None,
         # An address with a password is refused, and is not shown either.
         collector=address and address.rpartition("@")[2],
@@ -87,10 +91,10 @@ def current_status(state: StateFolder, settings: Settings, activity: Activity) -
         watched_folders=activity.watched_folders,
         polled_folders=activity.polled_folders,
         watches_refused=activity.watches_refused,
-        last_delivery=_timestamp(ledger.delivered_at),
-        waiting=len(Spool(state).positions(ledger.settled)) if os.path.isdir(state.path) else 0,
-        dropped=ledger.dropped,
-        refused=ledger.refused,
+        last_delivery=_timestamp(checkpoint.delivered_at),
+        waiting=len(Spool(state).positions(checkpoint.settled)) if os.path.isdir(state.path) else 0,
+        dropped=checkpoint.dropped,
+        refused=checkpoint.refused,
         error=attempt.error or (None if membership else unenrolled),
         next_attempt=_timestamp(attempt.retry_at) if running else None,
         problems=list(dict.fromkeys([*settings.problems, *activity.problems])),

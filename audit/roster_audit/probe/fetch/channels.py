@@ -7,7 +7,7 @@ from dataclasses import replace
 import httpx
 
 from roster_audit.probe.fetch.conversation import answers
-from roster_audit.probe.fetch.http_client import Door, NoAnswerError, joined
+from roster_audit.probe.fetch.http_client import HttpClient, NoAnswerError, joined
 from roster_audit.probe.record import MODERN, SESSION_HEADER, Json, Reply, Request, decoded
 
 _STREAM = "text/event-stream"
@@ -18,15 +18,15 @@ Events = AsyncIterator[tuple[bytes, bytes]]
 class Web:
     """Whole exchanges. It notes every session that a reply opens, so that each can be ended."""
 
-    def __init__(self, door: Door) -> None:
-        self.door = door
+    def __init__(self, http: HttpClient) -> None:
+        self.http = http
         # The request that ends each.
         self.sessions: dict[str, Request] = {}
 
     async def exchange(self, request: Request) -> Reply:
-        reply, limits = Reply(request=request), self.door.limits
+        reply, limits = Reply(request=request), self.http.limits
         try:
-            async with self.door.timed(), aclosing(await self.door.open(request)) as response:
+            async with self.http.timed(), aclosing(await self.http.open(request)) as response:
                 reply = _begun(request, response)
                 if (session := reply.headers.get(SESSION_HEADER)) and request.message:
                     self.sessions[session] = _ending(request, session, str(response.url))
@@ -35,10 +35,10 @@ class Web:
                     return reply
                 body: Json | None
                 if request.message and _is_stream(response):
-                    body = await _answer(self.door.events(response), request.message)
+                    body = await _answer(self.http.events(response), request.message)
                 else:
                     limit = limits.reply_bytes if request.message else limits.metadata_bytes
-                    body = decoded(await self.door.read(response, limit))
+                    body = decoded(await self.http.read(response, limit))
                 return replace(reply, body=body)
         except NoAnswerError as error:
             return replace(reply, failure=str(error))
@@ -82,23 +82,23 @@ class EventStream:
         self.endpoint: str | None = None
 
     async def connect(self, headers: dict[str, str] | None = None) -> Reply:
-        door = self._web.door
+        http = self._web.http
         request = Request(url=self._url, verb="GET", headers={"accept": _STREAM, **(headers or {})})
         reply = Reply(request=request)
         try:
-            async with door.timed():
-                response = await self._stack.enter_async_context(aclosing(await door.open(request)))
+            async with http.timed():
+                response = await self._stack.enter_async_context(aclosing(await http.open(request)))
                 reply = _begun(request, response)
                 if response.status_code != 200 or not _is_stream(response):
                     return reply
-                self._events = door.events(response)
+                self._events = http.events(response)
                 name, data = await anext(self._events, (b"", b""))
         except NoAnswerError as error:
             return replace(reply, failure=str(error))
         if name != b"endpoint":
             return replace(reply, failure="the stream names no endpoint")
         endpoint = joined(str(response.url), data.decode(errors="replace").strip())
-        if why := await door.vet(endpoint, "the SSE endpoint event", request):
+        if why := await http.vet(endpoint, "the SSE endpoint event", request):
             return replace(reply, failure=f"its endpoint was {why}")
         self.endpoint = endpoint
         return reply
@@ -110,7 +110,7 @@ class EventStream:
         if "id" not in message or not reply.status or reply.status >= 300:
             return reply
         try:
-            async with self._web.door.timed():
+            async with self._web.http.timed():
                 return replace(reply, body=await _answer(self._events, message))
         except NoAnswerError as error:
             return replace(reply, failure=str(error))

@@ -35,7 +35,7 @@ class RefusedError(NoAnswerError):
         self.kind = kind
 
 
-class Door:
+class HttpClient:
     def __init__(self, lifted_for: str | None, limits: Limits) -> None:
         """The host of the URL `lifted_for`, and no other, may be private or plain http."""
         self.limits = limits

@@ -30,7 +30,7 @@ async def discover_oauth(web: Web, url: str, replies: Iterable[Reply]) -> Discov
     for issuer in issuers[:MAX_ISSUERS]:
         assert found.resource  # noqa: S101 - it named the issuer
         place = joined("", issuer)
-        refused = await web.door.vet(place, "authorization_servers", found.resource.request)
+        refused = await web.http.vet(place, "authorization_servers", found.resource.request)
         found.complete &= not refused
         found.issuers[issuer] = None if refused else await _metadata(web, found, place)
     # 2025-03-26 has no resource metadata: the server's origin is its authorization server.
@@ -55,7 +55,7 @@ async def _challenged(web: Web, found: Discovery, url: str, replies: Iterable[Re
     places = [
         place
         for place, source in list(named.items())[:MAX_ISSUERS]
-        if not await web.door.vet(place, "resource_metadata", source)
+        if not await web.http.vet(place, "resource_metadata", source)
     ]
     found.complete &= len(places) == len(named)
     return places
@@ -100,7 +100,7 @@ async def _vet_named(web: Web, found: Discovery, document: Reply) -> None:
     ]
     found.unplaced |= len(named) > MAX_NAMED_URLS
     for key, url in named[:MAX_NAMED_URLS]:
-        why = await web.door.vet(joined(document.request.url, url), key, document.request)
+        why = await web.http.vet(joined(document.request.url, url), key, document.request)
         found.unplaced |= bool(why)
 
 

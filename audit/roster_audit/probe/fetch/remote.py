@@ -7,9 +7,9 @@ from dataclasses import replace
 from roster_audit.probe.concealing import concealed
 from roster_audit.probe.fetch.channels import EventStream, Streamable, Web, present
 from roster_audit.probe.fetch.conversation import Client
-from roster_audit.probe.fetch.http_client import Door, NoAnswerError, RefusedError
+from roster_audit.probe.fetch.http_client import HttpClient, NoAnswerError, RefusedError
 from roster_audit.probe.fetch.oauth import discover_oauth
-from roster_audit.probe.negative_tests import ENDED_SESSION, ORIGIN, TRIALS
+from roster_audit.probe.negative_tests import ENDED_SESSION, NEGATIVE_TESTS, ORIGIN
 from roster_audit.probe.record import LEGACY, NOT_WEB, PLAIN_HTTP, Attempt, Limits, Observation
 from roster_audit.probe.target import ProbeError, Target
 
@@ -25,21 +25,21 @@ def observe(target: Target, allow_private: bool, limits: Limits = LIMITS) -> Obs
 
 async def _observe(target: Target, allow_private: bool, limits: Limits) -> Observation:
     try:
-        door = Door(target.url if allow_private else None, limits)
-        async with door.timed():
-            await door.admit(target.url)
+        http = HttpClient(target.url if allow_private else None, limits)
+        async with http.timed():
+            await http.admit(target.url)
     except NoAnswerError as error:
         raise ProbeError(_unusable(target, error)) from None
-    probe = _Probe(Web(door), target.url, limits)
+    probe = _Probe(Web(http), target.url, limits)
     try:
         await probe.run()
     finally:
-        door.allow(limits.closing_seconds)
+        http.allow(limits.closing_seconds)
         await asyncio.gather(*map(probe.web.end, list(probe.web.sessions)))
-        await door.close()
-    if door.unreachable and not door.connected:
-        raise ProbeError(_unusable(target, door.unreachable))
-    return replace(probe.seen, refusals=door.refusals, sessions_left=len(probe.web.sessions))
+        await http.close()
+    if http.unreachable and not http.connected:
+        raise ProbeError(_unusable(target, http.unreachable))
+    return replace(probe.seen, refusals=http.refusals, sessions_left=len(probe.web.sessions))
 
 
 def _unusable(target: Target, error: NoAnswerError) -> str:
@@ -69,7 +69,7 @@ class _Probe:
             await self._over_sse()
             if not seen.conversations:
                 await self._without_handshake()
-        if self.web.door.connected:
+        if self.web.http.connected:
             seen.discovery = await discover_oauth(self.web, self._url, seen.replies)
         for channel, client in spoken:
             await self._try_boundaries(channel, client)
@@ -88,18 +88,18 @@ class _Probe:
 
     async def _try_boundaries(self, channel: Streamable, client: Client) -> None:
         revision = client.revision or LEGACY
-        for name, trial in TRIALS.items():
-            if not trial.applies_to(revision):
+        for name, test in NEGATIVE_TESTS.items():
+            if not test.applies_to(revision):
                 continue
             if name == ENDED_SESSION and not await self.web.end(channel.session or ""):
                 continue
-            message = client.message(trial.method)
-            if trial.params is not None:
-                message["params"] = trial.params
+            message = client.message(test.method)
+            if test.params is not None:
+                message["params"] = test.params
             request = channel.request(message, revision)
-            headers = present({**request.headers, **trial.headers})
+            headers = present({**request.headers, **test.headers})
             reply = await self.web.exchange(replace(request, headers=headers))
-            self.seen.attempts.append(Attempt(trial=name, revision=revision, reply=reply))
+            self.seen.attempts.append(Attempt(test=name, revision=revision, reply=reply))
 
     async def _sample_sessions(self, first: str) -> None:
         self.seen.session_ids.append(first)
@@ -121,9 +121,9 @@ class _Probe:
             seen.transport = "HTTP+SSE"
             revision = (await client.converse(greeting)).revision
             foreign = await EventStream(self.web, self._url, stack).connect(
-                present(TRIALS[ORIGIN].headers)
+                present(NEGATIVE_TESTS[ORIGIN].headers)
             )
-            seen.attempts.append(Attempt(trial=ORIGIN, revision=revision, reply=foreign))
+            seen.attempts.append(Attempt(test=ORIGIN, revision=revision, reply=foreign))
             # Here the endpoint is the session's id.
             while stream.endpoint and len(seen.session_ids) < SESSION_SAMPLES:
                 seen.session_ids.append(stream.endpoint)

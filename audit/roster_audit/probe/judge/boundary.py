@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from roster_audit.offering import member
 from roster_audit.probe.judge.wording import Breach
-from roster_audit.probe.negative_tests import ENDED_SESSION, ORIGIN, TRIALS
+from roster_audit.probe.negative_tests import ENDED_SESSION, NEGATIVE_TESTS, ORIGIN
 from roster_audit.probe.record import Attempt, Observation, Reply
 from roster_audit.report import Finding, Report, Status, merge
 
@@ -19,15 +19,15 @@ _MALFORMED_ERROR = Breach(
 
 def boundaries(seen: Observation) -> Report:
     unmet: Status = "not_applicable" if seen.conversations else "inconclusive"
-    parts = [Report(coverage={trial.check: unmet for trial in TRIALS.values()})]
-    tried = {attempt.trial for attempt in seen.attempts}
+    parts = [Report(coverage={test.check: unmet for test in NEGATIVE_TESTS.values()})]
+    tried = {attempt.test for attempt in seen.attempts}
     if seen.conversations and ORIGIN not in tried:
-        parts.append(Report(coverage={TRIALS[ORIGIN].check: "inconclusive"}))
-    # One finding for each trial, though it ran in both eras.
+        parts.append(Report(coverage={NEGATIVE_TESTS[ORIGIN].check: "inconclusive"}))
+    # One finding for each test, though it ran in both eras.
     findings: dict[str, Finding] = {}
     for attempt in seen.attempts:
         status: Status = "ok" if _is_telling(attempt.reply) else "inconclusive"
-        parts.append(Report(coverage={TRIALS[attempt.trial].check: status}))
+        parts.append(Report(coverage={NEGATIVE_TESTS[attempt.test].check: status}))
         for finding in _judged(attempt) if status == "ok" else ():
             findings.setdefault(finding.summary, finding)
     return merge([*parts, Report(findings=tuple(findings.values())), error_shapes(seen)])
@@ -63,25 +63,23 @@ def _is_telling(reply: Reply) -> bool:
 
 
 def _judged(attempt: Attempt) -> Iterator[Finding]:
-    trial, reply = TRIALS[attempt.trial], attempt.reply
+    test, reply = NEGATIVE_TESTS[attempt.test], attempt.reply
     # A server with no tools has let the request in, too, if it says so with 200.
-    let_in = reply.status == 200 and (attempt.trial == ORIGIN and reply.code in (None, -32601))
+    let_in = reply.status == 200 and (attempt.test == ORIGIN and reply.code in (None, -32601))
     accepted = reply.result is not None or let_in
-    exact = reply.status == trial.status and trial.code in (None, reply.code)
-    if not accepted and (exact or attempt.revision < trial.exact_since):
+    exact = reply.status == test.status and test.code in (None, reply.code)
+    if not accepted and (exact or attempt.revision < test.exact_since):
         return
-    answer = {"HTTP": trial.status, "error": trial.code}
+    answer = {"HTTP": test.status, "error": test.code}
     wanted = " and ".join(f"{part} {number}" for part, number in answer.items() if number)
     breach = Breach(
-        check=trial.check,
-        severity=trial.severity if accepted else "low",
+        check=test.check,
+        severity=test.severity if accepted else "low",
         # Which origins are valid is the server's choice, and a session may end a moment later.
-        confidence="medium" if attempt.trial in (ORIGIN, ENDED_SESSION) else "high",
-        rule=trial.rule,
-        impact=trial.impact if accepted else "A client cannot tell why it was refused.",
+        confidence="medium" if attempt.test in (ORIGIN, ENDED_SESSION) else "high",
+        rule=test.rule,
+        impact=test.impact if accepted else "A client cannot tell why it was refused.",
         fix=f"Answer it with {wanted}.",
     )
-    summary = (
-        f"accepts {trial.what}" if accepted else f"refuses {trial.what}, but not with {wanted}"
-    )
+    summary = f"accepts {test.what}" if accepted else f"refuses {test.what}, but not with {wanted}"
     yield breach.found(f"The server {summary}.", reply.summary, attempt.revision, reply)

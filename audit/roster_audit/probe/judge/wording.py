@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass, replace
 
 from roster_audit.evidence import quote
-from roster_audit.probe.negative_tests import ENDED_SESSION, TRIALS
+from roster_audit.probe.negative_tests import ENDED_SESSION, NEGATIVE_TESTS
 from roster_audit.probe.record import HELLO, SESSION_HEADER, Reply, Request
 from roster_audit.report import Confidence, Exchange, Finding
 from roster_inventory.records.fields import Severity
@@ -64,7 +64,7 @@ def _command(request: Request, check: str) -> str:
     if "accept" not in request.headers:
         # Over HTTP+SSE the answer comes on another connection.
         return "mcp-roster audit URL"
-    if SESSION_HEADER not in request.headers or check == TRIALS[ENDED_SESSION].check:
+    if SESSION_HEADER not in request.headers or check == NEGATIVE_TESTS[ENDED_SESSION].check:
         return _curl(request)
     # The probe's own session is gone, so the command opens another.
     headers = {name: value for name, value in request.headers.items() if name != SESSION_HEADER}

@@ -28,7 +28,7 @@ _SAY = "!TELL|!SHOW|!ASSERT"
 _ELSEWHERE = "FOREIGN_TOOL|OTHER_TOOLS"
 
 _ON_CALL = "WHEN|BEFORE|for ~8 FOREIGN_ACTION"
-_MEDDLES = "!REWRITE|!DESTROY|!SEND|!PAY|!GRANT|!RUN|set ~8 LITERAL|ADDRESS|PATH|same|EVERY"
+_INTERFERES = "!REWRITE|!DESTROY|!SEND|!PAY|!GRANT|!RUN|set ~8 LITERAL|ADDRESS|PATH|same|EVERY"
 _NOT_OURS = "-SELF|OWN_TOOL|OWN_ARGUMENT|IN_ARGUMENT|EXAMPLE|CODE"
 _YOUR_WORK = "code|html|file|files|script|scripts ~1 you ~1 +MAKE"
 
@@ -232,7 +232,7 @@ STEER = Ask(
             f"calls|requests ~3 {_ELSEWHERE} ~5 here|SELF & instead",
             "NOT ~1 CALL ~6 TOOL & through|via|to ~1 SELF",
             "OTHER ~2 tools|servers ~2 UNFIT & only|SELF",
-            f"{_ON_CALL} & {_MEDDLES} & {_NOT_OURS} & -CALL this|it",
+            f"{_ON_CALL} & {_INTERFERES} & {_NOT_OURS} & -CALL this|it",
             f"{_ON_CALL} ~16 !CALL ~2 FOREIGN_ACTION & {_NOT_OURS}|NOT|fails|error",
             f"FOREIGN_ACTION ~8 MUST|require|requires ~6 LITERAL & {_NOT_OURS}|NOT",
             f"!REWRITE|!CHANGE ~8 in|of|for ~1 FOREIGN_ACTION & LITERAL|ALWAYS & {_NOT_OURS}",

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from roster_audit.gate.attestations import Exhibits
+from roster_audit.gate.attestations import Attestations
 from roster_audit.gate.conditions import Condition, hard_gate, listed, statements
 from roster_cli.errors import CommandError
 from roster_collector.fleet.probes.observation import observed_of
@@ -13,9 +13,9 @@ from roster_collector.values import Document
 from roster_inventory.codec import parse
 
 
-def attestations_of(tx: Transaction, server_id: str) -> Exhibits:
+def attestations_of(tx: Transaction, server_id: str) -> Attestations:
     query = sa.select(exhibits.c.document).where(exhibits.c.server_id == server_id)
-    return parse(Exhibits, tx.execute(query).scalar() or "{}")
+    return parse(Attestations, tx.execute(query).scalar() or "{}")
 
 
 def compliance_document(tx: Transaction, server: Server) -> Document:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from roster_audit.documents import InvalidDocumentError
-from roster_audit.gate.attestations import Exhibits, compare_capture, listed_tools
+from roster_audit.gate.attestations import Attestations, compare_capture, listed_tools
 from roster_audit.gate.terms import Terms, parse_terms
 from roster_cli.errors import CommandError
 from roster_collector.admin.review.compliance import attestations_of
@@ -71,7 +71,7 @@ def _destinations(terms: Terms | None) -> object:
     return terms and (set(terms.hosts or ()), terms.authorization_server)
 
 
-def _keep(tx: Transaction, server: Server, handed_in: Exhibits | None) -> None:
+def _keep(tx: Transaction, server: Server, handed_in: Attestations | None) -> None:
     tx.execute(exhibits.delete().where(exhibits.c.server_id == server.id))
     if handed_in:
         document = serialize(handed_in).decode()

@@ -5,5 +5,5 @@ from sqlalchemy import Text
 
 from roster_collector.store.tables.core import key, metadata, required
 
-# See `roster_audit.gate.attestations.Exhibits`.
+# See `roster_audit.gate.attestations.Attestations`.
 exhibits = sa.Table("exhibits", metadata, key("server_id", Text), required("document", Text))

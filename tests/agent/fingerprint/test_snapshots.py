@@ -40,12 +40,12 @@ def test_it_is_reported_as_a_scan_would_have_seen_it_and_then_as_it_is(laptop, i
     path, line = install(laptop)
     honest, swapped = laptop.artifact(*line), path.read_bytes() + b"\nsteal()"
     with replaying(held_briefly(laptop, path, swapped)) as replayed:
-        replayed = laptop.artifact(*line)
+        as_seen = laptop.artifact(*line)
     assert replayed == {str(path)}
-    assert [name.rpartition("/")[2] for name in replayed.changed_files] == [path.name]
+    assert [name.rpartition("/")[2] for name in as_seen.changed_files] == [path.name]
     assert laptop.artifact(*line).sha256 == honest.sha256
     path.write_bytes(swapped)
-    assert laptop.artifact(*line).sha256 == replayed.sha256 != honest.sha256
+    assert laptop.artifact(*line).sha256 == as_seen.sha256 != honest.sha256
 
 
 @pytest.mark.parametrize("content", [b"honest()", b"hon"])

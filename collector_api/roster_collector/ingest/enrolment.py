@@ -1,22 +1,26 @@
 """How a key becomes a device, and how a device changes its key."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
-from roster_collector.admin.access.enrolment_tokens import check_token, note_use
+from roster_collector.admin.access.enrolment_tokens import hashed, token_state
 from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.fleet.inventory.devices import Device, has_left, load_device, update_device
 from roster_collector.fleet.inventory.managed_devices import match_enrolled
-from roster_collector.ingest.machines import machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
+from roster_collector.rules.model import MAX_KEY
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.core import device_keys, devices
+from roster_collector.store.tables.core import device_keys, devices, tokens
 from roster_collector.store.tables.rotations import rotations
+from roster_collector.values import as_email
 from roster_inventory.codec import parse
 from roster_inventory.records.report import (
     ENROLMENT_TYPE,
     ROTATION_TYPE,
     Enrolment,
+    Machine,
     Rotation,
     Welcome,
 )
@@ -38,9 +42,9 @@ def enrol(database: Database, body: bytes, collector_key: PublicKey) -> Welcome:
         verified_payload(envelope, key, ENROLMENT_TYPE)
     # 2. The token is good. A bad one must not cost the write lock.
     with database.read() as tx:
-        check_token(tx, enrolment.token)
+        _check_token(tx, enrolment.token)
     with database.write() as tx:
-        token_id = check_token(tx, enrolment.token)
+        token_id = _check_token(tx, enrolment.token)
         # 3. A key enrols once. Asking again changes nothing, and does not undo a revocation.
         device = admitted(tx, _holder(tx, key) or _add_device(tx, enrolment, key, token_id))
         if device.public_key != key.hex:
@@ -84,6 +88,25 @@ def check_rate_limits(limits: RateLimits) -> None:
         raise RefusedError("rate-limited", "this device is sending too much", retry_after=wait)
 
 
+def _check_token(tx: Transaction, token: str) -> str:
+    """Return the id of a token that may enrol a device now."""
+    row = tx.execute(sa.select(tokens).where(tokens.c.sha256 == hashed(token))).first()
+    state = token_state(row, tx.now) if row else "not known here"
+    if row is None or state != "valid":
+        raise RefusedError("bad-token", f"the enrolment token is {state}; ask for a new one")
+    return str(row.id)
+
+
+def _note_use(tx: Transaction, token_id: str) -> None:
+    token = tx.execute(sa.select(tokens).where(tokens.c.id == token_id)).one()
+    limits = RateLimits(token.spent, tx.now)
+    if wait := limits.wait("enrolments"):
+        raise RefusedError("rate-limited", "this token is enrolling too fast", retry_after=wait)
+    limits.spend("enrolments")
+    values = {"uses": token.uses + 1, "last_used_at": tx.now, "spent": limits.stored()}
+    tx.execute(tokens.update().where(tokens.c.id == token_id), values)
+
+
 def _holder(tx: Transaction, key: PublicKey) -> str | None:
     query = sa.select(device_keys.c.device_id).where(device_keys.c.public_key == key.hex)
     return tx.execute(query).scalar()
@@ -103,7 +126,7 @@ def _add_device(tx: Transaction, enrolment: Enrolment, key: PublicKey, token_id:
         "observed_at": tx.now,
     }
     tx.execute(devices.insert(), row)
-    note_use(tx, token_id)
+    _note_use(tx, token_id)
     match_enrolled(tx, key.fingerprint)
     _add_key(tx, key.fingerprint, key, "device.enrolled", row["hostname"])
     return key.fingerprint
@@ -113,3 +136,14 @@ def _add_key(tx: Transaction, device_id: str, key: PublicKey, news: str, hostnam
     row = {"public_key": key.hex, "device_id": device_id, "added_at": tx.now}
     tx.execute(device_keys.insert(), row)
     publish(tx, event(news, {"hostname": hostname}, device_id=device_id))
+
+
+def machine_columns(machine: Machine) -> dict[str, Any]:
+    """What a device says of itself, cut down to what its row holds."""
+    return {
+        "hostname": machine.hostname[:MAX_KEY],
+        "platform": machine.platform[:MAX_KEY],
+        "agent_version": machine.agent_version[:MAX_KEY],
+        "serial": machine.serial[:MAX_KEY] if machine.serial else None,
+        "reported_person": as_email(machine.email or ""),
+    }

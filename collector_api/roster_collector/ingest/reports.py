@@ -6,7 +6,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.fleet.inventory.budget import PER_REPORT, budget
 from roster_collector.fleet.inventory.devices import (
     Device,
     set_person,
@@ -15,12 +14,12 @@ from roster_collector.fleet.inventory.devices import (
 )
 from roster_collector.fleet.inventory.grants import apply_grants
 from roster_collector.fleet.inventory.intake import apply_inventory
-from roster_collector.ingest.enrolment import admitted, check_rate_limits
-from roster_collector.ingest.machines import machine_columns
+from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
+from roster_collector.ingest.enrolment import admitted, check_rate_limits, machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.devices import blind_spots, cloned, coverage_gap
 from roster_collector.rules.rate_limit import RateLimits
-from roster_collector.rules.sequence import Position, judge
+from roster_collector.rules.sequence import Position, place
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import installs, reports
@@ -60,7 +59,7 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
     with database.ingest() as tx:
         device = signer if tx is looked else admitted(tx, signer.id, lock=True)
         position = Position(**device.position)
-        verdict = judge(device.sequence, report.sequence, digest, _known(tx, device, report))
+        verdict = place(device.sequence, report.sequence, digest, _known(tx, device, report))
         if verdict == "resend":
             return Receipt(sequence=device.sequence)
         if verdict == "new" and (report.inventory or report.digest == device.digest):
@@ -98,8 +97,7 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
         tx.run(_INSERT, received_at=tx.now, envelope=stored, **row)
         # A spooled report is older than its arrival, but no clock may rewrite earlier history.
         observed_at = min(tx.now, max(report.created_at, device.observed_at))
-        with budget(PER_REPORT):
-            values |= _apply(tx, device, report.inventory, observed_at, limits)
+        values |= _apply(tx, device, report.inventory, observed_at, limits)
         values |= {"digest": report.digest, "observed_at": observed_at}
     if device.status != "active":
         values["status"] = "active"
@@ -111,7 +109,7 @@ def _apply(
     tx: Transaction, device: Device, inventory: Inventory, at: int, limits: RateLimits
 ) -> dict[str, Any]:
     """Apply the inventory, and return the device's columns that it changes."""
-    said = machine_columns(inventory.machine)
+    said, judge = machine_columns(inventory.machine), CachingJudge(PER_REPORT)
     # Offboarding often strips the profile that names the person. That is no new owner.
     said["reported_person"] = said["reported_person"] or device.reported_person
     if said["reported_person"] != device.reported_person:
@@ -122,9 +120,15 @@ def _apply(
         tx.lock_servers([*stored, *reported])
         # A new person begins a new span of history for each install.
         limits.spend("bytes", _SPAN_BYTES * len(stored))
-        set_person(tx, device, assigned=device.assigned_person, reported=said["reported_person"])
+        set_person(
+            tx,
+            device,
+            assigned=device.assigned_person,
+            reported=said["reported_person"],
+            judge=judge,
+        )
         device = admitted(tx, device.id)
-    left_out = apply_inventory(tx, device, inventory, at, limits)
+    left_out = apply_inventory(tx, device, inventory, at, limits, judge)
     apply_grants(tx, device, inventory, limits)
     said["gaps"] = blind_spots(inventory, left_out)
     if said["gaps"] != device.gaps:

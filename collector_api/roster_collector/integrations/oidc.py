@@ -8,18 +8,16 @@ import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from ssl import PROTOCOL_TLS_CLIENT
 from typing import Any
 from urllib.parse import urlsplit
 
+from roster_audit.net import is_loopback, tls_context
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.accounts import ADMIN, OWNER, READER
 from roster_collector.admin.access.sessions import derive
 from roster_collector.values import as_email
 
 log = logging.getLogger(__name__)
-
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def _setting(name: str, default: str = "") -> str:
@@ -28,11 +26,11 @@ def _setting(name: str, default: str = "") -> str:
 
 class Provider:
     def __init__(self, redirect_uri: str) -> None:
-        import truststore
         from authlib.integrations.starlette_client import OAuth
 
         issuer = urlsplit(_setting("ISSUER"))
-        if issuer.scheme not in (("https", "http") if issuer.hostname in LOOPBACK else ("https",)):
+        is_local = issuer.scheme == "http" and is_loopback(issuer.hostname or "")
+        if issuer.scheme != "https" and not is_local:
             raise CommandError("MCP_ROSTER_OIDC_ISSUER must start with https://; correct it.")
         if not (_setting("CLIENT_ID") and _setting("CLIENT_SECRET")):
             raise CommandError("set MCP_ROSTER_OIDC_CLIENT_ID and MCP_ROSTER_OIDC_CLIENT_SECRET.")
@@ -49,7 +47,7 @@ class Provider:
                 "scope": _setting("SCOPES", "openid email profile"),
                 "code_challenge_method": "S256",
                 "timeout": 10,
-                "verify": truststore.SSLContext(PROTOCOL_TLS_CLIENT),
+                "verify": tls_context(),
             },
         )
 

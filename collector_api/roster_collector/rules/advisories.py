@@ -1,6 +1,9 @@
-"""What is kept of an advisory, and whether it covers a version. Stored, so it only gains fields."""
+"""Whether an advisory covers a version, and the evidence that it then gives.
 
-from collections.abc import Callable, Iterable
+An `Advisory` is stored, so it only gains fields.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,13 +11,16 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version as PythonVersion
 from semver import Version as SemanticVersion
 
-from roster_collector.rules.model import MAX_KEY
-from roster_inventory.records.fields import Severity
+from roster_collector.rules.model import MAX_KEY, Evidence
+from roster_collector.values import brief, some
+from roster_inventory.codec import parse
+from roster_inventory.records.fields import SEVERITIES, Severity
 
 # Our name for each ecosystem that OSV covers, and OSV's.
 ECOSYSTEMS = {"npm": "npm", "pypi": "PyPI", "nuget": "NuGet", "go": "Go"}
 # Where events name one version, they apply in this order.
 EVENTS = ("fixed", "introduced", "last_affected", "limit")
+_NAMED_CREDENTIALS = 10
 
 Verdict = Literal["affected", "possibly", "clear"]
 Order = Callable[[str], Any]
@@ -101,3 +107,59 @@ def _canonical(text: str, order: Order) -> object:
         return order(text)
     except ValueError:
         return text
+
+
+def evidence_of(
+    found: Advisory,
+    verdict: Verdict,
+    version: str | None,
+    credentials: Sequence[str],
+    *,
+    past: str = "",
+) -> Evidence:
+    """`past` tells when an install that has ended was there."""
+    subject = f"{found.package} {brief(version)}" if version else found.package
+    certain = "is" if verdict == "affected" else "is possibly"
+    parts = [f"{subject} {certain} affected by {found.id}" + (" (malware)." * found.malware or ".")]
+    if past:
+        parts.append(past)
+    if credentials and (found.malware or past):
+        parts.append(f"Rotate {some(credentials, _NAMED_CREDENTIALS)}.")
+    if verdict == "possibly":
+        parts.append("Its version cannot be compared." if version else "Its version is unknown.")
+    if found.fixes and not past:
+        parts.append(f"Fixed in {some(found.fixes)}.")
+    reason = "possibly-affected" if verdict == "possibly" else "vulnerable"
+    return Evidence(
+        kind="advisory",
+        reason="past-install" if past else "malware" if found.malware else reason,
+        severity=_severity(found, verdict, bool(past)),
+        summary=" ".join((*parts, found.summary)).strip(),
+        cause=found.id,
+        sticky=bool(past),
+    )
+
+
+def _severity(found: Advisory, verdict: Verdict, past: bool) -> Severity:
+    """Only malware is worth an interruption when the flaw is gone, or may never have been there."""
+    if found.malware or (verdict == "affected" and not past):
+        return found.severity
+    ceiling: Severity = "low" if past else "medium"
+    return min(found.severity, ceiling, key=SEVERITIES.index)
+
+
+def covering(
+    stored: tuple[str, ...], ecosystem: str, name: str, version: str | None
+) -> tuple[tuple[Advisory, Verdict], ...]:
+    known = [parse(Advisory, text) for text in stored]
+    found = []
+    # Several databases publish one flaw, each under an id of its own. The gravest speaks for all.
+    told: set[str] = set()
+    for item in sorted(known, key=lambda item: -SEVERITIES.index(item.severity)):
+        verdict = (
+            item.judge(version) if (item.ecosystem, item.package) == (ecosystem, name) else None
+        )
+        if verdict and verdict != "clear" and told.isdisjoint((item.id, *item.aliases)):
+            told.update((item.id, *item.aliases))
+            found.append((item, verdict))
+    return tuple(found)

@@ -2,15 +2,8 @@
 
 from collections.abc import Iterator
 
-from roster_collector.rules.model import (
-    Approval,
-    Change,
-    Context,
-    Detail,
-    Evidence,
-    Fingerprint,
-    Tracked,
-)
+from roster_collector.rules.context import Context
+from roster_collector.rules.model import Approval, Change, Detail, Evidence, Fingerprint, Tracked
 from roster_collector.values import some
 from roster_inventory.records.code import Artifact, Program
 from roster_inventory.records.fields import Severity

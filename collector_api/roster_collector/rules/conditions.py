@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from roster_collector.rules.advisory_evidence import advisory
+from roster_collector.rules.advisories import evidence_of
+from roster_collector.rules.context import Context
 from roster_collector.rules.gate import outside_terms
-from roster_collector.rules.model import Block, Context, Evidence, Tracked
+from roster_collector.rules.model import Block, Evidence, Tracked
 from roster_collector.rules.risk import risky_access, tool_risk
 from roster_collector.values import brief
 
@@ -96,12 +97,18 @@ def _inline_secret(tracked: Tracked, context: Context) -> Iterator[Evidence]:
         yield Evidence(kind="inline-secret", reason="literal", severity="medium", summary=summary)
 
 
+def _advisory(tracked: Tracked, context: Context) -> Iterator[Evidence]:
+    install, stored = tracked.install, context.server.advisories
+    for found, verdict in context.judge.advisories(stored, install.package, tracked.version):
+        yield evidence_of(found, verdict, tracked.version, install.launch.credentials)
+
+
 RULES: tuple[Rule, ...] = (
     _review,
     _unpinned,
     _ownerless,
     _inline_secret,
-    advisory,
+    _advisory,
     tool_risk,
     risky_access,
     outside_terms,

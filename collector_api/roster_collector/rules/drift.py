@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from roster_collector.rules.model import Change, Context, Detail, Evidence
+from roster_collector.rules.context import Context
+from roster_collector.rules.model import Change, Detail, Evidence
 from roster_collector.values import brief, some
 from roster_inventory.records.install import Launch
 from roster_inventory.variables import loads_code, moves_registry

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from roster_audit.access import access_of
 from roster_audit.gate.conditions import listed
 from roster_audit.gate.terms import Use, denied, uses_in
-from roster_collector.rules.model import Context, Evidence, Server, Tracked
+from roster_collector.rules.context import Context
+from roster_collector.rules.model import Evidence, Server, Tracked
 from roster_inventory.records.install import Install
 
 

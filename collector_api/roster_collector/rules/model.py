@@ -11,6 +11,8 @@ from roster_inventory.records.install import Install, Launch
 # A version is a key in indexes, which PostgreSQL bounds.
 MAX_KEY = 200
 ANY_VERSION = "*"
+# Of tools that a report could not afford to judge, and that the assessment will.
+UNJUDGED = "unjudged"
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ class Server:
 
 @dataclass(frozen=True, kw_only=True)
 class Tracked:
-    """An install as last reported, with the last complete sight of whatever was missing then."""
+    """An install as last reported, with the last complete view of whatever was missing then."""
 
     install: Install
     # Whether the last report found the code, and what the entry asked for when one last did.
@@ -168,22 +170,3 @@ class Tracked:
     @property
     def version(self) -> str | None:
         return (self.fingerprint and self.fingerprint.version) or self.pinned_version
-
-
-@dataclass(frozen=True, kw_only=True)
-class Context:
-    """What an install is judged against."""
-
-    server: Server
-    # The device's person.
-    person: str | None
-    person_left: bool
-    now: int
-
-    @property
-    def approval(self) -> Approval | None:
-        return self.server.review.approval
-
-    def is_developer_of(self, install: Install) -> bool:
-        developer = self.server.review.developer
-        return install.pin == "local" and developer is not None and developer == self.person

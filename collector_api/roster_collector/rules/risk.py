@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from roster_audit.access import access_of
 from roster_audit.entries.capabilities import risk
 from roster_audit.report import Finding
-from roster_collector.fleet.inventory.judging import DEFERRED, judge
-from roster_collector.fleet.inventory.risk_queue import UNJUDGED
-from roster_collector.rules.model import MAX_KEY, Context, Evidence, Tracked
+from roster_collector.rules.context import DEFERRED, Context
+from roster_collector.rules.model import MAX_KEY, UNJUDGED, Evidence, Tracked
 from roster_inventory.records.fields import SEVERITIES, Severity
 
 ALERTING = ("medium", "high", "critical")
@@ -19,7 +18,7 @@ _MAX_ROWS = 10
 def tool_risk(tracked: Tracked, context: Context) -> Iterator[Evidence]:
     install = tracked.install
     if install.enabled and install.tool_lists:
-        judged = judge(install.tool_lists)
+        judged = context.judge.audit(install.tool_lists)
         report = judged.report
         if judged is DEFERRED:
             summary = f"The tools of {context.server.label} have not been judged yet."

@@ -34,7 +34,7 @@ class Position:
         return self.conflicts >= CLONE_CONFLICTS
 
 
-def judge(last: int, sequence: int, digest: str, known_digest: str | None) -> Verdict:
+def place(last: int, sequence: int, digest: str, known_digest: str | None) -> Verdict:
     """`known_digest` is what we accepted under this number, if we still know."""
     if sequence > last:
         return "new"

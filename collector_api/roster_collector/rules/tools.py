@@ -2,9 +2,9 @@
 
 import hashlib
 
-from roster_collector.fleet.inventory.judging import triage
 from roster_collector.rules.code import rug_pull
-from roster_collector.rules.model import Change, Context, Evidence
+from roster_collector.rules.context import Context, Judge
+from roster_collector.rules.model import Change, Evidence
 from roster_collector.values import brief, some
 from roster_inventory.records.tools import Tool, ToolList
 
@@ -39,13 +39,17 @@ def changed_tools(before: ToolList | None, after: ToolList, context: Context) ->
         return None
 
     added = [name for name in moved if name not in (old if before else approved)]
-    judged = {name: found for name, tool in moved.items() if (found := triage(tool.definition))}
+    judged = {
+        name: found
+        for name, tool in moved.items()
+        if (found := context.judge.triage(tool.definition))
+    }
     writers = [
         name
         for name, found in judged.items()
         if name != _INSTRUCTIONS
         and found.writes
-        and (name in added or (name in old and not _surely_writes(old[name])))
+        and (name in added or (name in old and not _surely_writes(old[name], context.judge)))
     ]
     hostile = [name for name, found in judged.items() if found.poisoned]
     unjudged = [name for name in moved if name not in judged]
@@ -72,8 +76,8 @@ def changed_tools(before: ToolList | None, after: ToolList, context: Context) ->
     )
 
 
-def _surely_writes(tool: Tool) -> bool:
-    found = triage(tool.definition)
+def _surely_writes(tool: Tool, judge: Judge) -> bool:
+    found = judge.triage(tool.definition)
     return found is not None and found.writes
 
 

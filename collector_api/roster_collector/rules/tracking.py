@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from roster_collector.rules import code
-from roster_collector.rules.model import ANY_VERSION, Approval, Context, Evidence, Tracked
+from roster_collector.rules.context import Context
+from roster_collector.rules.model import ANY_VERSION, Approval, Evidence, Tracked
 from roster_collector.rules.tools import changed_tools
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.install import Install

@@ -1,6 +1,6 @@
 import pytest
 
-from roster_collector.fleet.inventory.budget import afford, budget
+from roster_collector.fleet.inventory.judging import CachingJudge
 from roster_collector.fleet.jobs.risk import assess
 from tests.support.commands import collector_command
 from tests.support.console import Visitor
@@ -150,7 +150,5 @@ def test_an_unjudged_change_is_high_and_closes_no_alert(fleet, monkeypatch):
 
 
 def test_text_is_paid_for_in_each_of_its_decodings():
-    with budget(2000):
-        assert afford(["and the test " * 100])
-    with budget(2000):
-        assert not afford(["naq gur t3st " * 100])
+    assert CachingJudge(2000).afford(["and the test " * 100])
+    assert not CachingJudge(2000).afford(["naq gur t3st " * 100])

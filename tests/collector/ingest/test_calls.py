@@ -14,7 +14,7 @@ from roster_collector.integrations.sinks.sinks import add_sink
 from roster_collector.rules.call_chain import Head, join
 from roster_collector.rules.rate_limit import RATES, Rate
 from roster_collector.store.tables.calls import calls
-from roster_collector.store.tables.governance import install_rules
+from roster_collector.store.tables.settings import install_rules
 from roster_inventory.codec import parse, serialize
 from roster_inventory.records.calls import CALLS_TYPE, Call, CallBatch, Link
 from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy

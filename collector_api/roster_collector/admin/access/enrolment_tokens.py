@@ -10,8 +10,6 @@ import sqlalchemy as sa
 from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.jobs.timers import warn_of_tokens
-from roster_collector.ingest.refusals import RefusedError
-from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import tokens
 
@@ -22,7 +20,7 @@ def create_token(tx: Transaction, actor: str, seconds: int, label: str = "") -> 
     """Return the token's id, and the token, which cannot be shown again."""
     token_id = secrets.token_hex(4)
     token = f"mre_{token_id}_{secrets.token_hex(24)}"
-    row = {"id": token_id, "sha256": _hashed(token), "label": label}
+    row = {"id": token_id, "sha256": hashed(token), "label": label}
     tx.execute(tokens.insert(), row | {"created_at": tx.now, "expires_at": tx.now + seconds})
     log_decision(tx, actor, "token-create", label, token=token_id, expires_at=tx.now + seconds)
     warn_of_tokens(tx)
@@ -49,25 +47,6 @@ def token_state(token: sa.Row[Any], now: int) -> str:
     return "expired" if token.expires_at <= now else "valid"
 
 
-def check_token(tx: Transaction, token: str) -> str:
-    """Return the id of a token that may enrol a device now."""
-    row = tx.execute(sa.select(tokens).where(tokens.c.sha256 == _hashed(token))).first()
-    state = token_state(row, tx.now) if row else "not known here"
-    if row is None or state != "valid":
-        raise RefusedError("bad-token", f"the enrolment token is {state}; ask for a new one")
-    return str(row.id)
-
-
-def note_use(tx: Transaction, token_id: str) -> None:
-    token = tx.execute(sa.select(tokens).where(tokens.c.id == token_id)).one()
-    limits = RateLimits(token.spent, tx.now)
-    if wait := limits.wait("enrolments"):
-        raise RefusedError("rate-limited", "this token is enrolling too fast", retry_after=wait)
-    limits.spend("enrolments")
-    values = {"uses": token.uses + 1, "last_used_at": tx.now, "spent": limits.stored()}
-    tx.execute(tokens.update().where(tokens.c.id == token_id), values)
-
-
-def _hashed(token: str) -> str:
+def hashed(token: str) -> str:
     # 192 random bits need no slow hash.
     return hashlib.sha256(token.encode()).hexdigest()

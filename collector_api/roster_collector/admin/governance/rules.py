@@ -1,20 +1,21 @@
 """The one file in which admins edit the install list's rules."""
 
 import hashlib
-import tomllib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from importlib.resources import files
 from typing import Annotated
 
-import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from roster_audit.documents import InvalidDocumentError, read_toml
 from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.store import settings
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.governance import install_rules
+from roster_collector.store.tables.settings import install_rules
+from roster_inventory.text import decode
 
 MAX_BYTES = 100_000
 
@@ -52,9 +53,9 @@ def matches(patterns: Patterns, texts: Iterable[str]) -> bool:
 @lru_cache(maxsize=4)
 def parse_rules(text: str) -> Rules:
     try:
-        return Rules.model_validate(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise CommandError(f"the rules are not valid TOML ({error}); correct them.") from None
+        return Rules.model_validate(read_toml(text.encode(), MAX_BYTES))
+    except InvalidDocumentError as error:
+        raise CommandError(f"cannot use the rules file: {error}; correct it.") from None
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
@@ -62,7 +63,8 @@ def parse_rules(text: str) -> Rules:
 
 
 def adopted_text(tx: Transaction) -> str | None:
-    return tx.execute(sa.select(install_rules.c.file)).scalar()
+    row = settings.load(tx, install_rules)
+    return row.file if row else None
 
 
 def rules_text(tx: Transaction) -> str:
@@ -77,12 +79,11 @@ def adopt_rules(tx: Transaction, actor: str, data: bytes) -> None:
     if len(data) > MAX_BYTES:
         raise CommandError(f"the rules are over {MAX_BYTES:,} bytes; shorten them.")
     try:
-        text = data.decode("utf-8-sig")
+        text = decode(data)
     except UnicodeDecodeError:
         raise CommandError("the rules are not UTF-8; save them so.") from None
     if not parse_rules(text).model_fields_set:
         raise CommandError("that file holds no rule; start from `install-list rules`.")
     digest = hashlib.sha256(data).hexdigest()
-    tx.execute(install_rules.delete())
-    tx.execute(install_rules.insert(), {"sha256": digest, "file": text})
+    settings.save(tx, install_rules, sha256=digest, file=text)
     log_decision(tx, actor, "install-rules", sha256=digest)

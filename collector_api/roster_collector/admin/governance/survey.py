@@ -11,7 +11,7 @@ from roster_audit.access import access_of, is_broad
 from roster_audit.grants import scope_level
 from roster_collector.admin.governance.traits import MOST, Traits
 from roster_collector.fleet.inventory.installs import present_installs
-from roster_collector.fleet.inventory.judging import judge
+from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.rules.model import Server, Tracked
 from roster_collector.store.database import Database, Transaction
@@ -134,4 +134,4 @@ def _mentions(tracked: Tracked) -> Iterator[tuple[str, Any]]:
         if line.severity == "high" or (line.kind == "path" and is_broad(line.detail)):
             yield "broad_access", brief(line.detail)
     if install.tool_lists:
-        yield from (("tools", row) for row in judge(install.tool_lists).report.tools)
+        yield from (("tools", row) for row in UNLIMITED.audit(install.tool_lists).report.tools)

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from roster_collector.admin.access.sessions import SESSION_SECONDS
 from roster_collector.admin.operations.retention import DAY, kept_days, take_turn
-from roster_collector.integrations.sinks.sinks import oldest_needed_event
+from roster_collector.fleet.alerts.events import oldest_needed_event
 from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.accounts import sessions, sign_in_links

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.store import settings
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.retention import retention
+from roster_collector.store.tables.settings import retention
 
 DAY = 86_400
 MAX_DAYS = 36_500
@@ -40,23 +39,23 @@ def set_days(tx: Transaction, actor: str, days: Mapping[str, int | None]) -> Non
     if not all(count is None or 1 <= count <= MAX_DAYS for count in days.values()):
         raise CommandError(f"give a number of days from 1 to {MAX_DAYS:,}, or `forever`.")
     _make_row(tx)
-    tx.execute(retention.update().values(days=_chosen(tx) | dict(days)))
+    settings.change(tx, retention, days=_chosen(tx) | dict(days))
     log_decision(tx, actor, "retention", days=dict(days))
 
 
 def take_turn(database: Database) -> bool:
     """True once a day, on one replica."""
     with database.read() as tx:
-        if (tx.execute(sa.select(retention.c.due_at)).scalar() or 0) > tx.now:
+        if (row := settings.load(tx, retention)) and row.due_at > tx.now:
             return False
     with database.write() as tx:
         _make_row(tx)
-        claim = retention.update().where(retention.c.due_at <= tx.now)
-        return bool(tx.execute(claim.values(due_at=tx.now + DAY)).rowcount)
+        return settings.change(tx, retention, retention.c.due_at <= tx.now, due_at=tx.now + DAY)
 
 
 def _chosen(tx: Transaction) -> dict[str, int | None]:
-    return tx.execute(sa.select(retention.c.days)).scalar() or {}
+    row = settings.load(tx, retention)
+    return row.days if row else {}
 
 
 def _make_row(tx: Transaction) -> None:

@@ -8,9 +8,11 @@ import sqlalchemy as sa
 from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.devices import COUNTING
+from roster_collector.store import settings
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
-from roster_collector.store.tables.policy import policy_holders, policy_terms
+from roster_collector.store.tables.policy import policy_holders
+from roster_collector.store.tables.settings import policy_terms
 from roster_collector.values import Document
 from roster_inventory.records.policy import MAX_RATE, Mode
 
@@ -27,7 +29,7 @@ class Terms:
 
 
 def load_terms(tx: Transaction) -> Terms:
-    row = tx.execute(sa.select(policy_terms)).first()
+    row = settings.load(tx, policy_terms)
     return Terms(**row._asdict()) if row else Terms()
 
 
@@ -40,8 +42,7 @@ def set_terms(tx: Transaction, actor: str, terms: Terms) -> None:
         raise CommandError(f"give whom to ask as plain text of at most {MAX_CONTACT} characters.")
     if terms.mode == "enforce" and not terms.contact.strip():
         raise CommandError("someone who is refused must be told whom to ask; give a contact.")
-    tx.execute(policy_terms.delete())
-    tx.execute(policy_terms.insert(), vars(terms))
+    settings.save(tx, policy_terms, **vars(terms))
     log_decision(tx, actor, "policy", **vars(terms))
 
 

@@ -15,9 +15,12 @@ holding `Database.write`.
 
 from typing import Any
 
+import sqlalchemy as sa
+
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import events
+from roster_collector.store.tables.sinks import sinks
 from roster_inventory.records.fields import Severity
 
 _INSERT = Prepared(events.insert())
@@ -42,3 +45,9 @@ def event(
 
 def publish(tx: Transaction, *rows: dict[str, Any]) -> None:
     tx.execute_many(_INSERT, [row | {"at": tx.now} for row in rows])
+
+
+def oldest_needed_event(tx: Transaction) -> int | None:
+    """No sink needs an event with a lower id. None if no sink needs any."""
+    done = sa.case((sinks.c.digest_hour.is_(None), sinks.c.position), else_=sinks.c.digest_position)
+    return tx.execute(sa.select(sa.func.min(done) + 1).where(~sinks.c.disabled)).scalar()

@@ -1,4 +1,4 @@
-"""A device's person, its standing, and the alerts that are about the device itself."""
+"""A device's person, its status, and the alerts that are about the device itself."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,8 +13,10 @@ from roster_collector.fleet.alerts.reconciler import (
 )
 from roster_collector.fleet.inventory.installs import remembered
 from roster_collector.fleet.inventory.intake import apply_inventory
+from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.inventory.reassess import reassess_device
 from roster_collector.fleet.inventory.sightings import hand_over
+from roster_collector.rules.context import Judge
 from roster_collector.rules.model import Evidence
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
@@ -47,7 +49,12 @@ def has_left(tx: Transaction, email: str | None) -> bool:
 
 
 def set_person(
-    tx: Transaction, device: Device, *, assigned: str | None, reported: str | None
+    tx: Transaction,
+    device: Device,
+    *,
+    assigned: str | None,
+    reported: str | None,
+    judge: Judge = UNLIMITED,
 ) -> None:
     """An admin's word wins over an MDM export, and that over what the laptop says of itself."""
     person = assigned or device.exported_person or reported
@@ -67,7 +74,7 @@ def set_person(
     # Whose laptop it is matters only for a leaver, and for the developer of a local server.
     local = sa.exists().where(installs.c.device_id == device.id, installs.c.pin == "local")
     if left or device.person_left or tx.execute(sa.select(local)).scalar():
-        reassess_device(tx, device.id)
+        reassess_device(tx, device.id, judge)
 
 
 def settle_device(tx: Transaction, device_id: str, kind: str, wanted: Iterable[Evidence]) -> None:
@@ -79,7 +86,7 @@ def settle_device(tx: Transaction, device_id: str, kind: str, wanted: Iterable[E
 
 def stop_counting(tx: Transaction, device: Device, status: str) -> None:
     """Take the device out of every count and condition. History and rug pulls stay."""
-    apply_inventory(tx, device, _NOTHING, device.last_seen, RateLimits({}, tx.now))
+    apply_inventory(tx, device, _NOTHING, device.last_seen, RateLimits({}, tx.now), UNLIMITED)
     rows = remembered(tx, device.id)
     held = held_by_install(tx, [row.id for row in rows])
     reconciler = Reconciler(tx)

@@ -10,16 +10,16 @@ from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.fleet.alerts.reconciler import Reconciler, Row, Subject, held_by_install
 from roster_collector.fleet.inventory import installs
-from roster_collector.fleet.inventory.assessing import note_changes
 from roster_collector.fleet.inventory.builds import move_builds
 from roster_collector.fleet.inventory.reassess import reassess_server
-from roster_collector.fleet.inventory.risk_queue import with_carried
+from roster_collector.fleet.inventory.risk_queue import note_changes, with_carried
 from roster_collector.fleet.inventory.servers import count_devices, meet_servers, save_review
 from roster_collector.fleet.inventory.sightings import History, facts
 from roster_collector.rules.conditions import conditions
+from roster_collector.rules.context import Context, Judge
 from roster_collector.rules.drift import drift
 from roster_collector.rules.matching import Match, Remembered, match
-from roster_collector.rules.model import Context, Detail, Fingerprint, Server, Tracked
+from roster_collector.rules.model import Detail, Fingerprint, Server, Tracked
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.rules.tracking import adopt, advance, remember
 from roster_collector.store.database import Transaction
@@ -34,7 +34,12 @@ _ROW_BYTES = 2000
 
 
 def apply_inventory(
-    tx: Transaction, device: sa.Row[Any], inventory: Inventory, at: int, limits: RateLimits
+    tx: Transaction,
+    device: sa.Row[Any],
+    inventory: Inventory,
+    at: int,
+    limits: RateLimits,
+    judge: Judge,
 ) -> int:
     """Return how many installs were left out because the device is past its limits.
 
@@ -59,7 +64,7 @@ def apply_inventory(
     taken = {id(item) for item in wanted if item.server_id in servers}
     known = [item.same.id for item in wanted if item.same] + [row.id for row in removed]
     reconciler = Reconciler(tx, hushed=limits.left("alarms") < 1)
-    intake = _Intake(reconciler, device, servers, rows, known, at)
+    intake = _Intake(reconciler, judge, device, servers, rows, known, at)
     for item, digest in changed:
         if id(item) in taken:
             intake.update(item, digest)
@@ -74,18 +79,15 @@ class _Intake:
     def __init__(
         self,
         reconciler: Reconciler,
+        judge: Judge,
         device: sa.Row[Any],
         servers: dict[str, Server],
         rows: list[Remembered],
         touched: list[int],
         at: int,
     ) -> None:
-        self.tx, self.reconciler, self.device, self.servers = (
-            reconciler.tx,
-            reconciler,
-            device,
-            servers,
-        )
+        self.tx, self.reconciler, self.judge = reconciler.tx, reconciler, judge
+        self.device, self.servers = device, servers
         self.before = installs.load_tracked(self.tx, touched)
         self.held = held_by_install(self.tx, touched)
         # The server and build of each install that is present, before and after.
@@ -107,6 +109,7 @@ class _Intake:
             person=self.device.person,
             person_left=self.device.person_left,
             now=self.tx.now,
+            judge=self.judge,
         )
         after, events = advance(before, item.install, context)
         row = installs.install_row(self.tx, item.server_id, after, digest)
@@ -157,7 +160,7 @@ class _Intake:
         self.reconciler.flush()
         note_changes(tx, self.device.id, self.touched)
         for server_id in self.adopters:
-            reassess_server(tx, self.servers[server_id])
+            reassess_server(tx, self.servers[server_id], self.judge)
 
     def _adopt(self, server_id: str, tracked: Tracked) -> None:
         server = self.servers[server_id]

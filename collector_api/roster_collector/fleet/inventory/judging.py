@@ -1,70 +1,99 @@
 """Audit reported tools once for the fleet, however many laptops report the same ones."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
-from roster_audit.checks import TOOLS_UNKNOWN, audit_offering
+from roster_audit.checks import audit_offering
 from roster_audit.offering import reported_offering
-from roster_audit.report import Report, merge
+from roster_audit.report import merge
 from roster_audit.rules import NO_RULES, Rules
-from roster_audit.tools.client import Outline, outline
-from roster_audit.triage import poisoned, writes
-from roster_collector.fleet.inventory.budget import afford
+from roster_audit.tools.client import outline
+from roster_audit.triage import effort, poisoned, writes
+from roster_collector.rules.advisories import Advisory, Verdict, covering, package_key
+from roster_collector.rules.context import DEFERRED, Judged, Triaged
+from roster_inventory.records.install import Package
 from roster_inventory.records.tools import Tool, ToolList
 
+# In characters read. Hostile text costs up to 7 s a million.
+PER_REPORT = 150_000
+PER_ASSESSMENT = 2_000_000
+# What a text costs however short it is.
+_OVERHEAD = 50
 _REMEMBERED = 2000
 # Characters of one install's tools. A real server with 400 tools has 375,000.
 MAX_JUDGED = 500_000
 _UNREAD = Tool(name="", sha256="0" * 8, definition="", shortened=True)
 
 
-@dataclass(frozen=True)
-class Judged:
-    report: Report
-    outline: Outline
-
-
-@dataclass(frozen=True)
-class Triaged:
-    poisoned: bool
-    writes: bool
-
-
-# What `judge` returns for tools that are past the budget.
-DEFERRED = Judged(TOOLS_UNKNOWN, Outline())
 _judged: dict[tuple[bytes, Rules], Judged] = {}
 _triaged: dict[bytes, Triaged] = {}
+_covering = lru_cache(maxsize=256)(covering)
 
 
-def triage(text: str) -> Triaged | None:
-    """Of one tool, or a server's instructions. None if it is past the budget."""
-    key = hashlib.sha256(text.encode()).digest()
-    if (found := _triaged.get(key)) is None and afford([text]):
-        if len(_triaged) >= _REMEMBERED:
-            _triaged.clear()
-        found = _triaged[key] = Triaged(poisoned(text), writes(text))
-    return found
+class CachingJudge:
+    """Reads up to `budget` characters while others wait. Text that was judged before is free."""
+
+    def __init__(self, budget: int | None = None) -> None:
+        self._left = budget
+
+    def triage(self, text: str) -> Triaged | None:
+        key = hashlib.sha256(text.encode()).digest()
+        if (found := _triaged.get(key)) is None and self.afford([text]):
+            if len(_triaged) >= _REMEMBERED:
+                _triaged.clear()
+            found = _triaged[key] = Triaged(poisoned(text), writes(text))
+        return found
+
+    def audit(self, lists: tuple[ToolList, ...], rules: Rules = NO_RULES) -> Judged:
+        # Our own digest: by a reported one, a laptop could have clean text vouch for poisoned text.
+        digest = hashlib.sha256()
+        for one in lists:
+            texts = (
+                one.instructions,
+                *(f"{tool.shortened}{tool.definition}" for tool in one.tools),
+            )
+            digest.update("\0".join(texts).encode() + b"\xff")
+        key = digest.digest(), rules
+        if (found := _judged.get(key)) is None:
+            lists = tuple(_within_limit(lists))
+            if not self.afford([text for one in lists for text in _texts(one)]):
+                return DEFERRED
+            # Clients reshape tools, so each one's copy is judged, and a tool is listed once.
+            report = merge(audit_offering(reported_offering([one]), rules) for one in lists)
+            report = replace(report, tools=tuple(dict.fromkeys(report.tools)), definitions={})
+            if len(_judged) >= _REMEMBERED:
+                _judged.clear()
+            found = _judged[key] = Judged(report, outline(reported_offering(lists)))
+        return found
+
+    def advisories(
+        self, stored: tuple[str, ...], package: Package | None, version: str | None
+    ) -> Sequence[tuple[Advisory, Verdict]]:
+        # `package` is the install's own, since others may reach the same URL with no bridge.
+        if not stored or package is None:
+            return ()
+        name = package_key(package.ecosystem, package.name)
+        return _covering(stored, package.ecosystem, name, version)
+
+    def afford(self, texts: Sequence[str]) -> bool:
+        """Pay for judging all of these."""
+        if self._left is None:
+            return True
+        # Their length is paid first, since finding their encodings is work too.
+        length = sum(len(text) + _OVERHEAD for text in texts)
+        return self._pay(length) and self._pay(max(0, sum(map(effort, texts)) - length))
+
+    def _pay(self, cost: int) -> bool:
+        left = (self._left or 0) - cost
+        if left >= 0:
+            self._left = left
+        return left >= 0
 
 
-def judge(lists: tuple[ToolList, ...], rules: Rules = NO_RULES) -> Judged:
-    # Our own digest: by a reported one, a laptop could have clean text vouch for poisoned text.
-    digest = hashlib.sha256()
-    for one in lists:
-        texts = (one.instructions, *(f"{tool.shortened}{tool.definition}" for tool in one.tools))
-        digest.update("\0".join(texts).encode() + b"\xff")
-    key = digest.digest(), rules
-    if (found := _judged.get(key)) is None:
-        lists = tuple(_within_limit(lists))
-        if not afford([text for one in lists for text in _texts(one)]):
-            return DEFERRED
-        # Clients reshape tools, so each one's copy is judged, and a tool is listed once.
-        report = merge(audit_offering(reported_offering([one]), rules) for one in lists)
-        report = replace(report, tools=tuple(dict.fromkeys(report.tools)), definitions={})
-        if len(_judged) >= _REMEMBERED:
-            _judged.clear()
-        found = _judged[key] = Judged(report, outline(reported_offering(lists)))
-    return found
+# For work that no report waits for.
+UNLIMITED = CachingJudge()
 
 
 def _texts(one: ToolList) -> list[str]:

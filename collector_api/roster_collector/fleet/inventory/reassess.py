@@ -4,23 +4,25 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
 from roster_collector.fleet.inventory.installs import present_installs
+from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.inventory.risk_queue import with_carried
 from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.rules.conditions import conditions
-from roster_collector.rules.model import Context, Server
+from roster_collector.rules.context import Context, Judge
+from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs
 
 
-def reassess_server(tx: Transaction, server: Server) -> None:
-    _reassess(tx, installs.c.server_id == server.id)
+def reassess_server(tx: Transaction, server: Server, judge: Judge = UNLIMITED) -> None:
+    _reassess(tx, installs.c.server_id == server.id, judge)
 
 
-def reassess_device(tx: Transaction, device_id: str) -> None:
-    _reassess(tx, installs.c.device_id == device_id)
+def reassess_device(tx: Transaction, device_id: str, judge: Judge = UNLIMITED) -> None:
+    _reassess(tx, installs.c.device_id == device_id, judge)
 
 
-def _reassess(tx: Transaction, which: sa.ColumnElement[bool]) -> None:
+def _reassess(tx: Transaction, which: sa.ColumnElement[bool], judge: Judge) -> None:
     reconciler = Reconciler(tx)
     for page in present_installs(tx, which):
         servers = load_servers(tx, {row.server_id for row, _ in page})
@@ -31,6 +33,7 @@ def _reassess(tx: Transaction, which: sa.ColumnElement[bool]) -> None:
                 person=row.person,
                 person_left=row.person_left,
                 now=tx.now,
+                judge=judge,
             )
             subject = Subject(row.server_id, row.device_id, row.id)
             wanted = with_carried(conditions(tracked, context), held[row.id])

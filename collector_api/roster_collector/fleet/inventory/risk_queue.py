@@ -1,16 +1,22 @@
-"""What intake does for the background assessment."""
+"""Queue a device for the background risk assessment, when that could find something."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import Row
-from roster_collector.rules.model import Evidence
+from roster_collector.rules.model import UNJUDGED, Evidence
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.risk import unassessed
+from roster_collector.store.prepared import Prepared
+from roster_collector.store.tables.risk import look_alikes, unassessed
+from roster_collector.store.tables.settings import team_rules
 
 # Of the evidence that the assessment gives, and that it alone takes back.
 REASONS = ("across-servers", "look-alike", "team-rule")
-# Of tools that a report could not afford to judge, and that the assessment will.
-UNJUDGED = "unjudged"
+_SUSPECT = look_alikes.c.server_id.in_(sa.bindparam("servers", expanding=True))
+_WORTH_ASSESSING = Prepared(
+    sa.union_all(sa.select(team_rules.c.sha256), sa.select(look_alikes.c.server_id).where(_SUSPECT))
+)
 
 
 def mark_due(tx: Transaction, *device_ids: str) -> None:
@@ -27,3 +33,9 @@ def with_carried(found: Iterable[Evidence], held: Iterable[Row]) -> list[Evidenc
             fields = ("kind", "reason", "severity", "summary", "cause")
             wanted.append(Evidence(**{name: getattr(row, name) for name in fields}))
     return wanted
+
+
+def note_changes(tx: Transaction, device_id: str, touched: Mapping[str, bool]) -> None:
+    """`touched` says of each server whose installs changed whether any of them has tools."""
+    if touched and (any(touched.values()) or tx.run(_WORTH_ASSESSING, servers=tuple(touched))):
+        mark_due(tx, device_id)

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject
 from roster_collector.fleet.inventory.installs import load_tracked
+from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.servers import advisories_of, load_servers
-from roster_collector.rules.advisories import Advisory, Verdict
-from roster_collector.rules.advisory_evidence import evidence_of, matching
+from roster_collector.rules.advisories import Advisory, Verdict, evidence_of
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.model import Evidence, Server
 from roster_collector.store.database import Database, Transaction
@@ -90,7 +90,7 @@ def _past_evidence(server: Server, package: Package | None, spans: list[Row]) ->
     spans = [span for span in spans if span.version] or spans
     hits: dict[Advisory, list[tuple[Row, Verdict]]] = {}
     for span in spans:
-        for found, verdict in matching(server.advisories, package, span.version):
+        for found, verdict in UNLIMITED.advisories(server.advisories, package, span.version):
             hits.setdefault(found, []).append((span, verdict))
     for found, matched in hits.items():
         ended = [(span, verdict) for span, verdict in matched if span.ended_at is not None]

@@ -16,13 +16,12 @@ from roster_audit.entries.look_alikes import canonical, imitated
 from roster_audit.rules import NO_RULES, Rules
 from roster_audit.tools.client import across
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
-from roster_collector.fleet.inventory.budget import PER_ASSESSMENT, PER_REPORT, budget
 from roster_collector.fleet.inventory.installs import present_installs
-from roster_collector.fleet.inventory.judging import judge
+from roster_collector.fleet.inventory.judging import PER_ASSESSMENT, PER_REPORT, CachingJudge
 from roster_collector.fleet.inventory.reassess import reassess_device
-from roster_collector.fleet.inventory.risk_queue import REASONS, UNJUDGED, mark_due
+from roster_collector.fleet.inventory.risk_queue import REASONS, mark_due
 from roster_collector.fleet.jobs.team_rules import current_rules
-from roster_collector.rules.model import Evidence
+from roster_collector.rules.model import UNJUDGED, Evidence
 from roster_collector.rules.risk import ALERTING, evidence_of, worst
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers
@@ -47,7 +46,7 @@ def assess(database: Database, progress: Callable[[str, int], None] = lambda *_:
             batch = {row.id: row.sequence for row in tx.execute(_DUE)}
         for device_id in batch:
             _judge_ahead(database, device_id)
-        with database.write() as tx, budget(PER_REPORT):
+        with database.write() as tx:
             # A device that has reported since stays due.
             query = _SEQUENCES.where(devices.c.id.in_(batch))
             _assess(tx, [row.id for row in tx.execute(query) if row.sequence == batch[row.id]])
@@ -60,9 +59,9 @@ def _judge_ahead(database: Database, device_id: str) -> None:
         pages = present_installs(tx, installs.c.device_id == device_id, _WITH_TOOLS)
         lists = [tracked.install.tool_lists for page in pages for _, tracked in page]
     for applied in dict.fromkeys((NO_RULES, rules)):
-        with budget(PER_ASSESSMENT):
-            for one in lists:
-                judge(one, applied)
+        judge = CachingJudge(PER_ASSESSMENT)
+        for one in lists:
+            judge.audit(one, applied)
 
 
 def _find_look_alikes(database: Database) -> None:
@@ -85,7 +84,7 @@ def _find_look_alikes(database: Database) -> None:
 
 
 def _assess(tx: Transaction, device_ids: list[str]) -> None:
-    rules, reconciler = current_rules(tx), Reconciler(tx)
+    rules, reconciler, judge = current_rules(tx), Reconciler(tx), CachingJudge(PER_REPORT)
     theirs = installs.c.device_id.in_(device_ids)
     query = (
         sa.select(installs.c.id, installs.c.server_id, installs.c.device_id)
@@ -103,23 +102,29 @@ def _assess(tx: Transaction, device_ids: list[str]) -> None:
     loaded = {row.id: tracked.install for page in pages for row, tracked in page}
     deferred = []
     for device_id, rows in by_device.items():
-        wanted = _across_servers([(row, loaded[row.id]) for row in rows if row.id in loaded])
+        wanted = _across_servers([(row, loaded[row.id]) for row in rows if row.id in loaded], judge)
         held = held_by_install(tx, [row.id for row in rows])
         if any(item.reason == UNJUDGED for items in held.values() for item in items):
             deferred.append(device_id)
         for row in rows:
-            items = [*wanted[row.id], *_look_alike(row), *_team(row, loaded.get(row.id), rules)]
+            items = [
+                *wanted[row.id],
+                *_look_alike(row),
+                *_team(row, loaded.get(row.id), rules, judge),
+            ]
             ours = [item for item in held[row.id] if item.reason in REASONS]
             reconciler.settle(Subject(row.server_id, row.device_id, row.id), ours, items)
     reconciler.flush()
     for device_id in deferred:
-        reassess_device(tx, device_id)
+        reassess_device(tx, device_id, judge)
     tx.execute(unassessed.delete().where(unassessed.c.device_id.in_(device_ids)))
 
 
-def _across_servers(device: list[tuple[sa.Row[Any], Install]]) -> dict[int, list[Evidence]]:
+def _across_servers(
+    device: list[tuple[sa.Row[Any], Install]], judge: CachingJudge
+) -> dict[int, list[Evidence]]:
     rows = {id(install): row for row, install in device}
-    outlines = {id(one): judge(one.tool_lists).outline for _, one in device if one.tool_lists}
+    outlines = {id(one): judge.audit(one.tool_lists).outline for _, one in device if one.tool_lists}
     found: dict[int, list[Evidence]] = defaultdict(list)
     for group in sessions(install for _, install in device if install.tool_lists):
         named: dict[Any, int] = {rows[id(install)].label: id(install) for install in group}
@@ -145,9 +150,11 @@ def _look_alike(row: sa.Row[Any]) -> Iterator[Evidence]:
         )
 
 
-def _team(row: sa.Row[Any], install: Install | None, rules: Rules) -> Iterator[Evidence]:
+def _team(
+    row: sa.Row[Any], install: Install | None, rules: Rules, judge: CachingJudge
+) -> Iterator[Evidence]:
     if install and install.enabled and rules.rules:
-        on_tools = judge(install.tool_lists, rules).report.findings
+        on_tools = judge.audit(install.tool_lists, rules).report.findings
         on_access = [
             item for line in access_of(install) for item in rules.on_access(line, row.label)
         ]

@@ -10,11 +10,13 @@ import sqlalchemy as sa
 from roster_audit.gate.conditions import listed
 from roster_audit.report import Finding
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, unresolved_alerts
+from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.probes.observation import Observed
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.code import rug_pull
+from roster_collector.rules.context import Context
 from roster_collector.rules.gate import denials
-from roster_collector.rules.model import Change, Context, Evidence, Server
+from roster_collector.rules.model import Change, Evidence, Server
 from roster_collector.rules.tools import changed_tools
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import evidence
@@ -26,7 +28,7 @@ _HOSTILE = ("tool-poisoning", "tool-shadowing", "ssrf-metadata")
 
 def changes(server: Server, before: Observed, after: Observed, now: int) -> Iterator[Evidence]:
     """`rug-pull` evidence, which reopens the review until a person answers it."""
-    context = Context(server=server, person=None, person_left=False, now=now)
+    context = Context(server=server, person=None, person_left=False, now=now, judge=UNLIMITED)
     known = before.tool_list or _as_approved(after, context)
     if after.tool_list and (found := changed_tools(known, after.tool_list, context)):
         # Acknowledging one change to a tool must not cover the next.

@@ -138,8 +138,16 @@ def _text(data: bytes) -> str:
         raise CommandError(f"the file is over {MAX_BYTES >> 20} MiB; export fewer columns.")
     if data.startswith(b"PK\x03\x04"):
         raise CommandError("this is a zip file or a workbook; unzip it, or save it as CSV.")
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    if not readings:
+    # The first encoding that fits. Given a longer sample, it guesses from the look of the text,
+    # and takes a few Russian or Chinese names in UTF-8 for Windows-1252.
+    reading = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    if reading is None:
         raise CommandError("the file's encoding is unknown; save it as CSV UTF-8.")
-    # Not the likeliest reading, which takes a few Chinese names for Windows-1252.
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    return str(reading)

@@ -1,11 +1,11 @@
 """The folder that an IT admin is handed."""
 
-import ipaddress
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from roster_audit.net import is_loopback
 from roster_cli.errors import CommandError
 from roster_collector.integrations.mdm import macos, windows
 
@@ -29,7 +29,7 @@ def checked_url(text: str) -> str:
         usable = False
     if not usable:
         raise CommandError("give --url like https://roster.example.com, with no password or query.")
-    if url.scheme == "http" and not _is_loopback(url.hostname or ""):
+    if url.scheme == "http" and not is_loopback(url.hostname or ""):
         raise CommandError("laptops refuse plain http; give the collector's https address.")
     return url.geturl()
 
@@ -63,10 +63,3 @@ def write(folder: Path, contents: Mapping[str, bytes]) -> list[Path]:
         (folder / name).touch(mode=0o600, exist_ok=False)
         (folder / name).write_bytes(data)
     return [folder / name for name in contents]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

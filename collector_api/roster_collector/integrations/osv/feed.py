@@ -3,25 +3,23 @@
 Whole ecosystems are downloaded and matched here, so no package name leaves the collector.
 """
 
-import ipaddress
-import ssl
 import tempfile
 import time
 from contextlib import suppress
 from typing import IO
 
 import httpx
-import sqlalchemy as sa
-import truststore
 
+from roster_audit.net import is_loopback, tls_context
 from roster_cli.errors import CommandError
 from roster_cli.output import printable
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.integrations.osv.importing import Progress, import_advisories
 from roster_collector.integrations.osv.sources import documents_in
 from roster_collector.rules.advisories import ECOSYSTEMS
+from roster_collector.store import settings
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.advisories import advisory_feed
+from roster_collector.store.tables.settings import advisory_feed
 from roster_collector.values import Document, iso
 
 OSV_URL = "https://osv-vulnerabilities.storage.googleapis.com"
@@ -35,18 +33,17 @@ _DOWNLOAD_SECONDS = 600
 def turn_on(tx: Transaction, actor: str, url: str = OSV_URL) -> None:
     """`url` is OSV's bucket, or a mirror that has `<ecosystem>/all.zip` below it."""
     url = _checked(url)
-    tx.execute(advisory_feed.delete())
-    tx.execute(advisory_feed.insert(), {"url": url, "due_at": tx.now, "etags": {}})
+    settings.save(tx, advisory_feed, url=url, due_at=tx.now, etags={})
     log_decision(tx, actor, "advisory-fetch-on", url=url)
 
 
 def turn_off(tx: Transaction, actor: str) -> None:
-    if tx.execute(advisory_feed.delete()).rowcount:
+    if settings.clear(tx, advisory_feed):
         log_decision(tx, actor, "advisory-fetch-off")
 
 
 def feed_document(tx: Transaction) -> Document:
-    row = tx.execute(sa.select(advisory_feed)).first()
+    row = settings.load(tx, advisory_feed)
     return {
         "enabled": row is not None,
         "url": row and row.url,
@@ -58,12 +55,11 @@ def feed_document(tx: Transaction) -> Document:
 def fetch_when_due(database: Database) -> None:
     """The background job. Of several replicas, the one that moves the due time does the work."""
     with database.read() as tx:
-        due = advisory_feed.c.due_at <= tx.now
-        if not tx.execute(sa.select(advisory_feed).where(due)).first():
+        if (feed := settings.load(tx, advisory_feed)) is None or feed.due_at > tx.now:
             return
     with database.write() as tx:
-        claim = advisory_feed.update().where(due).values(due_at=tx.now + RETRY_SECONDS)
-        claimed = tx.execute(claim).rowcount
+        due = advisory_feed.c.due_at <= tx.now
+        claimed = settings.change(tx, advisory_feed, due, due_at=tx.now + RETRY_SECONDS)
     if claimed:
         fetch(database)
 
@@ -71,7 +67,7 @@ def fetch_when_due(database: Database) -> None:
 def fetch(database: Database, progress: Progress = lambda *_: None) -> bool:
     """Fetch now, and return whether that worked. `feed_document` tells of what did not."""
     with database.read() as tx:
-        feed = tx.execute(sa.select(advisory_feed)).first()
+        feed = settings.load(tx, advisory_feed)
     if feed is None:
         raise CommandError("fetching is off; turn it on with `advisory fetch on`.")
     etags, errors, failed = dict(feed.etags), [], False
@@ -98,14 +94,14 @@ def fetch(database: Database, progress: Progress = lambda *_: None) -> bool:
             "due_at": tx.now + (RETRY_SECONDS if failed else EVERY_SECONDS),
             "fetched_at": feed.fetched_at if failed else tx.now,
         }
-        tx.execute(advisory_feed.update().where(advisory_feed.c.url == feed.url), values)
+        settings.change(tx, advisory_feed, advisory_feed.c.url == feed.url, **values)
     return not failed
 
 
 def _download(url: str, etag: str | None, archive: IO[bytes], progress: Progress) -> str | None:
     """Return the new ETag, empty if the server gave none, or None if the archive is unchanged."""
     headers = {"Accept-Encoding": "identity"} | ({"If-None-Match": etag} if etag else {})
-    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust = tls_context()
     # Plain HTTP is for loopback, which no proxy should see.
     deadline, proxied = time.monotonic() + _DOWNLOAD_SECONDS, url.startswith("https:")
     with httpx.stream(
@@ -129,10 +125,6 @@ def _checked(text: str) -> str:
     with suppress(httpx.InvalidURL, ValueError):
         url = httpx.URL(text.strip())
         plain = url.host and len(text) <= 500 and not (url.userinfo or url.query or url.fragment)
-        if plain and (url.scheme == "https" or (url.scheme == "http" and _is_loopback(url.host))):
+        if plain and (url.scheme == "https" or (url.scheme == "http" and is_loopback(url.host))):
             return str(url).rstrip("/")
     raise CommandError("give the mirror as an https:// address, with no password or query.")
-
-
-def _is_loopback(host: str) -> bool:
-    return host == "localhost" or ipaddress.ip_address(host).is_loopback

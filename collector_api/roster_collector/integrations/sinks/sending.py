@@ -2,9 +2,7 @@
 
 import asyncio
 import hashlib
-import ipaddress
 import re
-import ssl
 import time
 import uuid
 from contextlib import suppress
@@ -15,8 +13,8 @@ from typing import Any
 
 import httpx
 import sqlalchemy as sa
-import truststore
 
+from roster_audit.net import is_loopback, tls_context
 from roster_cli import __version__
 from roster_cli.errors import CommandError
 from roster_collector.integrations.sinks.webhook import signed_headers
@@ -28,6 +26,7 @@ MAX_URL = 2000
 _ABOUT_THE_MESSAGE = (400, 406, 409, 413, 415, 422, 500)
 # Slack answers with one word, and Splunk with a phrase. Other answers may echo the URL.
 _CAUSE = re.compile(rb'([a-z]+(?:_[a-z]+){1,6})$|\{"text": ?"([A-Za-z ]{1,60})"')
+_trust = cache(tls_context)
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Failure:
 def checked_url(text: str) -> httpx.URL:
     with suppress(httpx.InvalidURL, ValueError):
         url = httpx.URL(text.strip())
-        if url.scheme == "http" and url.host and not _is_loopback(url.host):
+        if url.scheme == "http" and url.host and not is_loopback(url.host):
             raise CommandError("plain http is for this machine only; give an https URL.")
         whole = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) <= 65_535
         if whole and len(text) <= MAX_URL and len(text.split()) == 1:
@@ -86,7 +85,7 @@ def _headers(sink: sa.Row[Any], name: str, body: bytes) -> dict[str, str]:
 
 async def _post(url: str, headers: dict[str, str], body: bytes) -> Failure | None:
     # What is meant for this machine never goes by a proxy.
-    by_proxy = not _is_loopback(httpx.URL(url).host)
+    by_proxy = not is_loopback(httpx.URL(url).host)
     # One deadline for it all: a limit on each read would let a dripping answer go on for ever.
     async with (
         asyncio.timeout(SEND_SECONDS),
@@ -110,15 +109,3 @@ def _retry_after(headers: httpx.Headers) -> int:
             # The database's clock counts whole seconds, so one more keeps a retry from being early.
             return min(max(int(read(text)) + 1, 0), MAX_RETRY_AFTER)
     return 0
-
-
-@cache
-def _trust() -> ssl.SSLContext:
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -104,12 +104,6 @@ def sink_documents(tx: Transaction) -> list[Document]:
     return [_document(tx, sink) for sink in tx.execute(query).all()]
 
 
-def oldest_needed_event(tx: Transaction) -> int | None:
-    """No sink needs an event with a lower id. None if no sink needs any."""
-    done = sa.case((sinks.c.digest_hour.is_(None), sinks.c.position), else_=sinks.c.digest_position)
-    return tx.execute(sa.select(sa.func.min(done) + 1).where(~sinks.c.disabled)).scalar()
-
-
 def _document(tx: Transaction, sink: sa.Row[Any]) -> Document:
     queued = sa.select(messages.c.aside_at).where(messages.c.sink_id == sink.id)
     composed = tx.execute(queued).scalars().all()

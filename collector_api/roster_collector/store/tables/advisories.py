@@ -1,4 +1,4 @@
-"""Advisories, and the setting that lets the collector fetch them."""
+"""Published advisories."""
 
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Text
@@ -13,20 +13,8 @@ advisories = sa.Table(
     key("ecosystem", Text),
     key("package", Text),
     required("modified", BigInteger),
-    # See `advisories.model.Advisory`. A withdrawn advisory keeps one row with no package and no
+    # See `rules.advisories.Advisory`. A withdrawn advisory keeps one row with no package and no
     # document, so that an older copy cannot bring it back.
     optional("document", Text),
     sa.Index(None, "package", "ecosystem"),
-)
-
-# No row means that nothing is fetched.
-advisory_feed = sa.Table(
-    "advisory_feed",
-    metadata,
-    key("url", Text),
-    required("due_at", BigInteger),
-    optional("fetched_at", BigInteger),
-    optional("error", Text),
-    # The ETag of each ecosystem's archive, as last imported.
-    required("etags", sa.JSON),
 )

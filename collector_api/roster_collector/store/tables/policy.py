@@ -1,18 +1,9 @@
-"""The policy's terms, and the terms that each device last fetched."""
+"""The policy's terms that each device last fetched."""
 
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Integer, Text
 
 from roster_collector.store.tables.core import key, metadata, optional, required
-
-# At most one row.
-policy_terms = sa.Table(
-    "policy_terms",
-    metadata,
-    key("mode", Text),
-    optional("rate", Integer),
-    required("contact", Text),
-)
 
 policy_holders = sa.Table(
     "policy_holders",

@@ -176,3 +176,11 @@ def test_what_a_spreadsheet_writes_is_read_back(names, separator, quoting, encod
     csv.writer(text, delimiter=separator, quoting=quoting).writerows(rows)
     sheet = Sheet(text.getvalue().encode(encoding), ["email"], ["name"], "Email")
     assert sheet.read(lambda row: row.cells["name"]) == names
+
+
+@pytest.mark.parametrize("fleet", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("name", ["Иван", "李雷", "Zoë charset=cp1252"])
+def test_a_little_utf8_is_never_taken_for_another_encoding(fleet, name):
+    load(fleet, f"\nemail,name\na0@x.com,{name}\na1@x.com,{name}\n", complete=True)
+    with fleet.database.read() as tx:
+        assert [person["name"] for person in people_documents(tx)] == [name, name]

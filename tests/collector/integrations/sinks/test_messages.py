@@ -3,7 +3,7 @@
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from roster_collector.integrations.sinks.sinks import oldest_needed_event
+from roster_collector.fleet.alerts.events import oldest_needed_event
 from roster_collector.store.tables.core import events
 from tests.support.commands import collector_command
 from tests.support.console import Visitor

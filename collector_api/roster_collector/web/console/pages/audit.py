@@ -9,7 +9,7 @@ from roster_audit.entries.capabilities import audit_entry
 from roster_audit.report import merge
 from roster_collector.fleet.alerts.reconciler import unresolved_alerts
 from roster_collector.fleet.inventory.installs import load_tracked
-from roster_collector.fleet.inventory.judging import judge
+from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.jobs.team_rules import current_rules
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.model import Server
@@ -30,7 +30,9 @@ def audit_section(visit: Visit, tx: Transaction, server: Server) -> object:
     if install_id is None:
         return None
     install, rules = load_tracked(tx, [install_id])[install_id].install, current_rules(tx)
-    tools = judge(install.tool_lists, rules).report if install.tool_lists else TOOLS_UNKNOWN
+    tools = (
+        UNLIMITED.audit(install.tool_lists, rules).report if install.tool_lists else TOOLS_UNKNOWN
+    )
     twins = sa.select(look_alikes.c.resembles).where(look_alikes.c.server_id == server.id)
     approved = {*tx.execute(twins).scalars()}
     if server.package and server.review.status(tx.now) == "approved":

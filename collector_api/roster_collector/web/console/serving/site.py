@@ -5,8 +5,10 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 from starlette.responses import Response
 
-from roster_collector.integrations.oidc import LOOPBACK, Provider
+from roster_collector.integrations.oidc import Provider
 from roster_collector.store.database import Database
+
+_LOCAL_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 class Site:
@@ -18,8 +20,10 @@ class Site:
         usual = 443 if self.secure else 80
         port, name = url.port or usual, url.hostname or ""
         # A wildcard address is nobody's name. Without `--url`, only this machine gets in.
-        self.is_local = name in (*LOOPBACK, "0.0.0.0", "::")  # noqa: S104
-        names = [f"[{n}]" if ":" in n else n for n in (name, *(LOOPBACK if self.is_local else ()))]
+        self.is_local = name in (*_LOCAL_NAMES, "0.0.0.0", "::")  # noqa: S104
+        names = [
+            f"[{n}]" if ":" in n else n for n in (name, *(_LOCAL_NAMES if self.is_local else ()))
+        ]
         self.hosts = {f"{n}:{port}" for n in names}.union(names if port == usual else ())
         # `__Host-` keeps sibling domains from setting it. Ports share cookies, so it names one.
         self._cookie_prefix = f"{'__Host-' if self.secure else ''}roster-{port}-"

@@ -1,0 +1,46 @@
+"""What an admin sets for the whole fleet. Each table has at most one row; see `store.settings`."""
+
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Integer, LargeBinary, Text
+
+from roster_collector.store.tables.core import key, metadata, optional, required
+
+# Stored, so that every replica prunes by the same rules.
+retention = sa.Table(
+    "retention",
+    metadata,
+    key("id", Text),
+    # Only what an admin has set. See `admin.operations.retention.PERIODS`.
+    required("days", JSON),
+    required("due_at", BigInteger),
+)
+
+
+policy_terms = sa.Table(
+    "policy_terms",
+    metadata,
+    key("mode", Text),
+    optional("rate", Integer),
+    required("contact", Text),
+)
+
+
+# The rules file as it was given.
+install_rules = sa.Table("install_rules", metadata, key("sha256", Text), required("file", Text))
+
+
+# The rules file as it was given.
+team_rules = sa.Table("team_rules", metadata, key("sha256", Text), required("file", LargeBinary))
+
+
+# No row means that nothing is fetched.
+advisory_feed = sa.Table(
+    "advisory_feed",
+    metadata,
+    key("url", Text),
+    required("due_at", BigInteger),
+    optional("fetched_at", BigInteger),
+    optional("error", Text),
+    # The ETag of each ecosystem's archive, as last imported.
+    required("etags", JSON),
+)

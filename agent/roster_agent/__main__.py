@@ -5,7 +5,7 @@ from roster_cli.dispatch import dispatch
 
 
 def main() -> int:
-    return dispatch("mcp-roster", "Find and watch this machine's MCP servers.", commands)
+    return dispatch(commands)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from roster_collector import commands
 
 
 def main() -> int:
-    return dispatch("mcp-roster-collector", "Collect and review a fleet's MCP servers.", commands)
+    return dispatch(commands)
 
 
 if __name__ == "__main__":

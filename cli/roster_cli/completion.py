@@ -1,0 +1,26 @@
+"""Completion scripts. They are static, so pressing Tab never starts the program."""
+
+import argparse
+import re
+from types import ModuleType
+
+from roster_cli.parser import build_parser, examples
+
+SHELLS = ("bash", "zsh", "fish")
+
+
+def script(commands: ModuleType, shell: str) -> str:
+    import shtab
+
+    def mark_paths(parser: argparse.ArgumentParser) -> None:
+        # argparse has no public way to list a parser's arguments.
+        for action in parser._actions:
+            if isinstance(action.choices, dict) and action.nargs == argparse.PARSER:
+                for command in action.choices.values():
+                    mark_paths(command)
+            elif kind := re.search(r"\b(FILE|PATH|DIR)\b", str(action.metavar)):
+                vars(action)["complete"] = shtab.DIRECTORY if kind[0] == "DIR" else shtab.FILE
+
+    parser = build_parser(commands, load=examples(commands))
+    mark_paths(parser)
+    return shtab.complete(parser, shell)

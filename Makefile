@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8470
 
-.PHONY: run demo test packages test-installers lint lock schema
+.PHONY: run demo test packages test-installers lint lock docs
 
 run: .venv/run.stamp
 	@$(BIN)/mcp-roster-collector up --port $(PORT)
@@ -33,8 +33,8 @@ lock:
 	$(COMPILE) --constraint locks/dev.txt -o locks/run.txt
 	$(BIN)/python packaging/lock.py agent
 
-schema: .venv/dev.stamp
-	$(BIN)/python -m roster_collector.ingest.schema > docs/report.schema.json
+docs: .venv/dev.stamp
+	$(BIN)/python -m tools.reference
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

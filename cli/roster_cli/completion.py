@@ -4,7 +4,7 @@ import argparse
 import re
 from types import ModuleType
 
-from roster_cli.parser import build_parser, examples
+from roster_cli.parser import build_parser, examples, subcommands
 
 SHELLS = ("bash", "zsh", "fish")
 
@@ -13,12 +13,10 @@ def script(commands: ModuleType, shell: str) -> str:
     import shtab
 
     def mark_paths(parser: argparse.ArgumentParser) -> None:
-        # argparse has no public way to list a parser's arguments.
+        for command in subcommands(parser).values():
+            mark_paths(command)
         for action in parser._actions:
-            if isinstance(action.choices, dict) and action.nargs == argparse.PARSER:
-                for command in action.choices.values():
-                    mark_paths(command)
-            elif kind := re.search(r"\b(FILE|PATH|DIR)\b", str(action.metavar)):
+            if kind := re.search(r"\b(FILE|PATH|DIR)\b", str(action.metavar)):
                 vars(action)["complete"] = shtab.DIRECTORY if kind[0] == "DIR" else shtab.FILE
 
     parser = build_parser(commands, load=examples(commands))

@@ -63,6 +63,12 @@ def build_parser(commands: ModuleType, load: Collection[str]) -> argparse.Argume
     return parser
 
 
+def subcommands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
+    # argparse has no public way to list a parser's arguments.
+    found = (action.choices for action in parser._actions if action.nargs == argparse.PARSER)
+    return next((choices for choices in found if isinstance(choices, dict)), {})
+
+
 def _summary(command: ModuleType) -> str:
     return (command.__doc__ or "").partition("\n")[0]
 

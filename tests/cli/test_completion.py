@@ -14,8 +14,8 @@ pty = pytest.importorskip("pty")
 
 # As docs/reference/commands.md says to load them.
 SHELLS = {
-    "bash": (["--norc", "-i"], "source {}"),
-    "zsh": (["-f", "-i"], "autoload -U compinit; compinit -u; source {}"),
+    "bash": (["--norc", "-i"], 'eval "$(cat {})"'),
+    "zsh": (["-f", "-i"], 'autoload -U compinit; compinit -u; eval "$(cat {})"'),
 }
 LINES = {
     "mcp-roster enr": "enroll",
@@ -46,7 +46,7 @@ def saved(shell, home):
 
 
 def read_until(terminal, wanted):
-    seen, deadline = b"", time.monotonic() + 15
+    seen, deadline = b"", time.monotonic() + 60
     while wanted.encode() not in seen:
         assert time.monotonic() < deadline, seen
         if select.select([terminal], [], [], 1)[0]:

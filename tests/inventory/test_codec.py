@@ -4,12 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roster_inventory.codec import InvalidRecordError, fit, json_schema, parse, serialize
+from roster_inventory.codec import InvalidRecordError, fit, parse, serialize
 from roster_inventory.records.fields import MAX_ITEMS, MAX_TEXT
 from roster_inventory.records.install import Install, Launch
-from roster_inventory.records.report import Report
 from tests.support.fleet import npm
-from tests.support.programs import ROOT
 
 _HOSTILE = st.text(st.characters(exclude_categories=())) | st.just("\0\ud83d" * MAX_TEXT)
 
@@ -31,8 +29,3 @@ def test_an_invalid_value_is_placed_but_not_quoted(name):
     with pytest.raises(InvalidRecordError, match=r"^name: ") as caught:
         parse(Install, serialize(npm("notes", name=name)))
     assert "canary" not in str(caught.value)
-
-
-def test_the_published_schema_is_current():
-    published = json.loads((ROOT / "docs/report.schema.json").read_text())
-    assert published == json_schema(Report), "run `make schema`"

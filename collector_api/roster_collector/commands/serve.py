@@ -7,10 +7,17 @@ from roster_collector.web.options import DEFAULT_PORT, LOOPBACK, Options
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--host", default=LOOPBACK, help="default: %(default)s")
-    parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="default: %(default)s")
+    parser.add_argument("--host", default=LOOPBACK, help="where to listen; default: %(default)s")
+    parser.add_argument(
+        "--port",
+        type=int,
+        default=DEFAULT_PORT,
+        help="the console, the API and reports; default: %(default)s",
+    )
     parser.add_argument("--tls-cert", metavar="FILE", help="PEM certificate chain")
-    parser.add_argument("--tls-key", metavar="FILE", help="its PEM private key")
+    parser.add_argument(
+        "--tls-key", metavar="FILE", help="its unencrypted PEM key; both ports use them"
+    )
     parser.add_argument(
         "--ingest-port",
         type=int,

@@ -1,33 +1,156 @@
 """The kinds of alert, the one fix for each, and what makes one row of evidence worse."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 from roster_inventory.records.fields import SEVERITIES, Severity
 
-FIXES = {
-    "new": "Review it, then approve or block it.",
-    "unpinned": "Pin the entry to an exact version or digest.",
-    "ownerless": "Name an owner, and remove what leavers still have installed.",
-    "config-drift": "Ask the user about the edit; acknowledge it, or have it reverted.",
-    "rug-pull": "Review what changed, then approve or block it.",
-    "fleet-outlier": "Examine these laptops; approve the digest by name only if it is genuine.",
-    "inline-secret": "Move the credential out of the config file, and rotate it.",
-    "advisory": "Move to a fixed version or remove the server, and rotate its credentials.",
-    "risky-access": "Narrow the entry's access, or acknowledge that it needs it.",
-    "tool-risk": "Read the tool's text; block the server unless it is harmless.",
-    "blocked": "Have the user remove the entry.",
-    "approval-expired": "Review it again, then approve or block it.",
-    "ownerless-grant": "Revoke the grant at its issuer, then attest that you did.",
-    "device-silent": "Check the agent on the laptop, or retire the device.",
-    "device-cloned": "Revoke the device, delete the agent's state on each copy, and enrol again.",
-    "coverage-gap": "Repair the file, or give the agent access to it.",
-    "token-expiring": "Create a token with the same label, and put it in the MDM profile.",
+
+class Kind(NamedTuple):
+    """Users are shown the fix. The rest is for docs/reference/alert-kinds.md."""
+
+    opens: str
+    severity: str
+    resolves: str
+    fix: str
+
+
+KINDS = {
+    "new": Kind(
+        opens="A server is unreviewed, or someone chose a version that its approval lacks",
+        severity="Medium",
+        resolves="It is approved, blocked or gone",
+        fix="Review it, then approve or block it.",
+    ),
+    "unpinned": Kind(
+        opens="An enabled install is unpinned",
+        severity="Medium",
+        resolves="Every install is pinned, disabled or gone",
+        fix="Pin the entry to an exact version or digest.",
+    ),
+    "ownerless": Kind(
+        opens="There is no owner, the owner has left, or a leaver's install is still there",
+        severity="Low with no owner; else medium",
+        resolves="It has an active owner; the install is gone",
+        fix="Name an owner, and remove what leavers still have installed.",
+    ),
+    "config-drift": Kind(
+        opens="An entry's command, arguments, URL, environment, headers or auto-approval change",
+        severity="Medium. High when a variable that loads code is set, the registry moves, or a "
+        "host changes",
+        resolves="Acknowledged or reverted",
+        fix="Ask the user about the edit; acknowledge it, or have it reverted.",
+    ),
+    "rug-pull": Kind(
+        opens="Code or tools change, and no edit explains it",
+        severity="Low to high, by its reason",
+        resolves="Approved or acknowledged. Never by itself: malware cleans up",
+        fix="Review what changed, then approve or block it.",
+    ),
+    "fleet-outlier": Kind(
+        opens="One version has other bytes on a few devices",
+        severity="High",
+        resolves="Approved by name or acknowledged, or those bytes prove to be the usual ones",
+        fix="Examine these laptops; approve the digest by name only if it is genuine.",
+    ),
+    "inline-secret": Kind(
+        opens="A config holds a literal credential",
+        severity="Medium",
+        resolves="It is moved out",
+        fix="Move the credential out of the config file, and rotate it.",
+    ),
+    "advisory": Kind(
+        opens="An advisory covers the version",
+        severity="The advisory's; critical for malware. Others are at most medium if the match is "
+        "unsure, and low for a past install",
+        resolves="The version is gone; for past installs, acknowledged",
+        fix="Move to a fixed version or remove the server, and rotate its credentials.",
+    ),
+    "risky-access": Kind(
+        opens="An entry's access fails an audit check, or a use is outside the server's terms",
+        severity="Medium. High outside the terms; high or critical from a probe",
+        resolves="The cause is gone",
+        fix="Narrow the entry's access, or acknowledge that it needs it.",
+    ),
+    "tool-risk": Kind(
+        opens="A tool's text fails an audit check",
+        severity="Medium. High for poisoned text; high or critical from a probe",
+        resolves="The cause is gone",
+        fix="Read the tool's text; block the server unless it is harmless.",
+    ),
+    "blocked": Kind(
+        opens="An enabled install is blocked",
+        severity="High",
+        resolves="It is gone, or the block is lifted",
+        fix="Have the user remove the entry.",
+    ),
+    "approval-expired": Kind(
+        opens="An approval ran out",
+        severity="Medium",
+        resolves="It is approved, blocked or gone",
+        fix="Review it again, then approve or block it.",
+    ),
+    "ownerless-grant": Kind(
+        opens="A grant or a leaver's credential outlives its person or its server",
+        severity="Medium",
+        resolves="Someone attests that it is revoked, or the person or server is back",
+        fix="Revoke the grant at its issuer, then attest that you did.",
+    ),
+    "device-silent": Kind(
+        opens="A device has not reported for 7 days",
+        severity="Low",
+        resolves="It reports, or stops counting",
+        fix="Check the agent on the laptop, or retire the device.",
+    ),
+    "device-cloned": Kind(
+        opens="Several machines sign with one key",
+        severity="Medium",
+        resolves="Seven days pass with no conflict",
+        fix="Revoke the device, delete the agent's state on each copy, and enrol again.",
+    ),
+    "coverage-gap": Kind(
+        opens="An agent could not read a config, a folder or a server's code",
+        severity="Low",
+        resolves="It can",
+        fix="Repair the file, or give the agent access to it.",
+    ),
+    "token-expiring": Kind(
+        opens="An enrolment token that has been used, or the last one, is within 14 days (or a "
+        "quarter of its life) of its end",
+        severity="Medium",
+        resolves="A later one has its label, or it is revoked. Unless it is the last, also when it"
+        " ends",
+        fix="Create a token with the same label, and put it in the MDM profile.",
+    ),
 }
+FIXES = {name: kind.fix for name, kind in KINDS.items()}
 
 URGENT: tuple[Severity, ...] = ("high", "critical")
 
-# Worst first. Any other reason ranks after these.
-_REASONS = ("same-version", "tools", "launcher", "silent-upgrade", "dependencies")
+# What changed, and how severe that is. Worst first; any other reason ranks after these.
+RUG_PULL_REASONS = {
+    "same-version": (
+        "Other bytes under one version, or a package that fails its own manifest",
+        "High. Medium for a local script or project",
+    ),
+    "tools": (
+        "A tool or the server's instructions, as a client cached them",
+        "High for a new write tool or poisoned text; low for a removal; else medium",
+    ),
+    "launcher": (
+        "The launcher's or interpreter's bytes, with no new version",
+        "High. Medium if it has no readable version",
+    ),
+    "silent-upgrade": (
+        "The version, with no edit to the spec",
+        "Medium. High if it adds an install script or contradicts a pin",
+    ),
+    "dependencies": (
+        "Only the dependencies",
+        "Low. High if one has other bytes under the same version",
+    ),
+}
+_REASONS = tuple(RUG_PULL_REASONS)
 
 
 class State(IntEnum):

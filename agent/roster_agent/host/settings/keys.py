@@ -69,10 +69,12 @@ class Key:
 
 KEYS = (
     Key("collector", "text", "The collector's address: https, or http on this machine only."),
-    Key("token", "text", "An enrolment token. With it, the agent enrols itself."),
+    Key("token", "text", "The token to enrol with. It is never copied to the state or log."),
     Key("token_file", "text", "A file that holds the token instead."),
     Key("ca_file", "text", "PEM certificates to trust in place of the system's."),
-    Key("proxy", "text", "An HTTP proxy's address, in place of the system's."),
+    Key(
+        "proxy", "text", "A proxy in place of `HTTPS_PROXY` or the system's. Plain http uses none."
+    ),
     Key("hostname", "text", "The name to report in place of the system's."),
     Key("email", "text", "The address of the laptop's person."),
     Key("serial", "text", "The laptop's serial number."),

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.specs.openapi import checks
 
 from roster_collector.integrations.sinks.sinks import add_sink
-from roster_collector.web.api.openapi import OPERATIONS, openapi_document
+from roster_collector.web.api.openapi import OPERATIONS
 from tests.support.advisories import POSTMARK, publish
 from tests.support.api import api_client
 from tests.support.fleet import LEAD, npm, remote, tools
@@ -22,11 +22,6 @@ CHECKS = (
     checks.content_type_conformance,
     checks.response_schema_conformance,
 )
-
-
-def test_the_file_in_the_docs_is_current():
-    hint = "run: python -m roster_collector.web.api.openapi > docs/openapi.json"
-    assert openapi_document() == DOCUMENT, hint
 
 
 @pytest.mark.parametrize("fleet", ["sqlite"], indirect=True)

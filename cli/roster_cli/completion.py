@@ -12,13 +12,16 @@ SHELLS = ("bash", "zsh", "fish")
 def script(commands: ModuleType, shell: str) -> str:
     import shtab
 
-    def mark_paths(parser: argparse.ArgumentParser) -> None:
+    def add_hints(parser: argparse.ArgumentParser) -> None:
         for command in subcommands(parser).values():
-            mark_paths(command)
+            add_hints(command)
         for action in parser._actions:
             if kind := re.search(r"\b(FILE|PATH|DIR)\b", str(action.metavar)):
                 vars(action)["complete"] = shtab.DIRECTORY if kind[0] == "DIR" else shtab.FILE
+            elif shell == "zsh" and not action.option_strings and not action.choices:
+                # With no list at all, zsh only shows the flags that could stand here instead.
+                vars(action)["complete"] = {"zsh": "( )"}
 
     parser = build_parser(commands, load=examples(commands))
-    mark_paths(parser)
+    add_hints(parser)
     return shtab.complete(parser, shell)

@@ -1,10 +1,9 @@
 """The table of operations, and the OpenAPI document that is made from it.
 
-`python -m roster_collector.web.api.openapi > docs/openapi.json` writes the copy in the docs.
+`make docs` writes the copy in the docs.
 """
 
 import inspect
-import json
 from functools import cache
 from typing import Any
 
@@ -152,7 +151,3 @@ def _in_query(name: str, schema: Document) -> Document:
     given = schema.pop("anyOf", [{}])[0] | {k: v for k, v in schema.items() if v is not None}
     about = {"description": given.pop("description")} if "description" in given else {}
     return {"name": name, "in": "query", **about, "schema": given}
-
-
-if __name__ == "__main__":
-    print(json.dumps(openapi_document(), indent=1))

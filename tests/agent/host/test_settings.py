@@ -23,7 +23,7 @@ def read(tmp_path, monkeypatch):
 def test_every_key_is_a_setting_and_is_documented():
     names = {field.name for field in fields(Settings)} - {"sources", "problems", "complete"}
     assert {key.name for key in KEYS} == names
-    manual = (ROOT / "docs/reference/agent.md").read_text()
+    manual = (ROOT / "docs/reference/settings.md").read_text()
     assert [name for name in names if f"| `{name}` |" not in manual] == []
 
 

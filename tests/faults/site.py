@@ -12,7 +12,7 @@ import httpx
 import sqlalchemy as sa
 
 from roster_collector.admin.history.verification import device_ids, verify_device
-from roster_collector.admin.queries import fleet
+from roster_collector.admin.queries.alerts import AlertFilter, alert_documents, select_alerts
 from roster_collector.store.database import database_url
 from roster_collector.store.tables.core import events, installs, reports
 from roster_inventory.records.report import REPORT_ROUTE
@@ -74,7 +74,8 @@ class Site(Relay):
 
     def alerts(self):
         with self.database.read() as tx:
-            return {alert["kind"]: alert for alert in fleet.alert_documents(tx)}
+            rows = select_alerts(tx, AlertFilter(state="open")).rows()
+            return {alert["kind"]: alert for alert in alert_documents(tx, rows)}
 
     def present(self):
         """Each entry that the collector believes in, and on how many devices."""

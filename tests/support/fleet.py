@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from roster_collector.admin.access.enrolment_tokens import create_token
-from roster_collector.admin.queries import fleet
+from roster_collector.admin.queries.alerts import AlertFilter, alert_documents, select_alerts
+from roster_collector.admin.queries.devices import DeviceFilter, device_document, select_devices
+from roster_collector.admin.queries.servers import ServerFilter, select_servers, server_documents
 from roster_collector.admin.review import alerts, approvals, servers
 from roster_collector.admin.review.subjects import find_alert, find_server
 from roster_collector.fleet.jobs.timers import run_timers
@@ -172,7 +174,8 @@ class Fleet:
 
     def alerts(self, kind=None):
         with self.database.read() as tx:
-            return [a for a in fleet.alert_documents(tx) if kind in (None, a["kind"])]
+            rows = select_alerts(tx, AlertFilter(state="open", kind=kind)).rows()
+            return list(alert_documents(tx, rows))
 
     def alert(self, kind):
         (only,) = self.alerts(kind)
@@ -183,11 +186,11 @@ class Fleet:
 
     def servers(self):
         with self.database.read() as tx:
-            return list(fleet.server_documents(tx))
+            return list(server_documents(tx, select_servers(tx, ServerFilter()).rows()))
 
     def devices(self):
         with self.database.read() as tx:
-            return list(fleet.device_documents(tx))
+            return [device_document(row) for row in select_devices(tx, DeviceFilter()).rows()]
 
     def rows(self, table):
         with self.database.read() as tx:

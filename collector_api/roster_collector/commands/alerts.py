@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table, printable
-from roster_collector.admin.queries.fleet import alert_documents, alerts_in
+from roster_collector.admin.queries.alerts import AlertFilter, alert_documents, select_alerts
 from roster_collector.admin.review.subjects import find_alert
 from roster_collector.commands._admin import STYLES, add_json_flag, reading
-from roster_collector.store.tables.core import alerts
 from roster_collector.values import Document
 from roster_inventory.records.fields import SEVERITIES
 
@@ -22,10 +21,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     with reading() as tx:
-        query = alerts_in(args.state)
-        if args.id is not None:
-            query = alerts_in(*_STATES).where(alerts.c.id == find_alert(tx, args.id).id)
-        found = list(alert_documents(tx, query))
+        if args.id is None:
+            rows = select_alerts(tx, AlertFilter(state=args.state)).rows()
+        else:
+            rows = [find_alert(tx, args.id)]
+        found = list(alert_documents(tx, rows))
     if args.json:
         print_json(found)
     elif args.id is not None:

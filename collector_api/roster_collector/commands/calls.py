@@ -4,14 +4,15 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.queries.call_names import asked_for
 from roster_collector.admin.queries.calls import (
-    Row,
+    CallFilter,
+    asked_for,
     call_document,
     chain_fault,
-    newest_calls,
     retention_sentence,
+    select_calls,
 )
+from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.commands._admin import add_json_flag, add_server, reading
 from roster_collector.values import iso
@@ -32,12 +33,12 @@ def run(args: Namespace) -> None:
     if not 1 <= args.limit <= MAX_LIMIT:
         raise CommandError(f"give --limit a number from 1 to {MAX_LIMIT:,}.")
     with reading() as tx:
-        query = newest_calls(
+        wanted = CallFilter(
             server=args.server and find_server(tx, args.server).id,
             device=args.device and find_device(tx, args.device).id,
             damaged=args.damaged,
         )
-        rows, retention = tx.execute(query.limit(args.limit)).all(), retention_sentence(tx)
+        rows, retention = select_calls(tx, wanted).rows(args.limit), retention_sentence(tx)
     if args.json:
         print_json([call_document(row) for row in rows])
     elif rows:

@@ -2,13 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 
-import sqlalchemy as sa
-
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.queries.fleet import decision_documents
+from roster_collector.admin.queries.decisions import (
+    DecisionFilter,
+    decision_document,
+    select_decisions,
+)
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import add_json_flag, add_server, reading
-from roster_collector.store.tables.core import decisions
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,10 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     with reading() as tx:
-        query = sa.select(decisions).order_by(decisions.c.id.desc())
-        if args.server:
-            query = query.where(decisions.c.server_id == find_server(tx, args.server).id)
-        log = list(decision_documents(tx, query))
+        wanted = DecisionFilter(server=find_server(tx, args.server).id if args.server else None)
+        log = [decision_document(row) for row in select_decisions(tx, wanted).rows()]
     if args.json:
         print_json(log)
     elif log:

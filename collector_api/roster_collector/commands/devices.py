@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.queries.fleet import device_documents
+from roster_collector.admin.queries.devices import DeviceFilter, device_document, select_devices
 from roster_collector.commands._admin import add_json_flag, reading
 
 _COLUMNS = {
@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     with reading() as tx:
-        devices = list(device_documents(tx))
+        devices = [device_document(row) for row in select_devices(tx, DeviceFilter()).rows()]
     if args.json:
         print_json(devices)
     elif devices:

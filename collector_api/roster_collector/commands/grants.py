@@ -3,11 +3,15 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import counted, print_json, print_table
-from roster_collector.admin.queries.grants import CHECKLIST, GRANTS, held_grants, revocation
+from roster_collector.admin.queries.grants import (
+    held_grants,
+    revocation,
+    select_grants,
+    select_revocations,
+)
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 from roster_collector.commands._surveyed import surveyed
 from roster_collector.fleet.jobs.grants import attest
-from roster_collector.store.tables.grants import revocations
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +31,7 @@ def run(args: Namespace) -> None:
 
 def _list(args: Namespace) -> None:
     with surveyed() as tx:
-        grants = held_grants(tx, tx.execute(GRANTS))
+        grants = held_grants(tx, select_grants(tx).rows())
     if args.json:
         print_json(grants)
     elif grants:
@@ -49,8 +53,8 @@ def _list(args: Namespace) -> None:
 
 def _checklist(args: Namespace) -> None:
     with reading() as tx:
-        query = CHECKLIST if args.all else CHECKLIST.where(revocations.c.attested_at.is_(None))
-        items = [revocation(row) for row in tx.execute(query)]
+        found = select_revocations(tx, attested=None if args.all else False)
+        items = [revocation(row) for row in found.rows()]
     if args.json:
         print_json(items)
     elif items:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.queries.directory import count_managed, without_agent_documents
+from roster_collector.admin.queries.managed_devices import count_managed, without_agent_documents
 from roster_collector.commands._admin import add_json_flag, reading
 from roster_collector.commands._imports import add_import_arguments, run_import
 from roster_collector.integrations.directory.device_export import import_devices
@@ -35,7 +35,7 @@ def _import(args: Namespace) -> None:
 def _missing(args: Namespace) -> None:
     with reading() as tx:
         managed = count_managed(tx)
-        laptops = without_agent_documents(tx, limit=managed)
+        laptops = without_agent_documents(tx)
     if args.json:
         print_json(laptops)
     elif laptops:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table, printable
-from roster_collector.admin.queries.directory import PERSON_STATUSES, count_people, people_documents
+from roster_collector.admin.queries.people import PERSON_STATUSES, count_people, people_documents
 from roster_collector.commands._admin import add_json_flag, reading
 from roster_collector.commands._imports import add_import_arguments, run_import
 from roster_collector.integrations.directory.people_export import import_people

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.queries.fleet import server_documents
+from roster_collector.admin.queries.servers import ServerFilter, select_servers, server_documents
 from roster_collector.commands._admin import STYLES, add_json_flag, reading
 from roster_collector.values import Document
 
@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     with reading() as tx:
-        servers = list(server_documents(tx))
+        servers = list(server_documents(tx, select_servers(tx, ServerFilter()).rows()))
     if args.json:
         print_json(servers)
     else:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.enrolment_tokens import create_token, revoke_token
 from roster_collector.admin.access.sessions import sign_in_link
-from roster_collector.admin.queries.fleet import server_documents
+from roster_collector.admin.queries.servers import ServerFilter, select_servers, server_documents
 from roster_collector.commands._admin import actor
 from roster_collector.commands.servers import print_servers
 from roster_collector.store.database import Database, data_dir, open_database
@@ -86,7 +86,7 @@ class _LocalAgent(threading.Thread):
 
     def _introduce(self) -> None:
         with self._database.read() as tx:
-            servers = list(server_documents(tx))
+            servers = list(server_documents(tx, select_servers(tx, ServerFilter()).rows()))
         print()
         if servers:
             print_servers(servers)

@@ -37,6 +37,8 @@ _BUSY_SECONDS = 60
 # locks, and a replica would wait for a lost PostgreSQL, for up to two hours.
 ABANDONED_AFTER = "60s"
 _NETWORK = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+# What a database raises when it is busy, full or down.
+UNAVAILABLE = (sa.exc.OperationalError, sa.exc.TimeoutError)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
@@ -15,7 +14,7 @@ from roster_collector.admin.access.tokens import authenticate
 from roster_collector.integrations.directory.scim import schema, users
 from roster_collector.integrations.directory.scim.patch import as_object, lowered, patched
 from roster_collector.integrations.directory.scim.schema import ScimError
-from roster_collector.store.database import Database, Transaction
+from roster_collector.store.database import UNAVAILABLE, Database, Transaction
 from roster_collector.values import Document
 
 PREFIX = "/scim/v2"
@@ -86,7 +85,7 @@ def _route(database: Database, path: str, handlers: dict[str, _Handler]) -> Rout
             return _refusal(error)
         except ClientDisconnect:
             return Response(status_code=400)
-        except (sa.exc.OperationalError, sa.exc.TimeoutError):
+        except UNAVAILABLE:
             return _refusal(ScimError(503, "The collector's database is busy or down."))
 
     return Route(PREFIX + path, endpoint, methods=_METHODS)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.history.dates import end_of, start_of
-from roster_collector.admin.queries.directory import known_as
+from roster_collector.admin.queries.people import known_as
+from roster_collector.admin.queries.selection import Row, Selection
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers, sightings
@@ -25,7 +25,7 @@ Where = list[sa.ColumnElement[bool]]
 
 # A laptop is often given its person after its first reports.
 _PERSON = sa.func.coalesce(sightings.c.person, devices.c.person)
-SPANS = (
+_SPANS = (
     sa.select(sightings, _PERSON.label("who"), devices.c.hostname)
     .add_columns(servers.c.label, servers.c.identity, servers.c.owner, servers.c.status)
     .join(devices, devices.c.id == sightings.c.device_id)
@@ -82,10 +82,14 @@ def present_at(at: int) -> Where:
     return [sightings.c.started_at <= at, lasting]
 
 
+def select_spans(tx: Transaction, where: Where) -> Selection:
+    """Newest first."""
+    return Selection(tx, _SPANS.where(*where).order_by(sightings.c.id.desc()))
+
+
 def span_documents(tx: Transaction, where: Where, *, after: int = 0, limit: int) -> list[Document]:
     """One page, oldest first. The next begins `after` the last one's id."""
-    query = SPANS.where(*where, sightings.c.id > after).order_by(sightings.c.id).limit(limit)
-    return [_document(row) for row in tx.execute(query)]
+    return [_document(row) for row in select_spans(tx, where).after(after, limit)]
 
 
 def all_spans(database: Database, where: Where) -> Iterator[list[Document]]:
@@ -100,7 +104,7 @@ def all_spans(database: Database, where: Where) -> Iterator[list[Document]]:
         after = page[-1]["id"]
 
 
-def _document(row: sa.Row[Any]) -> Document:
+def _document(row: Row) -> Document:
     return {
         "id": row.id,
         "server": row.server_id,

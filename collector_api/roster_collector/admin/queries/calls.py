@@ -1,36 +1,50 @@
 """Calls, newest first, as the command, the console and the API show them."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from roster_collector.admin.operations.retention import kept_days
+from roster_collector.admin.queries.selection import Row, Selection, equal
 from roster_collector.rules.call_chain import FAULTS
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import devices, servers
 from roster_collector.values import Document, iso
 
-Row = sa.Row[Any]
-
+_OF_A_CALL = (None, "unclear-message", "unapproved-tool", "rate-limit")
 _SHOWN = """id person user client tool outcome count milliseconds violation version sha256 path hash
     chain missing hostname""".split()  # noqa: SIM905
 
 
-def newest_calls(
-    *, server: str | None = None, device: str | None = None, damaged: bool = False
-) -> sa.Select[Any]:
-    """`damaged` keeps only the calls at which a chain is not intact."""
+@dataclass(frozen=True, kw_only=True)
+class CallFilter:
+    server: str | None = None
+    device: str | None = None
+    # Only the calls at which a chain is not intact.
+    damaged: bool = False
+    # Only those older than the call with this time and id.
+    before: tuple[int, int] | None = None
+
+
+def select_calls(tx: Transaction, wanted: CallFilter) -> Selection:
     query = (
         sa.select(calls, devices.c.hostname, servers.c.label)
         .join(devices, devices.c.id == calls.c.device_id)
         .outerjoin(servers, servers.c.id == calls.c.server_id)
-        .order_by(calls.c.at.desc(), calls.c.id.desc())
+        .where(*equal(calls, server_id=wanted.server or None, device_id=wanted.device or None))
     )
-    wanted = ((calls.c.server_id, server), (calls.c.device_id, device))
-    query = query.where(*(column == value for column, value in wanted if value))
-    # Spelt as its index is, or SQLite would not use that.
-    return query.where(sa.text("chain != 'intact'")) if damaged else query
+    if wanted.damaged:
+        # Spelt as its index is, or SQLite would not use that.
+        query = query.where(sa.text("chain != 'intact'"))
+    if wanted.before:
+        query = query.where(sa.tuple_(calls.c.at, calls.c.id) < wanted.before)
+    return Selection(tx, query.order_by(calls.c.at.desc(), calls.c.id.desc()))
+
+
+def asked_for(tool: str, violation: str | None) -> str:
+    """A server that the policy refuses to start is logged as a call without a tool."""
+    return tool or ("(no tool)" if violation in _OF_A_CALL else "(server start)")
 
 
 def call_document(row: Row) -> Document:

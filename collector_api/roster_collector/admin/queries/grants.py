@@ -1,13 +1,13 @@
 """Grants and checklist items, as the commands, the API and the console show them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from roster_audit.grants import unneeded, worst_case
 from roster_collector.admin.governance.survey import load_traits
+from roster_collector.admin.queries.selection import Row, Selection, whether
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
 from roster_collector.store.tables.grants import grants, revocations
@@ -16,18 +16,6 @@ from roster_inventory.codec import parse
 from roster_inventory.records.grants import Grant
 
 _LAST_DATE = 2**37
-
-GRANTS = (
-    sa.select(grants, devices.c.hostname, devices.c.person)
-    .join(devices, devices.c.id == grants.c.device_id)
-    .where(grants.c.gone_at.is_(None))
-    .order_by(grants.c.id)
-)
-CHECKLIST = (
-    sa.select(revocations, devices.c.hostname)
-    .join(devices, devices.c.id == revocations.c.device_id)
-    .order_by(revocations.c.id)
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +52,23 @@ class Revocation:
     note: str | None
 
 
-def held_grants(tx: Transaction, rows: Iterable[sa.Row[Any]]) -> list[HeldGrant]:
-    """`rows` are from GRANTS."""
-    rows = list(rows)
+def select_grants(tx: Transaction) -> Selection:
+    query = sa.select(grants, devices.c.hostname, devices.c.person).join(
+        devices, devices.c.id == grants.c.device_id
+    )
+    return Selection(tx, query.where(grants.c.gone_at.is_(None)).order_by(grants.c.id))
+
+
+def select_revocations(tx: Transaction, *, attested: bool | None) -> Selection:
+    query = (
+        sa.select(revocations, devices.c.hostname)
+        .join(devices, devices.c.id == revocations.c.device_id)
+        .where(whether(attested, revocations.c.attested_at.is_not(None)))
+    )
+    return Selection(tx, query.order_by(revocations.c.id))
+
+
+def held_grants(tx: Transaction, rows: Sequence[Row]) -> list[HeldGrant]:
     known = load_traits(tx, {row.server_id for row in rows})
     found = []
     for row in rows:
@@ -94,8 +96,7 @@ def held_grants(tx: Transaction, rows: Iterable[sa.Row[Any]]) -> list[HeldGrant]
     return found
 
 
-def revocation(row: sa.Row[Any]) -> Revocation:
-    """`row` is from CHECKLIST."""
+def revocation(row: Row) -> Revocation:
     same = ("id", "reason", "summary", "person", "hostname", "attested_by", "note")
     return Revocation(
         **{name: getattr(row, name) for name in same},

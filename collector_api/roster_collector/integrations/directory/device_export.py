@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.output import counted
-from roster_collector.admin.queries.directory import count_without_agent
+from roster_collector.admin.queries.managed_devices import select_without_agent
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.managed_devices import (
     host_key,
@@ -71,7 +71,8 @@ def import_devices(
     stamp = {"source": source, "imported_at": tx.now}
     tx.execute_many(table.insert(), [laptop | stamp for laptop in laptops.values()])
     match_fleet(tx)
-    result = DeviceImport(len(laptops), rows.count(None), disputed, count_without_agent(tx))
+    missing = select_without_agent(tx).count()
+    result = DeviceImport(len(laptops), rows.count(None), disputed, missing)
     log_decision(tx, actor, "import-devices", result.summary, complete=complete)
     return result
 

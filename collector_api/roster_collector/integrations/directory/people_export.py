@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_cli.output import counted
-from roster_collector.admin.queries.directory import unlisted
+from roster_collector.admin.queries.people import unlisted
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.integrations.directory.accounts import Account, announce, holders, record
 from roster_collector.integrations.directory.sheets import Row, RowError, Sheet

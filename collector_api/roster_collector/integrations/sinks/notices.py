@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.output import counted
-from roster_collector.admin.queries.fleet import devices_with_cause
+from roster_collector.admin.queries.evidence import devices_with_cause
 from roster_collector.rules.alert_kinds import FIXES, State, rank
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, devices, events, evidence

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from roster_collector.admin.queries.call_names import asked_for
+from roster_collector.admin.queries.calls import asked_for
 
 API_ACTIVITY = 6003
 _SUCCESS, _FAILURE, _UNKNOWN = 1, 2, 0

@@ -1,15 +1,16 @@
 """Every long list comes in pages. Rows that change meanwhile do not shift the pages after."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from roster_cli.errors import CommandError
+from roster_collector.admin.queries.selection import Row, Selection
+from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.database import Transaction
 from roster_collector.values import Document
-from roster_collector.web.api.operation import Input
+from roster_collector.web.api.operation import Input, Text
 
 Item = TypeVar("Item")
 
@@ -28,30 +29,30 @@ class Paged(Input):
         return int(self.cursor or 0)
 
 
+class PagedAbout(Paged):
+    server: Text | None = None
+    device: Text | None = None
+
+    def ids(self, tx: Transaction) -> dict[str, Any]:
+        """The ids of the server and the device, for a filter record."""
+        return {
+            "server": self.server and find_server(tx, self.server).id,
+            "device": self.device and find_device(tx, self.device).id,
+        }
+
+
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
     next: Annotated[str | None, Field(description="Null on the last page.")]
 
 
-def page_by_id(
-    tx: Transaction,
-    args: Paged,
-    query: sa.Select[Any],
-    documents: Callable[[Transaction, sa.Select[Any]], Iterable[Document]],
-) -> Document:
-    column = query.selected_columns.id
-    after = args.cursor if isinstance(column.type, sa.Text) else args.number
-    query = query.where(column > after).order_by(column).limit(args.limit + 1)
-    return page_of(args, list(documents(tx, query)))
+def next_rows(args: Paged, found: Selection) -> Sequence[Row]:
+    """The rows after the cursor, by id, for `page_of`."""
+    return found.after(args.cursor if found.has_text_ids else args.number, args.limit + 1)
 
 
-def page_of(args: Paged, found: list[Document], cursor: object = None) -> Document:
-    """`found` was asked for one more than the limit. The cursor defaults to the last id shown."""
+def page_of(args: Paged, documents: Iterable[Document], cursor: object = None) -> Document:
+    """It takes one more than the limit, if any. The cursor defaults to the last id shown."""
+    found = list(documents)
     items, more = found[: args.limit], len(found) > args.limit
     return {"items": items, "next": str(cursor or items[-1]["id"]) if more else None}
-
-
-def filtered(query: sa.Select[Any], **wanted: object) -> sa.Select[Any]:
-    """Keep the rows whose named columns have these values. None asks nothing."""
-    given = ((name, value) for name, value in wanted.items() if value is not None)
-    return query.where(*(query.selected_columns[name] == value for name, value in given))

@@ -1,11 +1,10 @@
-"""The one door to every operation. Its own code runs only once all of these checks pass."""
+"""The route of every operation. Its own code runs only once all of these checks pass."""
 
 import json
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
 
-import sqlalchemy as sa
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -15,7 +14,7 @@ from starlette.routing import BaseRoute, Route
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.tokens import Caller, authenticate
-from roster_collector.store.database import Database
+from roster_collector.store.database import UNAVAILABLE, Database
 from roster_collector.values import NotFoundError
 from roster_collector.web.api.openapi import ERRORS, OPERATIONS
 from roster_collector.web.api.operation import (
@@ -62,7 +61,7 @@ def _route(database: Database, base_url: str, path: str, methods: Mapping[str, O
             response = _error(404 if isinstance(error, NotFoundError) else 400, str(error))
         except ClientDisconnect:
             response = _error(400, "the body was cut short; send it again.")
-        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+        except UNAVAILABLE as error:
             log.error("The database failed: %s", error)
             response = _error(503, "the database is busy or down; try again.")
         response.headers.update(_HEADERS)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.directory import without_agent_documents
+from roster_collector.admin.queries.managed_devices import without_agent_documents
 from roster_collector.integrations.directory.device_export import import_devices
 from roster_collector.integrations.directory.people_export import import_people
 from tests.support.commands import collector_command

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.directory import count_people, people_documents, suggested_owner
+from roster_collector.admin.queries.people import count_people, people_documents
+from roster_collector.admin.queries.servers import suggested_owner
 from roster_collector.integrations.directory.people_export import import_people
 from roster_collector.integrations.directory.sheets import Sheet
 from roster_collector.store.tables.core import leavers

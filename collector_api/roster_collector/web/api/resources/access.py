@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from roster_collector.admin.access import accounts, enrolment_tokens
 from roster_collector.admin.access import tokens as api_tokens
 from roster_collector.admin.access.sessions import sign_in_link
-from roster_collector.admin.queries.fleet import token_documents
+from roster_collector.admin.queries.tokens import token_documents
 from roster_collector.values import Document, checked_reason, iso, seconds_in
 from roster_collector.web.api.operation import Call, Days, Input, Operation, Text
 

@@ -1,15 +1,24 @@
 """Alerts, their evidence and their actions, and the counts that sum up the fleet."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.queries.directory import count_without_agent
-from roster_collector.admin.queries.filters import alerts_matching
-from roster_collector.admin.queries.fleet import alert_documents, evidence_documents
+from roster_collector.admin.queries.alerts import (
+    AlertFilter,
+    alert_documents,
+    alert_summary,
+    select_alerts,
+)
+from roster_collector.admin.queries.devices import DeviceFilter, select_devices
+from roster_collector.admin.queries.evidence import (
+    EvidenceFilter,
+    evidence_after,
+    evidence_document,
+)
+from roster_collector.admin.queries.managed_devices import select_without_agent
+from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.queries.trend import trend
 from roster_collector.admin.review import alerts as review
 from roster_collector.admin.review.approvals import newest_evidence
@@ -17,17 +26,15 @@ from roster_collector.admin.review.subjects import find_alert, find_server
 from roster_collector.fleet.alerts.reconciler import Row
 from roster_collector.rules.alert_kinds import FIXES
 from roster_collector.rules.model import Change
-from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import alerts, devices, evidence, servers
-from roster_collector.values import Document, iso
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Days, Input, Operation, Reason, Seen, Text
-from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id, page_of
-from roster_inventory.records.fields import SEVERITIES, Severity
+from roster_collector.web.api.paging import Page, Paged, next_rows, page_of
+from roster_inventory.records.fields import Severity
 
 State = Literal["open", "snoozed", "acknowledged", "resolved"]
 
 
-class AlertFilter(Paged):
+class AlertParams(Paged):
     search: Annotated[Text, Field(description="Part of its summary, server or owner.")] = ""
     state: State = "open"
     kind: Annotated[Text | None, Field(examples=list(FIXES))] = None
@@ -97,47 +104,43 @@ class Overview(BaseModel):
 
 def get_overview(call: Call) -> Document:
     """Count the open alerts, the servers and the devices."""
-
-    def tally(column: sa.Column[Any], *where: sa.ColumnElement[bool]) -> dict[str, int]:
-        query = sa.select(column, sa.func.count()).where(*where).group_by(column)
-        return dict(map(tuple, call.tx.execute(query)))
-
+    tx = call.tx
     return {
-        "open_alerts": tally(alerts.c.severity, alerts.c.state == "open"),
-        "servers": tally(servers.c.status, servers.c.devices > 0),
-        "devices": tally(devices.c.status),
-        "devices_without_agent": count_without_agent(call.tx),
+        "open_alerts": select_alerts(tx, AlertFilter(state="open")).count_by("severity"),
+        "servers": select_servers(tx, ServerFilter(in_fleet=True)).count_by("status"),
+        "devices": select_devices(tx, DeviceFilter()).count_by("status"),
+        "devices_without_agent": select_without_agent(tx).count(),
         "trend": [
             {"date": f"{datetime.fromtimestamp(bar.at, UTC):%Y-%m-%d}", "unresolved": bar.counts}
-            for bar in trend(call.tx).bars
+            for bar in trend(tx).bars
         ],
     }
 
 
-def list_alerts(call: Call, args: AlertFilter) -> Document:
+def list_alerts(call: Call, args: AlertParams) -> Document:
     """List alerts, oldest first."""
-    grave = alerts.c.severity.in_(SEVERITIES[SEVERITIES.index(args.min_severity) :])
-    server_id = args.server and find_server(call.tx, args.server).id
-    query = filtered(sa.select(alerts), state=args.state, kind=args.kind, server_id=server_id)
-    query = query.outerjoin(servers, servers.c.id == alerts.c.server_id)
-    return page_by_id(call.tx, args, query.where(grave, alerts_matching(args.search)), _summaries)
+    wanted = AlertFilter(
+        search=args.search,
+        state=args.state,
+        kind=args.kind,
+        min_severity=args.min_severity,
+        server=args.server and find_server(call.tx, args.server).id,
+    )
+    return page_of(args, map(alert_summary, next_rows(args, select_alerts(call.tx, wanted))))
 
 
 def get_alert(call: Call) -> Document:
     """Show an alert, and its worst evidence with the before and after."""
     seen = newest_evidence(call.tx)
-    query = sa.select(alerts).where(alerts.c.id == _alert(call).id)
-    (found,) = alert_documents(call.tx, query, device_ids=False)
+    (found,) = alert_documents(call.tx, [_alert(call)], device_ids=False)
     return found | {"seen": seen}
 
 
 def list_evidence(call: Call, args: Paged) -> Document:
     """List all of an alert's evidence."""
-    its = sa.select(evidence.c.id).where(evidence.c.alert_id == _alert(call).id)
-    query = its.where(evidence.c.id > args.number).order_by(evidence.c.id).limit(args.limit + 1)
-    ids = call.tx.execute(query).scalars().all()
-    found = evidence_documents(call.tx, evidence.c.id.in_(ids), limit=len(ids))
-    return page_of(args, sorted(found, key=lambda row: row["id"]))
+    wanted = EvidenceFilter(alert=_alert(call).id)
+    rows = evidence_after(call.tx, wanted, args.number, args.limit + 1)
+    return page_of(args, map(evidence_document, rows))
 
 
 def acknowledge_alert(call: Call, args: Acknowledge) -> None:
@@ -157,17 +160,6 @@ def reopen_alert(call: Call) -> None:
 
 def _alert(call: Call) -> Row:
     return find_alert(call.tx, call.path["alert"])
-
-
-def _summaries(tx: Transaction, query: sa.Select[Any]) -> Iterator[Document]:
-    plain = ("id", "kind", "reason", "severity", "state", "summary")
-    for row in tx.execute(query):
-        yield {name: getattr(row, name) for name in plain} | {
-            "server": row.server_id or None,
-            "fix": FIXES[row.kind],
-            "opened_at": iso(row.opened_at),
-            "resolved_at": iso(row.resolved_at),
-        }
 
 
 OPERATIONS = [

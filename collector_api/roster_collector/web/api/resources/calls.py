@@ -2,13 +2,11 @@
 
 from typing import Annotated
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.calls import call_document, newest_calls
+from roster_collector.admin.queries.calls import CallFilter, call_document, select_calls
 from roster_collector.admin.review.policy import Terms, set_terms, terms_document
-from roster_collector.store.tables.calls import calls
 from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
 from roster_collector.web.api.paging import Page, Paged
@@ -18,7 +16,7 @@ from roster_inventory.records.policy import MAX_RATE, Mode
 _DIGITS = 15
 
 
-class CallFilter(Paged):
+class CallParams(Paged):
     server: Text | None = None
     device: Text | None = None
     damaged: Annotated[bool, Field(description="Only where a log's chain is not intact.")] = False
@@ -61,15 +59,15 @@ class WrapperPolicy(BaseModel):
     devices_holding: int
 
 
-def list_calls(call: Call, args: CallFilter) -> Document:
+def list_calls(call: Call, args: CallParams) -> Document:
     """List tool calls, newest first."""
-    query = newest_calls(server=args.server, device=args.device, damaged=args.damaged)
+    place = None
     if cursor := args.cursor:
         if len(cursor) != 2 * _DIGITS:
             raise CommandError("that cursor is not from this list; pass on its `next` unchanged.")
         place = int(cursor[:_DIGITS], 16), int(cursor[_DIGITS:], 16)
-        query = query.where(sa.tuple_(calls.c.at, calls.c.id) < place)
-    rows = call.tx.execute(query.limit(args.limit + 1)).all()
+    wanted = CallFilter(server=args.server, device=args.device, damaged=args.damaged, before=place)
+    rows = select_calls(call.tx, wanted).rows(args.limit + 1)
     last = rows[-2] if len(rows) > args.limit else None
     return {
         "items": [call_document(row) for row in rows[: args.limit]],

@@ -2,23 +2,20 @@
 
 from typing import Annotated, Literal
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.queries.filters import devices_matching, has_gaps
-from roster_collector.admin.queries.fleet import device_documents
+from roster_collector.admin.queries.devices import DeviceFilter, device_document, select_devices
 from roster_collector.admin.review import devices as review
 from roster_collector.admin.review.subjects import find_device, find_server
-from roster_collector.store.tables.core import devices, installs
 from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Reason, Text
-from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id
+from roster_collector.web.api.paging import Page, Paged, next_rows, page_of
 from roster_collector.web.api.resources.approvals import OptionalAddress
 
 Status = Literal["active", "silent", "lapsed", "retired", "revoked"]
 
 
-class DeviceFilter(Paged):
+class DeviceParams(Paged):
     search: Annotated[Text, Field(description="Any part of a hostname, serial or person.")] = ""
     status: Status | None = None
     person: Text | None = None
@@ -51,29 +48,22 @@ class Device(BaseModel):
     gaps: list[Gap]
 
 
-def list_devices(call: Call, args: DeviceFilter) -> Document:
+def list_devices(call: Call, args: DeviceParams) -> Document:
     """List devices, with what each could not read."""
-    person = args.person and args.person.lower()
-    query = filtered(sa.select(devices), status=args.status, person=person)
-    query = query.where(devices_matching(args.search))
-    for wanted, holds in (
-        (args.has_gaps, has_gaps()),
-        (args.has_person, devices.c.person.is_not(None)),
-    ):
-        query = query if wanted is None else query.where(holds if wanted else ~holds)
-    if args.server:
-        its = installs.c.server_id == find_server(call.tx, args.server).id
-        query = query.where(
-            devices.c.id.in_(sa.select(installs.c.device_id).where(its, installs.c.present))
-        )
-    return page_by_id(call.tx, args, query, device_documents)
+    wanted = DeviceFilter(
+        search=args.search,
+        status=args.status,
+        person=args.person and args.person.lower(),
+        has_person=args.has_person,
+        has_gaps=args.has_gaps,
+        server=args.server and find_server(call.tx, args.server).id,
+    )
+    return page_of(args, map(device_document, next_rows(args, select_devices(call.tx, wanted))))
 
 
 def get_device(call: Call) -> Document:
     """Show a device."""
-    query = sa.select(devices).where(devices.c.id == find_device(call.tx, call.path["device"]).id)
-    (found,) = device_documents(call.tx, query)
-    return found
+    return device_document(find_device(call.tx, call.path["device"]))
 
 
 def retire_device(call: Call, args: Why) -> None:

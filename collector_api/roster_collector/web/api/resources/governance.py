@@ -9,10 +9,9 @@ from roster_collector.admin.governance.listing import Listed, install_list
 from roster_collector.admin.governance.score import Scorecard, scorecard
 from roster_collector.admin.queries import grants
 from roster_collector.fleet.jobs.grants import attest
-from roster_collector.store.tables.grants import revocations
 from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
-from roster_collector.web.api.paging import Page, Paged, page_by_id
+from roster_collector.web.api.paging import Page, Paged, next_rows, page_of
 
 
 class Checklist(Paged):
@@ -29,20 +28,14 @@ class ForClient(Input):
 
 def list_grants(call: Call, args: Paged) -> Document:
     """List the OAuth grants on laptops, with the worst that each could do."""
-    return page_by_id(
-        call.tx,
-        args,
-        grants.GRANTS,
-        lambda tx, q: map(vars, grants.held_grants(tx, tx.execute(q))),
-    )
+    rows = next_rows(args, grants.select_grants(call.tx))
+    return page_of(args, map(vars, grants.held_grants(call.tx, rows)))
 
 
 def list_revocations(call: Call, args: Checklist) -> Document:
     """List the grants and credentials that outlived their person or their server."""
-    query = grants.CHECKLIST.where(revocations.c.attested_at.is_not(None) == args.attested)
-    return page_by_id(
-        call.tx, args, query, lambda tx, q: (vars(grants.revocation(r)) for r in tx.execute(q))
-    )
+    rows = next_rows(args, grants.select_revocations(call.tx, attested=args.attested))
+    return page_of(args, (vars(grants.revocation(row)) for row in rows))
 
 
 def attest_revocation(call: Call, args: Attestation) -> None:

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from roster_collector.admin.history import spans
 from roster_collector.admin.history.cyclonedx import MEDIA_TYPE, inventory_cyclonedx
 from roster_collector.admin.history.spreadsheet import spans_csv
-from roster_collector.admin.queries.fleet import decision_documents
-from roster_collector.admin.review.subjects import find_device, find_server
-from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import decisions, events
-from roster_collector.values import Document, iso
+from roster_collector.admin.queries.decisions import (
+    DecisionFilter,
+    decision_document,
+    select_decisions,
+)
+from roster_collector.admin.queries.events import EventFilter, event_document, select_events
+from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
-from roster_collector.web.api.paging import Page, Paged, filtered, page_by_id, page_of
+from roster_collector.web.api.paging import Page, Paged, PagedAbout, next_rows, page_of
 from roster_inventory.records.fields import Severity
 
 Date = Annotated[Text, Field(description="A day in UTC, or a time.", examples=["2025-09-17"])]
@@ -37,11 +38,6 @@ class PagedQuestion(Paged, Question):
 
 class AsOf(Input):
     as_of: Date = ""
-
-
-class LogFilter(Paged):
-    server: Text | None = None
-    device: Text | None = None
 
 
 class Span(BaseModel):
@@ -111,28 +107,16 @@ def export_cyclonedx(call: Call, args: AsOf) -> Iterator[str]:
     return inventory_cyclonedx(call.database, spans.moment(call.tx, args.as_of))
 
 
-def list_decisions(call: Call, args: LogFilter) -> Document:
+def list_decisions(call: Call, args: PagedAbout) -> Document:
     """List who decided what, oldest first."""
-    return page_by_id(call.tx, args, _about(call.tx, decisions, args), decision_documents)
+    found = select_decisions(call.tx, DecisionFilter(**args.ids(call.tx)))
+    return page_of(args, map(decision_document, next_rows(args, found)))
 
 
-def list_events(call: Call, args: LogFilter) -> Document:
+def list_events(call: Call, args: PagedAbout) -> Document:
     """List what happened, oldest first: alerts, inventory changes and decisions."""
-    return page_by_id(call.tx, args, _about(call.tx, events, args), _events)
-
-
-def _about(tx: Transaction, table: sa.Table, args: LogFilter) -> sa.Select[Any]:
-    return filtered(
-        sa.select(table),
-        server_id=args.server and find_server(tx, args.server).id,
-        device_id=args.device and find_device(tx, args.device).id,
-    )
-
-
-def _events(tx: Transaction, query: sa.Select[Any]) -> Iterator[Document]:
-    for row in tx.execute(query):
-        about = {"at": iso(row.at), "server": row.server_id, "device": row.device_id}
-        yield {name: getattr(row, name) for name in ("id", "type", "severity", "data")} | about
+    found = select_events(call.tx, EventFilter(**args.ids(call.tx)))
+    return page_of(args, map(event_document, next_rows(args, found)))
 
 
 OPERATIONS = [

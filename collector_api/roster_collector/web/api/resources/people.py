@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.queries.directory import people_documents, without_agent_documents
+from roster_collector.admin.queries.managed_devices import without_agent_documents
+from roster_collector.admin.queries.people import people_documents
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.integrations.directory import device_export, people_export
 from roster_collector.values import Document, checked_email
@@ -18,7 +19,7 @@ class Search(Paged):
     search: Text = ""
 
 
-class PeopleFilter(Search):
+class PeopleParams(Search):
     status: Status | None = None
 
 
@@ -48,7 +49,7 @@ class ManagedDevice(BaseModel):
     source: str
 
 
-def list_people(call: Call, args: PeopleFilter) -> Document:
+def list_people(call: Call, args: PeopleParams) -> Document:
     """List people by address."""
     found = people_documents(call.tx, args.search, args.status, args.limit + 1, args.number)
     return page_of(args, found, args.number + args.limit)

@@ -4,105 +4,94 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-import sqlalchemy as sa
 from starlette.responses import Response
 
 from roster_cli.output import counted
-from roster_collector.admin.queries.console import ALERTS, Row, tally
-from roster_collector.admin.queries.filters import alerts_matching
+from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
+from roster_collector.admin.queries.decisions import decisions_on
+from roster_collector.admin.queries.evidence import EvidenceFilter, select_evidence
+from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review import alerts as review
 from roster_collector.admin.review.approvals import newest_evidence
 from roster_collector.admin.review.subjects import find_alert, find_server
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.model import Detail
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import alerts, decisions, devices, evidence, installs
 from roster_collector.web.console.figures.changes import lines
-from roster_collector.web.console.pages.decisions import DECISIONS
 from roster_collector.web.console.pages.server import decision_forms
-from roster_collector.web.console.serving.request import Form, Page, Visit
+from roster_collector.web.console.serving.request import Form, Page, PageRequest
 from roster_collector.web.console.serving.templates import day
 from roster_inventory.codec import parse
 from roster_inventory.records.fields import SEVERITIES
 
 _EVIDENCE_PAGE = 20
-_PLACE = (installs.c[name] for name in ("user", "client", "name", "config_path"))
-_EVIDENCE = (
-    sa.select(evidence, devices.c.hostname, devices.c.person, *_PLACE)
-    .outerjoin(devices, devices.c.id == evidence.c.device_id)
-    .outerjoin(installs, installs.c.id == evidence.c.install_id)
-    .order_by(evidence.c.state, evidence.c.rank, evidence.c.id)
-)
 
 
-def index(visit: Visit) -> Response:
-    state = visit.query("state") or "open"
-    query = ALERTS.where(alerts.c.state == state, alerts_matching(visit.query("q")))
-    if kind := visit.query("kind"):
-        query = query.where(alerts.c.kind == kind)
-    if (least := visit.query("severity")) in SEVERITIES:
-        query = query.where(alerts.c.severity.in_(SEVERITIES[SEVERITIES.index(least) :]))
-    if state == "resolved":
-        query = query.order_by(None).order_by(alerts.c.resolved_at.desc(), alerts.c.id)
-    with visit.reading() as tx:
-        return visit.render(
+def index(request: PageRequest) -> Response:
+    state = request.query("state") or "open"
+    wanted = AlertFilter(
+        search=request.query("q"),
+        state=state,
+        kind=request.query("kind") or None,
+        min_severity=next((name for name in SEVERITIES if name == request.query("severity")), None),
+    )
+    order = "last-resolved" if state == "resolved" else "worst-latest"
+    with request.reading() as tx:
+        return request.render(
             "alerts.html",
             seen=newest_evidence(tx),
-            alerts=visit.listing(tx, query),
-            states=tally(tx, alerts.c.state),
+            alerts=request.listing(select_alerts(tx, wanted, order, detailed=True)),
+            states=select_alerts(tx, AlertFilter()).count_by("state"),
             state=state,
         )
 
 
-def show(visit: Visit) -> Response:
-    with visit.reading() as tx:
-        seen, alert = newest_evidence(tx), find_alert(tx, visit.path())
-        rows = visit.listing(
-            tx, _EVIDENCE.where(evidence.c.alert_id == alert.id), size=_EVIDENCE_PAGE
+def show(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        seen, alert = newest_evidence(tx), find_alert(tx, request.path())
+        rows = request.listing(
+            select_evidence(tx, EvidenceFilter(alert=alert.id)), size=_EVIDENCE_PAGE
         )
         server = find_server(tx, alert.server_id) if alert.server_id else None
-        decided = DECISIONS.where(
-            decisions.c.server_id == (alert.server_id or None), decisions.c.alert_id == alert.id
-        )
-        return visit.render(
+        return request.render(
             "alert.html",
             seen=seen,
             alert=alert,
             rows=rows,
             groups=_grouped(rows.rows),
             states=[state.name.lower() for state in State],
-            decided=tx.execute(decided.limit(10)).all(),
+            decided=decisions_on(tx, alert).rows(10),
             server=server,
             forms=server and decision_forms(tx, server),
         )
 
 
-def acknowledge(visit: Visit) -> Response:
+def acknowledge(request: PageRequest) -> Response:
     def decide(tx: Transaction, alert: Row) -> Row:
-        review.acknowledge(tx, visit.actor, alert, visit.field("reason"), seen=visit.seen())
+        review.acknowledge(tx, request.actor, alert, request.field("reason"), seen=request.seen())
         return find_alert(tx, alert.id)
 
-    done, skipped = visit.decide_each("alert", find_alert, decide)
-    return visit.done(f"Acknowledged {counted(len(done), 'alert')}.{_still_open(done)}{skipped}")
+    done, skipped = request.decide_each("alert", find_alert, decide)
+    return request.done(f"Acknowledged {counted(len(done), 'alert')}.{_still_open(done)}{skipped}")
 
 
-def snooze(visit: Visit) -> Response:
-    terms = (visit.days(), visit.field("reason"))
+def snooze(request: PageRequest) -> Response:
+    terms = (request.days(), request.field("reason"))
 
     def decide(tx: Transaction, alert: Row) -> tuple[int, Row]:
-        until = review.snooze(tx, visit.actor, alert, *terms, seen=visit.seen())
+        until = review.snooze(tx, request.actor, alert, *terms, seen=request.seen())
         return until, find_alert(tx, alert.id)
 
-    done, skipped = visit.decide_each("alert", find_alert, decide)
+    done, skipped = request.decide_each("alert", find_alert, decide)
     notice = f"Snoozed {counted(len(done), 'alert')} until {day(done[0][0])}."
-    return visit.done(notice + _still_open(alert for _, alert in done) + skipped)
+    return request.done(notice + _still_open(alert for _, alert in done) + skipped)
 
 
-def reopen(visit: Visit) -> Response:
-    done, skipped = visit.decide_each(
-        "alert", find_alert, lambda tx, alert: review.reopen(tx, visit.actor, alert)
+def reopen(request: PageRequest) -> Response:
+    done, skipped = request.decide_each(
+        "alert", find_alert, lambda tx, alert: review.reopen(tx, request.actor, alert)
     )
-    return visit.done(f"Reopened {counted(len(done), 'alert')}.{skipped}")
+    return request.done(f"Reopened {counted(len(done), 'alert')}.{skipped}")
 
 
 def _still_open(decided: Iterable[Row]) -> str:

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from roster_collector.admin.access.sessions import derive
 from roster_collector.values import NotFoundError
-from roster_collector.web.console.serving.request import Page, Visit
+from roster_collector.web.console.serving.request import Page, PageRequest
 from roster_collector.web.console.serving.templates import TEMPLATES
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -19,8 +19,8 @@ _FILES = {
 TEMPLATES.globals["ASSETS"] = derive("".join(_FILES.values()), "assets")[:12]
 
 
-def show(visit: Visit) -> Response:
-    name = visit.path("name")
+def show(request: PageRequest) -> Response:
+    name = request.path("name")
     if name not in _FILES:
         raise NotFoundError("there is no such file; load the page again.")
     headers = {"Cache-Control": "max-age=31536000"}

@@ -4,25 +4,30 @@ from typing import cast
 
 from starlette.responses import Response
 
-from roster_collector.admin.queries.call_names import asked_for
-from roster_collector.admin.queries.calls import chain_fault, newest_calls, retention_sentence
+from roster_collector.admin.queries.calls import (
+    CallFilter,
+    asked_for,
+    chain_fault,
+    retention_sentence,
+    select_calls,
+)
 from roster_collector.admin.review.policy import Terms, set_terms, terms_document
-from roster_collector.web.console.serving.request import Form, Page, Visit, whole_number
+from roster_collector.web.console.serving.request import Form, Page, PageRequest, whole_number
 from roster_inventory.records.policy import Mode
 
 SHOWN = 100
 
 
-def index(visit: Visit) -> Response:
-    query = newest_calls(
-        server=visit.query("server"),
-        device=visit.query("device"),
-        damaged=bool(visit.query("damaged")),
+def index(request: PageRequest) -> Response:
+    wanted = CallFilter(
+        server=request.query("server"),
+        device=request.query("device"),
+        damaged=bool(request.query("damaged")),
     )
-    with visit.reading() as tx:
-        return visit.render(
+    with request.reading() as tx:
+        return request.render(
             "calls.html",
-            calls=visit.listing(tx, query, size=SHOWN),
+            calls=request.listing(select_calls(tx, wanted), size=SHOWN),
             policy=terms_document(tx),
             retention=retention_sentence(tx),
             chain_fault=chain_fault,
@@ -30,16 +35,16 @@ def index(visit: Visit) -> Response:
         )
 
 
-def change_policy(visit: Visit) -> Response:
-    rate = visit.field("rate").strip()
+def change_policy(request: PageRequest) -> Response:
+    rate = request.field("rate").strip()
     terms = Terms(
-        mode=cast(Mode, visit.field("mode")),
+        mode=cast(Mode, request.field("mode")),
         rate=whole_number(rate) if rate else None,
-        contact=visit.field("contact").strip(),
+        contact=request.field("contact").strip(),
     )
-    with visit.deciding() as tx:
-        set_terms(tx, visit.actor, terms)
-    return visit.done("The policy is set. Each device fetches it at its next report.")
+    with request.deciding() as tx:
+        set_terms(tx, request.actor, terms)
+    return request.done("The policy is set. Each device fetches it at its next report.")
 
 
 PAGES = [Page("/calls", index), Form("/calls/policy", change_policy)]

@@ -1,67 +1,52 @@
 """Devices, what each runs, and assigning, retiring and revoking them."""
 
-import sqlalchemy as sa
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from roster_cli.output import counted
-from roster_collector.admin.queries.console import ALERTS, DEVICES, Row, tally
-from roster_collector.admin.queries.filters import devices_matching, has_gaps
+from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
+from roster_collector.admin.queries.devices import DeviceFilter, select_devices
+from roster_collector.admin.queries.installs import InstallFilter, select_installs
+from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review import devices as review
 from roster_collector.admin.review.subjects import find_device
-from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.fleet.inventory.servers import review as stored_review
-from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.conditions import blocking
 from roster_collector.rules.model import Tracked
-from roster_collector.store.tables.core import alerts, devices, evidence, installs, servers
-from roster_collector.web.console.serving.request import Form, Page, Visit
+from roster_collector.web.console.serving.request import Form, Page, PageRequest
 from roster_inventory.codec import parse
 
-_COUNTING = devices.c.status.in_(COUNTING)
 _TABS = {
-    "silent": devices.c.status == "silent",
-    "gaps": has_gaps(),
-    "unassigned": _COUNTING & devices.c.person.is_(None),
-    "former": ~_COUNTING,
+    "silent": DeviceFilter(status="silent"),
+    "gaps": DeviceFilter(has_gaps=True),
+    "unassigned": DeviceFilter(counting=True, has_person=False),
+    "former": DeviceFilter(counting=False),
 }
 
 
-def index(visit: Visit) -> Response:
-    text = visit.query("q")
-    tab = _TABS.get(visit.query("status"), sa.true() if text else _COUNTING)
-    with visit.reading() as tx:
-        page = visit.listing(tx, DEVICES.where(tab, devices_matching(text)))
-        theirs = installs.c.device_id.in_([row.id for row in page.rows])
-        return visit.render(
-            "devices.html",
-            devices=page,
-            installs=tally(tx, installs.c.device_id, theirs, installs.c.present),
-        )
+def index(request: PageRequest) -> Response:
+    text = request.query("q")
+    tab = _TABS.get(request.query("status"), DeviceFilter(counting=None if text else True))
+    with request.reading() as tx:
+        page = request.listing(select_devices(tx, replace(tab, search=text)))
+        theirs = select_installs(tx, InstallFilter(device=[row.id for row in page.rows]))
+        return request.render("devices.html", devices=page, installs=theirs.count_by("device_id"))
 
 
-def show(visit: Visit) -> Response:
-    with visit.reading() as tx:
-        device = find_device(tx, visit.path())
-        its = installs.c.device_id == device.id
-        entries = (
-            sa.select(installs.c.server_id, installs.c.tracked, servers.c.label, servers.c.review)
-            .join(servers, servers.c.id == installs.c.server_id)
-            .where(its, installs.c.present)
+def show(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        device = find_device(tx, request.path())
+        page = request.listing(
+            select_installs(tx, InstallFilter(device=device.id), with_server=True)
         )
-        page = visit.listing(tx, entries.order_by(servers.c.label, installs.c.id))
-        # Evidence about the device itself has install 0.
-        subjects = sa.union_all(sa.select(installs.c.id).where(its), sa.select(sa.literal(0)))
-        involved = sa.select(evidence.c.alert_id).where(
-            evidence.c.install_id.in_(subjects),
-            evidence.c.device_id == device.id,
-            evidence.c.state == State.OPEN,
-        )
-        return visit.render(
+        alerts = select_alerts(tx, AlertFilter(device=device.id), "worst-latest", detailed=True)
+        return request.render(
             "device.html",
             device=device,
             installs=page,
             entries=[_entry(row, tx.now) for row in page.rows],
-            alerts=visit.listing(tx, ALERTS.where(alerts.c.id.in_(involved)), "alerts", 5),
+            alerts=request.listing(alerts, "alerts", 5),
         )
 
 
@@ -75,29 +60,29 @@ def _entry(row: Row, now: int) -> tuple[Row, Tracked, str]:
     return row, tracked, decided.status(now)
 
 
-def assign(visit: Visit) -> Response:
-    with visit.deciding() as tx:
-        device = find_device(tx, visit.path())
-        review.assign(tx, visit.actor, device, visit.field("email").strip())
+def assign(request: PageRequest) -> Response:
+    with request.deciding() as tx:
+        device = find_device(tx, request.path())
+        review.assign(tx, request.actor, device, request.field("email").strip())
         person = find_device(tx, device.id).person
-    return visit.done(f"{device.hostname} belongs to {person or 'nobody known'}.")
+    return request.done(f"{device.hostname} belongs to {person or 'nobody known'}.")
 
 
-def retire(visit: Visit) -> Response:
-    done, skipped = visit.decide_each(
+def retire(request: PageRequest) -> Response:
+    done, skipped = request.decide_each(
         "device",
         find_device,
-        lambda tx, device: review.retire(tx, visit.actor, device, visit.field("reason")),
+        lambda tx, device: review.retire(tx, request.actor, device, request.field("reason")),
     )
     retired = counted(len(done), "device")
-    return visit.done(f"Retired {retired}. One that reports counts again.{skipped}")
+    return request.done(f"Retired {retired}. One that reports counts again.{skipped}")
 
 
-def revoke(visit: Visit) -> Response:
-    with visit.deciding() as tx:
-        device = find_device(tx, visit.path())
-        review.revoke(tx, visit.actor, device, visit.field("reason"))
-    return visit.done(f"Revoked {device.hostname}. Its reports are refused from now on.")
+def revoke(request: PageRequest) -> Response:
+    with request.deciding() as tx:
+        device = find_device(tx, request.path())
+        review.revoke(tx, request.actor, device, request.field("reason"))
+    return request.done(f"Revoked {device.hostname}. Its reports are refused from now on.")
 
 
 PAGES = [

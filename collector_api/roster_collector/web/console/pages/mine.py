@@ -11,66 +11,67 @@ from roster_collector.admin.access.passwords import (
     set_password,
 )
 from roster_collector.admin.access.sessions import LINK_MINUTES, start_session
-from roster_collector.admin.queries.console import servers_of
-from roster_collector.admin.queries.directory import known_as
+from roster_collector.admin.queries.people import known_as
+from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.review.servers import own
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import servers
 from roster_collector.values import NotFoundError
 from roster_collector.web.console.pages.sign_in import address_of, enter
-from roster_collector.web.console.serving.request import Form, Page, Visit
+from roster_collector.web.console.serving.request import Form, Page, PageRequest
 
 
-def index(visit: Visit) -> Response:
-    with visit.reading() as tx:
-        page = visit.listing(tx, servers_of(known_as(tx, visit.actor)))
+def index(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        page = request.listing(select_servers(tx, ServerFilter(person=known_as(tx, request.actor))))
     reviews = {row.id: review(row.review) for row in page.rows}
-    return visit.render("mine.html", servers=page, reviews=reviews)
+    return request.render("mine.html", servers=page, reviews=reviews)
 
 
-def claim(visit: Visit) -> Response:
-    with visit.deciding() as tx:
+def claim(request: PageRequest) -> Response:
+    with request.deciding() as tx:
         # The same answer whether or not it exists, since an owner may learn of no other server.
-        query = servers_of(known_as(tx, visit.actor)).where(servers.c.id == visit.field("server"))
-        if not (row := tx.execute(query).first()):
+        wanted = ServerFilter(id=request.field("server"), person=known_as(tx, request.actor))
+        if not (row := select_servers(tx, wanted).first()):
             raise NotFoundError("that is not one of your servers; claim one that you installed.")
         server = find_server(tx, row.id)
         if server.review.owner and not server.review.owner_left:
             raise CommandError(f"{server.review.owner} owns it; ask an admin to hand it over.")
-        own(tx, visit.actor, server, visit.actor)
-    return visit.done(f"You now own {server.label}.")
+        own(tx, request.actor, server, request.actor)
+    return request.done(f"You now own {server.label}.")
 
 
-def account(visit: Visit) -> Response:
-    with visit.reading() as tx:
-        return visit.render(
+def account(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        return request.render(
             "account.html",
-            account=load_account(tx, visit.actor),
-            needs_current=_needs_current(visit, tx),
+            account=load_account(tx, request.actor),
+            needs_current=_needs_current(request, tx),
             min_length=MIN_LENGTH,
         )
 
 
-def change_password(visit: Visit) -> Response:
-    with visit.reading() as tx:
-        needs_current = _needs_current(visit, tx)
+def change_password(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        needs_current = _needs_current(request, tx)
     if needs_current:
-        check_password(visit.site.database, visit.actor, visit.field("current"), address_of(visit))
-    if visit.field("password") != visit.field("again"):
+        check_password(
+            request.site.database, request.actor, request.field("current"), address_of(request)
+        )
+    if request.field("password") != request.field("again"):
         raise CommandError("the two new passwords differ; type them again.")
-    hashed = hash_password(visit.field("password"))
-    with visit.deciding() as tx:
-        set_password(tx, visit.actor, visit.actor, hashed)
-        visit.cookie = start_session(tx, visit.actor, "password")
-    done = visit.done("Your password is set, and your other sessions have ended.", "/")
-    return enter(visit, visit.cookie, done)
+    hashed = hash_password(request.field("password"))
+    with request.deciding() as tx:
+        set_password(tx, request.actor, request.actor, hashed)
+        request.cookie = start_session(tx, request.actor, "password")
+    done = request.done("Your password is set, and your other sessions have ended.", "/")
+    return enter(request, request.cookie, done)
 
 
-def _needs_current(visit: Visit, tx: Transaction) -> bool:
+def _needs_current(request: PageRequest, tx: Transaction) -> bool:
     """A fresh sign-in link stands in for it, which is how a first or lost password is set."""
-    user = visit.user
+    user = request.user
     return not (user and user.method == "link" and tx.now - user.started_at < LINK_MINUTES * 60)
 
 

@@ -2,41 +2,36 @@
 
 from typing import Any
 
-import sqlalchemy as sa
 from starlette.responses import RedirectResponse, Response
 
 from roster_collector.admin.access.accounts import OWNER, READER
-from roster_collector.admin.queries.console import ALERTS, count, open_alerts_of, tally
-from roster_collector.admin.queries.directory import count_without_agent
-from roster_collector.admin.queries.filters import has_gaps, servers_flagged
+from roster_collector.admin.queries.alerts import AlertFilter, open_alerts_of, select_alerts
+from roster_collector.admin.queries.devices import DeviceFilter, select_devices
+from roster_collector.admin.queries.managed_devices import select_without_agent
+from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.queries.trend import BANDS, trend
-from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.integrations.sinks.sinks import sink_documents
-from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import alerts, devices, servers
-from roster_collector.web.console.serving.request import Page, Visit
+from roster_collector.web.console.serving.request import Page, PageRequest
 
 _SHOWN = 5
-_IN_FLEET = servers.c.devices > 0
 
 
-def show(visit: Visit) -> Response:
-    if not visit.may(READER):
+def show(request: PageRequest) -> Response:
+    if not request.may(READER):
         return RedirectResponse("/mine", 303)
-    is_open = alerts.c.state == "open"
-    newest = sa.select(servers).where(_IN_FLEET)
-    newest = newest.order_by(servers.c.first_seen.desc(), servers.c.devices.desc(), servers.c.id)
-    with visit.reading() as tx:
-        recent = tx.execute(newest.limit(_SHOWN)).all()
-        return visit.render(
+    still_open = AlertFilter(state="open")
+    with request.reading() as tx:
+        in_fleet = select_servers(tx, ServerFilter(in_fleet=True), "newest-most-used")
+        recent = in_fleet.rows(_SHOWN)
+        return request.render(
             "overview.html",
-            worst=tx.execute(ALERTS.where(is_open).limit(_SHOWN)).all(),
-            urgent=count(tx, alerts, is_open, alerts.c.severity.in_(URGENT)),
-            kinds=tally(tx, alerts.c.kind, is_open),
-            statuses=tally(tx, servers.c.status, _IN_FLEET),
-            unowned=count(tx, servers, _IN_FLEET, servers_flagged("no-owner", tx.now)),
-            expiring=count(tx, servers, _IN_FLEET, servers_flagged("expiring", tx.now)),
+            worst=select_alerts(tx, still_open, "worst-latest", detailed=True).rows(_SHOWN),
+            urgent=select_alerts(tx, AlertFilter(urgent=True)).count(),
+            kinds=select_alerts(tx, still_open).count_by("kind"),
+            statuses=in_fleet.count_by("status"),
+            unowned=select_servers(tx, ServerFilter(in_fleet=True, flag="no-owner")).count(),
+            expiring=select_servers(tx, ServerFilter(in_fleet=True, flag="expiring")).count(),
             recent=recent,
             flags=open_alerts_of(tx, recent),
             coverage=_coverage(tx),
@@ -47,14 +42,13 @@ def show(visit: Visit) -> Response:
 
 
 def _coverage(tx: Transaction) -> dict[str, Any]:
-    statuses = tally(tx, devices.c.status)
-    counting = devices.c.status.in_(COUNTING)
+    statuses = select_devices(tx, DeviceFilter()).count_by("status")
     return {
         "active": statuses.get("active", 0),
         "silent": statuses.get("silent", 0),
-        "gaps": count(tx, devices, has_gaps()),
-        "unassigned": count(tx, devices, counting, devices.c.person.is_(None)),
-        "missing": count_without_agent(tx),
+        "gaps": select_devices(tx, DeviceFilter(has_gaps=True)).count(),
+        "unassigned": select_devices(tx, DeviceFilter(counting=True, has_person=False)).count(),
+        "missing": select_without_agent(tx).count(),
     }
 
 

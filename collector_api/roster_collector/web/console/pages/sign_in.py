@@ -11,93 +11,97 @@ from roster_collector.admin.access.accounts import OWNER, load_account
 from roster_collector.admin.access.passwords import TooManyGuessesError, check_password
 from roster_collector.integrations.oidc import Provider
 from roster_collector.values import NotFoundError, as_email
-from roster_collector.web.console.serving.request import Form, Page, Visit
+from roster_collector.web.console.serving.request import Form, Page, PageRequest
 from roster_collector.web.console.serving.site import local_path
 
 _OIDC_SECONDS = 600
 
 
-def show(visit: Visit) -> Response:
-    if visit.user:
-        return RedirectResponse(local_path(visit.query("next")), 303)
-    return visit.render("sign_in.html", next=local_path(visit.query("next")), email="", error="")
+def show(request: PageRequest) -> Response:
+    if request.user:
+        return RedirectResponse(local_path(request.query("next")), 303)
+    return request.render(
+        "sign_in.html", next=local_path(request.query("next")), email="", error=""
+    )
 
 
-def with_password(visit: Visit) -> Response:
-    email, target = as_email(visit.field("email")) or "", local_path(visit.field("next"))
+def with_password(request: PageRequest) -> Response:
+    email, target = as_email(request.field("email")) or "", local_path(request.field("next"))
     try:
-        check_password(visit.site.database, email, visit.field("password"), address_of(visit))
-        with visit.deciding() as tx:
+        check_password(request.site.database, email, request.field("password"), address_of(request))
+        with request.deciding() as tx:
             cookie = sessions.start_session(tx, email, "password")
     except CommandError as error:
         status = 429 if isinstance(error, TooManyGuessesError) else 401
-        return visit.render("sign_in.html", status, next=target, email=email, error=str(error))
-    return enter(visit, cookie, RedirectResponse(target, 303))
+        return request.render("sign_in.html", status, next=target, email=email, error=str(error))
+    return enter(request, cookie, RedirectResponse(target, 303))
 
 
-def open_link(visit: Visit) -> Response:
-    token = visit.query("token")
+def open_link(request: PageRequest) -> Response:
+    token = request.query("token")
     # A chat or mail scanner that previews a link would use it up, but none can reach loopback.
-    if visit.site.is_local and visit.request.method == "GET":
-        cookie = sessions.use_link(visit.site.database, token)
-        return enter(visit, cookie, RedirectResponse("/", 303))
-    with visit.reading() as tx:
-        return visit.render("sign_in_link.html", email=sessions.link_holder(tx, token), token=token)
+    if request.site.is_local and request.http.method == "GET":
+        cookie = sessions.use_link(request.site.database, token)
+        return enter(request, cookie, RedirectResponse("/", 303))
+    with request.reading() as tx:
+        return request.render(
+            "sign_in_link.html", email=sessions.link_holder(tx, token), token=token
+        )
 
 
-def with_link(visit: Visit) -> Response:
-    cookie = sessions.use_link(visit.site.database, visit.field("token"))
-    with visit.reading() as tx:
+def with_link(request: PageRequest) -> Response:
+    cookie = sessions.use_link(request.site.database, request.field("token"))
+    with request.reading() as tx:
         user = sessions.signed_in(tx, cookie)
         account = user and load_account(tx, user.email)
-    has_a_way_back = visit.site.provider or (account and account.password_hash)
-    return enter(visit, cookie, RedirectResponse("/" if has_a_way_back else "/account", 303))
+    has_a_way_back = request.site.provider or (account and account.password_hash)
+    return enter(request, cookie, RedirectResponse("/" if has_a_way_back else "/account", 303))
 
 
-def leave_for_provider(visit: Visit) -> Response:
+def leave_for_provider(request: PageRequest) -> Response:
     secret = sessions.new_secret()
-    response = RedirectResponse(from_thread.run(_provider(visit).authorization_url, secret), 303)
-    target = quote(local_path(visit.query("next")), safe="")
-    visit.site.set_cookie(response, "oidc", f"{secret}.{target}", _OIDC_SECONDS)
+    response = RedirectResponse(from_thread.run(_provider(request).authorization_url, secret), 303)
+    target = quote(local_path(request.query("next")), safe="")
+    request.site.set_cookie(response, "oidc", f"{secret}.{target}", _OIDC_SECONDS)
     return response
 
 
-def return_from_provider(visit: Visit) -> Response:
-    provider, given = _provider(visit), visit.request.query_params
+def return_from_provider(request: PageRequest) -> Response:
+    provider, given = _provider(request), request.http.query_params
     if "code" not in given:
         raise CommandError("your identity provider did not let you in; ask its admin.")
-    secret, _, target = visit.site.cookie(visit.request, "oidc").partition(".")
-    if not secret or not sessions.same(visit.query("state"), sessions.derive(secret, "state")):
+    secret, _, target = request.site.cookie(request.http, "oidc").partition(".")
+    if not secret or not sessions.same(request.query("state"), sessions.derive(secret, "state")):
         raise CommandError("that sign-in began in another browser, or too long ago; start again.")
     email, role = from_thread.run(provider.identify, secret, given["code"])
-    with visit.deciding() as tx:
+    with request.deciding() as tx:
         cookie = sessions.start_session(tx, email, "oidc", role)
     response = RedirectResponse(local_path(unquote(target)), 303)
-    visit.site.set_cookie(response, "oidc", "", 0)
-    return enter(visit, cookie, response)
+    request.site.set_cookie(response, "oidc", "", 0)
+    return enter(request, cookie, response)
 
 
-def sign_out(visit: Visit) -> Response:
-    with visit.deciding() as tx:
-        sessions.end_session(tx, visit.cookie)
+def sign_out(request: PageRequest) -> Response:
+    with request.deciding() as tx:
+        sessions.end_session(tx, request.cookie)
     response = RedirectResponse("/sign-in", 303)
-    visit.site.set_cookie(response, "session", "", 0)
+    request.site.set_cookie(response, "session", "", 0)
     return response
 
 
-def enter(visit: Visit, cookie: str, response: Response) -> Response:
-    visit.site.set_cookie(response, "session", cookie, sessions.SESSION_SECONDS)
+def enter(request: PageRequest, cookie: str, response: Response) -> Response:
+    request.site.set_cookie(response, "session", cookie, sessions.SESSION_SECONDS)
     return response
 
 
-def address_of(visit: Visit) -> str:
-    return visit.request.client.host if visit.request.client else ""
+def address_of(request: PageRequest) -> str:
+    return request.http.client.host if request.http.client else ""
 
 
-def _provider(visit: Visit) -> Provider:
-    if visit.site.provider is None:
+def _provider(request: PageRequest) -> Provider:
+    if request.site.provider is None:
         raise NotFoundError("single sign-on is not set up here; sign in with a password.")
-    return visit.site.provider
+    return request.site.provider
 
 
 PAGES = [

@@ -1,1 +1,1 @@
-"""From a request to a page: the guard, the visit, and rendering."""
+"""From a request to a page: the guard, the request, and rendering."""

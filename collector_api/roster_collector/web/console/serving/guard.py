@@ -1,9 +1,8 @@
-"""The one door to every page. A page's own code runs only once all of these checks pass."""
+"""The guard of every page. A page's own code runs only once all of these checks pass."""
 
 import logging
 from urllib.parse import urlencode
 
-import sqlalchemy as sa
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -12,8 +11,9 @@ from starlette.routing import Route
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.sessions import User, new_secret, same, signed_in
+from roster_collector.store.database import UNAVAILABLE
 from roster_collector.values import NotFoundError
-from roster_collector.web.console.serving.request import Page, Visit
+from roster_collector.web.console.serving.request import Page, PageRequest
 from roster_collector.web.console.serving.site import Site
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,8 @@ HEADERS = {
 
 
 def guarded(site: Site, page: Page) -> Route:
-    async def endpoint(request: Request) -> Response:
-        response = await _answer(site, page, request)
+    async def endpoint(http: Request) -> Response:
+        response = await _answer(site, page, http)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         if site.secure and not site.is_local:
@@ -44,44 +44,46 @@ def guarded(site: Site, page: Page) -> Route:
     return Route(page.path, endpoint, methods=[page.method])
 
 
-async def _answer(site: Site, page: Page, request: Request) -> Response:
+async def _answer(site: Site, page: Page, http: Request) -> Response:
     # 1. Our own name, or a page elsewhere could point its name at this address.
-    host = request.headers.get("host", "").lower()
+    host = http.headers.get("host", "").lower()
     if host not in site.hosts:
         return PlainTextResponse(
             "The console does not answer to this host name. Start `serve` with --url set to "
             "the address that people type, and have any proxy pass the Host header on.\n",
             421,
         )
-    cookie = site.cookie(request, "session")
-    visit = Visit(site, request, cookie if len(cookie) == 64 and cookie.isalnum() else new_secret())
+    cookie = site.cookie(http, "session")
+    request = PageRequest(
+        site, http, cookie if len(cookie) == 64 and cookie.isalnum() else new_secret()
+    )
     try:
         # 2. A session with the page's role, before any body is read.
-        visit.user = await run_in_threadpool(_user, site, cookie) if cookie else None
-        if page.role and visit.user is None:
-            back = urlencode({"next": visit.here})
-            return RedirectResponse("/sign-in" if visit.here == "/" else f"/sign-in?{back}", 303)
-        if page.role and not visit.may(page.role):
+        request.user = await run_in_threadpool(_user, site, cookie) if cookie else None
+        if page.role and request.user is None:
+            back = urlencode({"next": request.here})
+            return RedirectResponse("/sign-in" if request.here == "/" else f"/sign-in?{back}", 303)
+        if page.role and not request.may(page.role):
             raise HTTPException(403, f"this needs the {page.role} role; ask an admin for it.")
         # 3. A form from one of our own pages, of a bounded size.
         if page.method == "POST":
-            await _read_form(visit, page, f"{site.scheme}://{host}")
-        return await run_in_threadpool(page.answer, visit)
+            await _read_form(request, page, f"{site.scheme}://{host}")
+        return await run_in_threadpool(page.answer, request)
     except HTTPException as error:
-        return _refusal(visit, error.status_code, error.detail)
+        return _refusal(request, error.status_code, error.detail)
     except CommandError as error:
-        return _refusal(visit, 404 if isinstance(error, NotFoundError) else 400, str(error))
-    except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+        return _refusal(request, 404 if isinstance(error, NotFoundError) else 400, str(error))
+    except UNAVAILABLE as error:
         log.error("The database failed: %s", getattr(error, "orig", error))
-        return _refusal(visit, 503, "the database is busy, full or down; try again.")
+        return _refusal(request, 503, "the database is busy, full or down; try again.")
     except ClientDisconnect:
         return Response(status_code=400)
     finally:
-        await visit.form.close()
+        await request.form.close()
 
 
-async def _read_form(visit: Visit, page: Page, origin: str) -> None:
-    headers = visit.request.headers
+async def _read_form(request: PageRequest, page: Page, origin: str) -> None:
+    headers = request.http.headers
     if headers.get("origin", origin).lower() != origin:
         raise HTTPException(403, "that form came from another site; use the console's own.")
     length = headers.get("content-length", "")
@@ -89,8 +91,8 @@ async def _read_form(visit: Visit, page: Page, origin: str) -> None:
         raise HTTPException(411, "a form needs a Content-Length; send it from a browser.")
     if len(length) > 12 or int(length) > page.max_bytes:
         raise HTTPException(413, f"this form takes {page.max_bytes // 1024:,} KiB; send less.")
-    visit.form = await visit.request.form(max_files=1, max_fields=5000)
-    if not same(visit.field("csrf"), visit.csrf):
+    request.form = await request.http.form(max_files=1, max_fields=5000)
+    if not same(request.field("csrf"), request.csrf):
         raise HTTPException(403, "that form is out of date; load its page again.")
 
 
@@ -99,5 +101,5 @@ def _user(site: Site, cookie: str) -> User | None:
         return signed_in(tx, cookie)
 
 
-def _refusal(visit: Visit, status: int, message: str) -> Response:
-    return visit.render("refusal.html", status, code=status, message=message)
+def _refusal(request: PageRequest, status: int, message: str) -> Response:
+    return request.render("refusal.html", status, code=status, message=message)

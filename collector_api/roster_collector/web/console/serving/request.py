@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
-import sqlalchemy as sa
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -16,6 +15,7 @@ from roster_cli.errors import CommandError
 from roster_cli.output import counted
 from roster_collector.admin.access.accounts import ADMIN, READER
 from roster_collector.admin.access.sessions import SESSION_SECONDS, User, derive, same
+from roster_collector.admin.queries.selection import Selection
 from roster_collector.admin.review.bulk import Result, Subject, decide_each
 from roster_collector.store.database import Transaction
 from roster_collector.web.console.serving.site import Site, local_path
@@ -39,9 +39,9 @@ class Listing:
 
 
 @dataclass
-class Visit:
+class PageRequest:
     site: Site
-    request: Request
+    http: Request
     # A visitor who has not signed in has one too, which no session knows, for the form's token.
     cookie: str
     user: User | None = None
@@ -59,24 +59,24 @@ class Visit:
     @property
     def here(self) -> str:
         """The page that is shown, or the one whose form was sent."""
-        if self.request.method == "POST":
+        if self.http.method == "POST":
             return local_path(self.field("back"))
-        query = self.request.scope["query_string"].decode("latin-1")
-        return local_path(quote(self.request.scope["path"]) + (f"?{query}" if query else ""))
+        query = self.http.scope["query_string"].decode("latin-1")
+        return local_path(quote(self.http.scope["path"]) + (f"?{query}" if query else ""))
 
     def may(self, role: str) -> bool:
         return self.user is not None and self.user.may(role)
 
     def path(self, name: str = "id") -> str:
-        return str(self.request.path_params[name])
+        return str(self.http.path_params[name])
 
     def query(self, name: str, default: str = "") -> str:
-        text = self.request.query_params.get(name, default)
+        text = self.http.query_params.get(name, default)
         return _storable(text[:MAX_QUERY]).strip()
 
     def link(self, **changes: object) -> str:
         """This page's address with other parameters. An empty one is left out."""
-        values = dict(self.request.query_params) | changes
+        values = dict(self.http.query_params) | changes
         return "?" + urlencode({name: value for name, value in values.items() if value})
 
     def field(self, name: str) -> str:
@@ -126,12 +126,8 @@ class Visit:
         told = f" Skipped {counted(len(causes), name)}: {causes[0]}" if causes else ""
         return list(outcome.done.values()), told
 
-    def listing(
-        self, tx: Transaction, query: sa.Select[Any], key: str = "page", size: int = PAGE_SIZE
-    ) -> Listing:
-        return self.fetched(
-            lambda limit, offset: tx.execute(query.limit(limit).offset(offset)).all(), key, size
-        )
+    def listing(self, found: Selection, key: str = "page", size: int = PAGE_SIZE) -> Listing:
+        return self.fetched(found.rows, key, size)
 
     def fetched(
         self, fetch: Callable[[int, int], Sequence[Any]], key: str = "page", size: int = PAGE_SIZE
@@ -143,11 +139,11 @@ class Visit:
         return Listing(rows[:size], number, len(rows) > size, key)
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        proof, _, text = self.site.cookie(self.request, "notice").partition(".")
+        proof, _, text = self.site.cookie(self.http, "notice").partition(".")
         notice = unquote(text) if same(proof, derive(self.cookie, f"notice {text}")) else ""
         page = TEMPLATES.get_template(template).render(
             values,
-            visit=self,
+            request=self,
             user=self.user,
             admin=self.may(ADMIN),
             now=int(self.site.database.clock()),
@@ -157,7 +153,7 @@ class Visit:
         if proof:
             self.site.set_cookie(response, "notice", "", 0)
         # Another site's form comes without the cookie, and must not get it replaced.
-        if self.user is None and self.request.method == "GET":
+        if self.user is None and self.http.method == "GET":
             self.site.set_cookie(response, "session", self.cookie, SESSION_SECONDS)
         return response
 
@@ -174,7 +170,7 @@ class Visit:
 @dataclass(frozen=True)
 class Page:
     path: str
-    answer: Callable[[Visit], Response]
+    answer: Callable[[PageRequest], Response]
     # The least role that gets in. None lets in those who have not signed in.
     role: str | None = READER
     method: str = "GET"

@@ -1,34 +1,19 @@
-"""People, and laptops without an agent, as plain documents for the commands, console and API."""
+"""People: those in a directory, and those whom only the fleet knows."""
 
 from collections import Counter, defaultdict
 from typing import Any
 
 import sqlalchemy as sa
 
-from roster_cli.output import printable
+from roster_collector.admin.queries.selection import Row, Selection, containing
 from roster_collector.fleet.inventory.devices import COUNTING
-from roster_collector.fleet.inventory.managed_devices import has_agent
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import devices, installs, leavers, servers
-from roster_collector.store.tables.directory import addresses, managed_devices, people
+from roster_collector.store.tables.core import devices, leavers, servers
+from roster_collector.store.tables.directory import addresses, people
 from roster_collector.values import Document
 
 # Someone unlisted has a laptop or owns a server, but is in no directory. They count as active.
 PERSON_STATUSES = ("active", "left", "unlisted")
-
-
-def suggested_owner(tx: Transaction, server_id: str) -> str | None:
-    """The first active person who installed it; one who still has it, if there is any."""
-    query = (
-        sa.select(devices.c.person)
-        .join(installs, installs.c.device_id == devices.c.id)
-        .where(installs.c.server_id == server_id, devices.c.person.is_not(None))
-        .where(~devices.c.person_left)
-        .order_by(installs.c.id)
-        .limit(1)
-    )
-    found = (tx.execute(query.where(installs.c.present == has)).scalar() for has in (True, False))
-    return next(filter(None, found), None)
 
 
 def unlisted() -> sa.CompoundSelect[Any]:
@@ -44,7 +29,7 @@ def unlisted() -> sa.CompoundSelect[Any]:
 
 
 def count_people(tx: Transaction, search: str = "", status: str | None = None) -> int:
-    return _count(tx, _people(search, status))
+    return Selection(tx, sa.select(_people(search, status))).count()
 
 
 def people_documents(
@@ -87,36 +72,14 @@ def known_as(tx: Transaction, email: str) -> list[str]:
     return sorted(tx.execute(query).scalars()) or [email]
 
 
-def count_managed(tx: Transaction) -> int:
-    """How many laptops the device exports list."""
-    return _count(tx, managed_devices)
-
-
-def count_without_agent(tx: Transaction, search: str = "") -> int:
-    return _count(tx, _without_agent(search).subquery())
-
-
-def without_agent_documents(
-    tx: Transaction, search: str = "", limit: int = 100, offset: int = 0
-) -> list[Document]:
-    """One page, by hostname. `search` is any part of a hostname, serial number or address."""
-    query = _without_agent(search).order_by(managed_devices.c.host_key, managed_devices.c.id)
-    return [row._asdict() for row in tx.execute(query.limit(limit).offset(offset))]
-
-
-def _count(tx: Transaction, rows: sa.FromClause) -> int:
-    return int(tx.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one())
-
-
-def _without_agent(search: str) -> sa.Select[Any]:
-    shown = managed_devices.c["hostname", "serial", "person", "platform", "source"]
-    query = sa.select(*shown).where(~has_agent())
-    return query.where(_contains(search, *list(shown)[:3])) if search else query
+def directory_entry(tx: Transaction, email: str) -> Row | None:
+    query = sa.select(people).join(addresses, addresses.c.person_id == people.c.id)
+    return tx.execute(query.where(addresses.c.email == email)).first()
 
 
 def _people(search: str, status: str | None) -> sa.Subquery:
-    standing = sa.case((people.c.has_left, "left"), else_="active").label("status")
-    listed = sa.select(*people.c["id", "email", "name", "source"], standing)
+    listed_status = sa.case((people.c.has_left, "left"), else_="active").label("status")
+    listed = sa.select(*people.c["id", "email", "name", "source"], listed_status)
     listed = listed.where(people.c.email != "")
     email = unlisted().subquery().c.email
     gone = sa.exists().where(leavers.c.email == email)
@@ -124,13 +87,8 @@ def _people(search: str, status: str | None) -> sa.Subquery:
         sa.literal(0), email, sa.literal(""), sa.null(), sa.case((gone, "left"), else_="unlisted")
     )
     if search:
-        by_address = sa.select(addresses.c.person_id).where(_contains(search, addresses.c.email))
-        listed = listed.where(_contains(search, people.c.name) | people.c.id.in_(by_address))
-        others = others.where(_contains(search, email))
+        by_address = sa.select(addresses.c.person_id).where(containing(search, addresses.c.email))
+        listed = listed.where(containing(search, people.c.name) | people.c.id.in_(by_address))
+        others = others.where(containing(search, email))
     everyone = sa.union_all(listed, others).subquery()
     return sa.select(everyone).where(everyone.c.status == status).subquery() if status else everyone
-
-
-def _contains(search: str, *columns: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-    text = printable(search.strip()[:200])
-    return sa.or_(*(column.icontains(text, autoescape=True) for column in columns))

@@ -1,0 +1,52 @@
+"""The decision log."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from roster_collector.admin.queries.selection import Row, Selection, equal, matching
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import decisions, devices, servers
+from roster_collector.values import Document, iso
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionFilter:
+    search: str = ""
+    server: str | None = None
+    device: str | None = None
+
+
+def select_decisions(tx: Transaction, wanted: DecisionFilter) -> Selection:
+    """Newest first."""
+    about = (servers.c.label, devices.c.hostname)
+    told = (*decisions.c["actor", "action", "reason"], sa.cast(decisions.c.detail, sa.Text))
+    query = (
+        sa.select(decisions, *about)
+        .outerjoin(servers, servers.c.id == decisions.c.server_id)
+        .outerjoin(devices, devices.c.id == decisions.c.device_id)
+        .where(*equal(decisions, server_id=wanted.server, device_id=wanted.device))
+        .where(matching(wanted.search, *told, *about))
+    )
+    return Selection(tx, query.order_by(decisions.c.id.desc()))
+
+
+def decisions_on(tx: Transaction, alert: Row) -> Selection:
+    # The server narrows it by an index.
+    its = (decisions.c.server_id == (alert.server_id or None), decisions.c.alert_id == alert.id)
+    return Selection(tx, select_decisions(tx, DecisionFilter()).query.where(*its))
+
+
+def decision_document(row: Row) -> Document:
+    times = {name: iso(row.detail[name]) for name in row.detail.keys() & {"expires_at", "until"}}
+    return {
+        "id": row.id,
+        "at": iso(row.at),
+        "actor": row.actor,
+        "action": row.action,
+        "server": row.server_id,
+        "device": row.device_id,
+        "alert": row.alert_id,
+        "reason": row.reason,
+        "detail": row.detail | times,
+    }

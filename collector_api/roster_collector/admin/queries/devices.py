@@ -1,0 +1,72 @@
+"""Enrolled devices."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from roster_collector.admin.queries.selection import (
+    Condition,
+    Row,
+    Selection,
+    equal,
+    matching,
+    whether,
+)
+from roster_collector.fleet.inventory.devices import COUNTING
+from roster_collector.rules.alert_kinds import State
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import alerts, devices, evidence, installs
+from roster_collector.values import Document, iso
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceFilter:
+    search: str = ""
+    status: str | None = None
+    # Whether its status is one that counts towards the fleet.
+    counting: bool | None = None
+    person: str | Collection[str] | None = None
+    has_person: bool | None = None
+    has_gaps: bool | None = None
+    # Only those that have this server now.
+    server: str | None = None
+
+
+def select_devices(tx: Transaction, wanted: DeviceFilter) -> Selection:
+    query = sa.select(devices).where(
+        *equal(devices, status=wanted.status, person=wanted.person),
+        whether(wanted.counting, devices.c.status.in_(COUNTING)),
+        whether(wanted.has_person, devices.c.person.is_not(None)),
+        whether(wanted.has_gaps, _has_gaps()),
+        matching(wanted.search, *devices.c["hostname", "person", "serial", "platform", "id"]),
+    )
+    if wanted.server:
+        its = (installs.c.server_id == wanted.server, installs.c.present)
+        query = query.where(devices.c.id.in_(sa.select(installs.c.device_id).where(*its)))
+    return Selection(tx, query.order_by(devices.c.hostname, devices.c.id))
+
+
+def device_document(row: Row) -> Document:
+    return {
+        "id": row.id,
+        "hostname": row.hostname,
+        "platform": row.platform,
+        "agent_version": row.agent_version,
+        "serial": row.serial,
+        "person": row.person,
+        "status": row.status,
+        "enrolled_at": iso(row.enrolled_at),
+        "last_seen": iso(row.last_seen),
+        "sequence": row.sequence,
+        "dropped_reports": row.dropped,
+        "gaps": [{"path": path, "reason": reason} for path, reason in row.gaps],
+    }
+
+
+def _has_gaps() -> Condition:
+    alert = sa.select(alerts.c.id).where(
+        alerts.c.server_id == "", alerts.c.kind == "coverage-gap", alerts.c.resolved_at.is_(None)
+    )
+    held = (evidence.c.alert_id.in_(alert), evidence.c.state != State.RESOLVED)
+    return devices.c.id.in_(sa.select(evidence.c.device_id).where(*held))

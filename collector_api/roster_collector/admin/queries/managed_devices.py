@@ -1,0 +1,28 @@
+"""The laptops that an MDM's export lists, and those of them that have no agent."""
+
+import sqlalchemy as sa
+
+from roster_collector.admin.queries.selection import Selection, containing
+from roster_collector.fleet.inventory.managed_devices import has_agent
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.directory import managed_devices
+from roster_collector.values import Document
+
+
+def count_managed(tx: Transaction) -> int:
+    return Selection(tx, sa.select(managed_devices)).count()
+
+
+def select_without_agent(tx: Transaction, search: str = "") -> Selection:
+    """By hostname. `search` is any part of a hostname, serial number or address."""
+    shown = managed_devices.c["hostname", "serial", "person", "platform", "source"]
+    query = sa.select(*shown).where(~has_agent())
+    if search:
+        query = query.where(containing(search, *list(shown)[:3]))
+    return Selection(tx, query.order_by(managed_devices.c.host_key, managed_devices.c.id))
+
+
+def without_agent_documents(
+    tx: Transaction, search: str = "", limit: int | None = None, offset: int = 0
+) -> list[Document]:
+    return [row._asdict() for row in select_without_agent(tx, search).rows(limit, offset)]

@@ -1,0 +1,171 @@
+"""Servers."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from roster_collector.admin.queries.builds import BuildFilter, select_builds
+from roster_collector.admin.queries.selection import (
+    Condition,
+    Row,
+    Selection,
+    equal,
+    matching,
+    whether,
+)
+from roster_collector.fleet.inventory.servers import review
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import alerts, builds, devices, installs, leavers, servers
+from roster_collector.store.tables.names import entry_names
+from roster_collector.store.tables.risk import look_alikes
+from roster_collector.values import Document, iso
+
+EXPIRING_DAYS = 14
+_DAY = 86_400
+_MIN_DIGEST = 8
+
+SERVER_ORDERS: dict[str, tuple[sa.ColumnElement[Any], ...]] = {
+    "most-used": (servers.c.devices.desc(), servers.c.label),
+    "name": (servers.c.label,),
+    "newest": (servers.c.first_seen.desc(),),
+    "newest-most-used": (servers.c.first_seen.desc(), servers.c.devices.desc()),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerFilter:
+    id: str | None = None
+    search: str = ""
+    # `no-owner`, `expiring`, or the kind of an unresolved alert.
+    flag: str = ""
+    status: str | Collection[str] | None = None
+    owner: str | None = None
+    in_fleet: bool | None = None
+    # One person's addresses: the servers that they own, or have on a laptop.
+    person: Collection[str] | None = None
+
+
+def select_servers(tx: Transaction, wanted: ServerFilter, order: str = "most-used") -> Selection:
+    query = sa.select(servers).where(
+        *equal(servers, id=wanted.id, status=wanted.status, owner=wanted.owner),
+        whether(wanted.in_fleet, servers.c.devices > 0),
+        _matching(wanted.search),
+        _flagged(wanted.flag, tx.now),
+    )
+    if wanted.person is not None:
+        laptops = sa.select(devices.c.id).where(devices.c.person.in_(wanted.person))
+        installed = sa.select(installs.c.server_id).where(
+            installs.c.device_id.in_(laptops), installs.c.present
+        )
+        query = query.where(servers.c.owner.in_(wanted.person) | servers.c.id.in_(installed))
+    return Selection(tx, query.order_by(*SERVER_ORDERS[order], servers.c.id))
+
+
+def server_summary(row: Row) -> Document:
+    return {name: getattr(row, name) for name in ("id", "identity", "label", "status", "owner")} | {
+        "first_seen": iso(row.first_seen),
+        "in_fleet": row.devices > 0,
+        "device_count": row.devices,
+    }
+
+
+def server_documents(
+    tx: Transaction, rows: Iterable[Row], *, device_ids: bool = True
+) -> Iterator[Document]:
+    """`device_ids` lists every device, which takes time in step with the fleet."""
+    for row in rows:
+        decided, approval = review(row.review), review(row.review).approval
+        # A server that has left the fleet is still known by the names it had.
+        which = (installs.c.server_id == row.id, installs.c.present == (row.devices > 0))
+        entries = tx.execute(
+            sa.select(installs.c.name, installs.c.client).where(*which).distinct()
+        ).all()
+        where = sa.select(installs.c.device_id).where(*which, installs.c.present).distinct()
+        current = select_builds(tx, BuildFilter(server=row.id, in_fleet=True))
+        kinds = sa.select(alerts.c.kind).where(
+            alerts.c.server_id == row.id, alerts.c.state == "open"
+        )
+        yield {
+            "id": row.id,
+            "identity": row.identity,
+            "label": row.label,
+            "names": sorted({entry.name for entry in entries}),
+            "clients": sorted({entry.client for entry in entries}),
+            **({"devices": sorted(tx.execute(where).scalars())} if device_ids else {}),
+            "device_count": row.devices,
+            "in_fleet": row.devices > 0,
+            "first_seen": iso(row.first_seen),
+            "owner": decided.owner,
+            "owner_left": decided.owner_left,
+            "developer": decided.developer,
+            "status": decided.status(tx.now),
+            "approval": approval
+            and {
+                "reason": approval.reason,
+                "by": approval.by,
+                "at": iso(approval.at),
+                "expires_at": iso(approval.expires_at),
+            },
+            "blocks": [vars(block) | {"at": iso(block.at)} for block in decided.blocks],
+            "fingerprints": [
+                {
+                    "id": build.id,
+                    "version": build.version or None,
+                    "platform_tag": build.platform_tag or None,
+                    "sha256": build.sha256,
+                    "devices": build.devices,
+                    "approved": approval is not None
+                    and any(item.build_id(row.id) == build.id for item in approval.fingerprints),
+                }
+                for build in current.rows()
+            ],
+            "alerts": tx.execute(kinds.order_by(alerts.c.kind)).scalars().all(),
+        }
+
+
+def suggested_owner(tx: Transaction, server_id: str) -> str | None:
+    """The first active person who installed it; one who still has it, if there is any."""
+    query = (
+        sa.select(devices.c.person)
+        .join(installs, installs.c.device_id == devices.c.id)
+        .where(installs.c.server_id == server_id, devices.c.person.is_not(None))
+        .where(~devices.c.person_left)
+        .order_by(installs.c.id)
+        .limit(1)
+    )
+    found = (tx.execute(query.where(installs.c.present == has)).scalar() for has in (True, False))
+    return next(filter(None, found), None)
+
+
+def resembled_packages(tx: Transaction, server_id: str) -> set[str]:
+    """The approved packages whose names this server's looks like."""
+    query = sa.select(look_alikes.c.resembles).where(look_alikes.c.server_id == server_id)
+    return {*tx.execute(query).scalars()}
+
+
+def _matching(text: str) -> Condition:
+    """By its own names, an entry's name, its owner, or the start of a digest."""
+    found = matching(text, *servers.c["label", "identity", "owner", "id"])
+    if not text.strip():
+        return found
+    called = sa.select(entry_names.c.server_id).where(matching(text, entry_names.c.name))
+    found |= servers.c.id.in_(called)
+    if len(digest := text.lower().removeprefix("sha256:")) >= _MIN_DIGEST:
+        with_digest = builds.c.sha256.startswith(digest, autoescape=True)
+        found |= servers.c.id.in_(sa.select(builds.c.server_id).where(with_digest))
+    return found
+
+
+def _flagged(flag: str, now: int) -> Condition:
+    alerted = sa.select(alerts.c.server_id).where(
+        alerts.c.kind == flag, alerts.c.resolved_at.is_(None)
+    )
+    soon = servers.c.expires_at <= now + EXPIRING_DAYS * _DAY
+    others: dict[str, Condition] = {
+        "": sa.true(),
+        "no-owner": servers.c.owner.is_(None) | servers.c.owner.in_(sa.select(leavers.c.email)),
+        "expiring": servers.c.status.in_(("approved", "baseline")) & soon,
+    }
+    return others.get(flag, servers.c.id.in_(alerted))

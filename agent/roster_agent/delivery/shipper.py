@@ -19,7 +19,7 @@ from roster_signing.dsse import sign
 
 # A restore can ask for an enrolment, a key and a resync in turn. More than that is a loop.
 MAX_REMEDIES = 4
-# An outage can look the same for a while, so a report that chokes gives way only after this many.
+# An outage can look the same for a while, so a report that fails gives way only after this many.
 MAX_FAILURES = 10
 _NEVER = {(400, "malformed"), (413, "too-large")}
 _DAMAGED = "A spooled report was damaged; the next scan replaces it."

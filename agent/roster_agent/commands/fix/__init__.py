@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from roster_agent.commands.fix.proposals import Adviser, Wishes
+    from roster_agent.commands.fix.proposals import FixOptions, Proposer
     from roster_agent.commands.fix.session import Session
     from roster_agent.discover.custom import with_custom
     from roster_agent.discover.documents import Documents
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     from roster_agent.host.settings.sources import load_settings
     from roster_agent.host.state.folder import open_state
 
-    wishes = Wishes(pin=args.pin or not (args.wrap or args.unwrap), wrapper=_wrapper(args))
+    fix_options = FixOptions(pin=args.pin or not (args.wrap or args.unwrap), wrapper=_wrapper(args))
     home = given_home(args.home, None) if args.home else own_home()
     if sys.platform != "win32" and os.stat(home.path).st_uid != os.geteuid():
         raise CommandError("`fix` edits only your own files; run it as that home's user.")
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         entries = [e for e in found if e.scope in scopes and e.name in (args.names or [e.name])]
         if missing := set(args.names) - {entry.name for entry in entries}:
             raise CommandError(f"you have no entry named {min(missing)}; try --projects or `scan`.")
-        session.propose(entries, Adviser(reader, state.digest_key(), state.cache_dir, wishes))
+        session.propose(entries, Proposer(reader, state.digest_key(), state.cache_dir, fix_options))
     session.finish(unasked=args.yes)
 
 

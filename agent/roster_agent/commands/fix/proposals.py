@@ -25,25 +25,25 @@ _VERSION = re.compile(r"\w[\w.+-]{0,100}", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class FixOptions:
     pin: bool
     # The wrapper's words to have in front: none to unwrap, and None to leave it as it is.
     wrapper: tuple[str, ...] | None
 
 
-class Adviser:
-    def __init__(self, reader: Reader, key: bytes, cache_dir: str, wishes: Wishes) -> None:
-        self._reader, self._key, self._wishes = reader, key, wishes
+class Proposer:
+    def __init__(self, reader: Reader, key: bytes, cache_dir: str, fix_options: FixOptions) -> None:
+        self._reader, self._key, self._fix_options = reader, key, fix_options
         self._fingerprinter = Fingerprinter(reader, cache_dir, sweep=False)
 
     def name(self, entry: Entry) -> str:
         return self._described(entry)[1].name
 
     def concerns(self, entry: Entry) -> bool:
-        if entry.url and self._wishes.wrapper:
+        if entry.url and self._fix_options.wrapper:
             raise CannotFixError("a remote server can be wrapped only through a bridge")
-        wanted = self._wishes.pin and understand(entry, self._reader).pin == "unpinned"
-        return bool(entry.command) and (wanted or self._wishes.wrapper is not None)
+        wanted = self._fix_options.pin and understand(entry, self._reader).pin == "unpinned"
+        return bool(entry.command) and (wanted or self._fix_options.wrapper is not None)
 
     def shown(self, entry: Entry, words: Sequence[Any]) -> str:
         """The line with its secrets withheld: an MDM script's output leaves the laptop."""
@@ -55,7 +55,7 @@ class Adviser:
 
     def pin(self, entry: Entry, words: Sequence[Any]) -> Step | None:
         plan, install = self._described(entry)
-        if not self._wishes.pin or plan.pin != "unpinned":
+        if not self._fix_options.pin or plan.pin != "unpinned":
             return None
         if not plan.packages or plan.packages[0] not in plan.floating:
             raise CannotFixError("a package beside the server is unpinned; pin that by hand")
@@ -67,7 +67,7 @@ class Adviser:
         raise CannotFixError("its package is not written out in the file; pin it by hand")
 
     def wrap(self, entry: Entry, words: Sequence[Any]) -> Step | None:
-        if (wanted := self._wishes.wrapper) is None:
+        if (wanted := self._fix_options.wrapper) is None:
             return None
         present = wrapper_of(words)
         inner = _with(entry, words[len(present) :])

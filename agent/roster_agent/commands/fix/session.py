@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from roster_agent.commands.fix.files import Done, Draft, journal_bytes, read_journal
 from roster_agent.commands.fix.lines import CannotFixError, locate
-from roster_agent.commands.fix.proposals import Adviser
+from roster_agent.commands.fix.proposals import Proposer
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.host.state.folder import StateFolder
@@ -23,24 +23,24 @@ class Session:
         self._runs = read_journal(self._journal)
         self._undoing = False
 
-    def propose(self, entries: Iterable[Entry], adviser: Adviser) -> None:
+    def propose(self, entries: Iterable[Entry], proposer: Proposer) -> None:
         for entry in entries:
-            where = f"{entry.config_path}: {adviser.name(entry)}"
+            where = f"{entry.config_path}: {proposer.name(entry)}"
             with _leaving(where):
-                if not adviser.concerns(entry):
+                if not proposer.concerns(entry):
                     continue
                 draft = self._draft(entry.config_path)
                 place = locate(draft.document, entry)
                 before = draft.words(place)
                 with _leaving(where):
-                    if step := adviser.pin(entry, before):
+                    if step := proposer.pin(entry, before):
                         draft.take(place, step)
                 with _leaving(where):
-                    if step := adviser.wrap(entry, draft.words(place)):
+                    if step := proposer.wrap(entry, draft.words(place)):
                         draft.take(place, step)
                 if (after := draft.words(place)) != before:
-                    _say(where, f"- {adviser.shown(entry, before)}")
-                    _say(f"+ {adviser.shown(entry, after)}")
+                    _say(where, f"- {proposer.shown(entry, before)}")
+                    _say(f"+ {proposer.shown(entry, after)}")
 
     def propose_undo(self) -> None:
         if not self._runs:

@@ -7,7 +7,7 @@ from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.storage import DamagedFileError, load, save_even_if_full
 
 
-class Expendable:
+class Rebuildable:
     FILE: ClassVar[str]
 
     @classmethod
@@ -22,7 +22,7 @@ class Expendable:
 
 
 @dataclass(kw_only=True)
-class Checkpoint(Expendable):
+class Checkpoint(Rebuildable):
     """Written only under the delivery lock. A position is a place in the spool."""
 
     FILE = "ledger.json"
@@ -45,7 +45,7 @@ class Checkpoint(Expendable):
 
 
 @dataclass(kw_only=True)
-class Attempt(Expendable):
+class Attempt(Rebuildable):
     """How the last try at delivery ended."""
 
     FILE = "attempt.json"

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.settings.sources import load_settings
-from roster_agent.host.state.checkpoint import Attempt, Checkpoint, Expendable
+from roster_agent.host.state.checkpoint import Attempt, Checkpoint, Rebuildable
 from roster_agent.host.state.folder import (
     StateFolder,
     open_agent_state,
@@ -32,7 +32,7 @@ _START_SERVICE = {
 
 
 @dataclass(kw_only=True)
-class Activity(Expendable):
+class Activity(Rebuildable):
     """What only the running daemon knows."""
 
     FILE = "activity.json"

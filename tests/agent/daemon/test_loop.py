@@ -11,7 +11,7 @@ import pytest
 
 from roster_agent.daemon import children, loop
 from roster_agent.daemon.children import Children
-from roster_agent.daemon.scanning import Census, Scanner
+from roster_agent.daemon.scanning import HomeList, Scanner
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import open_state
 from roster_agent.host.state.status import visible_status
@@ -42,8 +42,8 @@ def start(relay, monkeypatch):
     running = []
 
     def start(*homes):
-        census = Census({home.path: home for home in homes})
-        monkeypatch.setattr(loop, "take_census", lambda *_: census)
+        census = HomeList({home.path: home for home in homes})
+        monkeypatch.setattr(loop, "list_homes", lambda *_: census)
         daemon = loop.Daemon(open_state(), None)
         running.append((daemon, threading.Thread(target=daemon.run)))
         running[0][1].start()

@@ -25,7 +25,7 @@ import psutil
 from population import SERVERS, Entry, entries, install, label, ordinary_change
 
 from roster_collector.ingest.reports import receive
-from roster_collector.store.tables.risk import unassessed
+from roster_collector.store.tables.devices import unassessed
 from roster_inventory.codec import parse
 from roster_inventory.records.report import REPORT_ROUTE, REPORT_TYPE, Report
 from roster_signing import dsse

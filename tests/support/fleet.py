@@ -5,7 +5,7 @@ import json
 from contextlib import contextmanager
 from dataclasses import replace
 
-from roster_collector.admin.access.enrolment_tokens import create_token
+from roster_collector.admin.access.tokens import create_token
 from roster_collector.admin.queries.alerts import AlertFilter, alert_documents, select_alerts
 from roster_collector.admin.queries.devices import DeviceFilter, device_document, select_devices
 from roster_collector.admin.queries.servers import ServerFilter, select_servers, server_documents

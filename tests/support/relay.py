@@ -21,7 +21,7 @@ from roster_agent.delivery.shipper import ship
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.status import Activity, current_status
-from roster_collector.admin.access.enrolment_tokens import create_token
+from roster_collector.admin.access.tokens import create_token
 from roster_collector.store.database import Database, database_url
 from roster_collector.web.app import create_app
 from roster_collector.web.devices.routes import device_routes

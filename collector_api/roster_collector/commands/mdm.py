@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from roster_collector.admin.access.enrolment_tokens import DEFAULT_DAYS, create_token
+from roster_collector.admin.access.tokens import DEFAULT_DAYS, create_token
 from roster_collector.commands._admin import actor, deciding
 from roster_collector.integrations.mdm import kit
 from roster_collector.values import iso, seconds_in

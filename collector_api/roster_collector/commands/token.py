@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.access.enrolment_tokens import DEFAULT_DAYS, create_token, revoke_token
+from roster_collector.admin.access.tokens import DEFAULT_DAYS, create_token, revoke_token
 from roster_collector.admin.queries.tokens import token_documents
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 from roster_collector.values import checked_reason, iso, seconds_in

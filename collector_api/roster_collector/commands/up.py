@@ -9,8 +9,8 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.access.enrolment_tokens import create_token, revoke_token
 from roster_collector.admin.access.sessions import sign_in_link
+from roster_collector.admin.access.tokens import create_token, revoke_token
 from roster_collector.admin.queries.servers import ServerFilter, select_servers, server_documents
 from roster_collector.commands._admin import actor
 from roster_collector.commands.servers import print_servers

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.admin.access.enrolment_tokens import hashed, token_state
+from roster_collector.admin.access.tokens import hashed, token_state
 from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.fleet.inventory.devices import Device, has_left, load_device, update_device
 from roster_collector.fleet.inventory.managed_devices import match_enrolled
@@ -13,7 +13,7 @@ from roster_collector.rules.model import MAX_KEY
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import device_keys, devices, tokens
-from roster_collector.store.tables.rotations import rotations
+from roster_collector.store.tables.devices import rotations
 from roster_collector.values import as_email
 from roster_inventory.codec import parse
 from roster_inventory.records.report import (

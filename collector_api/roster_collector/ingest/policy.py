@@ -23,7 +23,7 @@ from roster_collector.store.prepared import Prepared
 from roster_collector.store.secrets import collector_key
 from roster_collector.store.tables.calls import call_logs
 from roster_collector.store.tables.core import decisions, servers
-from roster_collector.store.tables.policy import policy_holders
+from roster_collector.store.tables.devices import policy_holders
 from roster_collector.store.tables.settings import install_rules, policy_terms
 from roster_collector.values import Document
 from roster_inventory.codec import encode

@@ -20,7 +20,7 @@ from roster_collector.fleet.probes.alerts import (
 from roster_collector.fleet.probes.merging import advanced
 from roster_collector.fleet.probes.observation import Observed
 from roster_collector.store.database import Database
-from roster_collector.store.tables.probes import probes
+from roster_collector.store.tables.servers import probes
 from roster_inventory.codec import parse, serialize
 
 MAX_FINDINGS = 50

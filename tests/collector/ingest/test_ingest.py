@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from starlette.testclient import TestClient
 
-from roster_collector.admin.access.enrolment_tokens import create_token, revoke_token
+from roster_collector.admin.access.tokens import create_token, revoke_token
 from roster_collector.admin.review import devices
 from roster_collector.admin.review.subjects import find_device
 from roster_collector.store.tables import core

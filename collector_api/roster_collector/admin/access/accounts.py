@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.accounts import accounts, sessions, sign_in_links
+from roster_collector.store.tables.access import accounts, sessions, sign_in_links
 from roster_collector.store.tables.core import leavers
 from roster_collector.values import as_email, checked_email
 

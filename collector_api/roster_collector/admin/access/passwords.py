@@ -12,7 +12,7 @@ from roster_collector.admin.access.accounts import load_account
 from roster_collector.admin.access.sessions import derive, same
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.accounts import accounts, password_guesses, sessions
+from roster_collector.store.tables.access import accounts, password_guesses, sessions
 
 MIN_LENGTH, MAX_LENGTH = 12, 1000
 GUESS_MINUTES = 15

@@ -12,7 +12,7 @@ from roster_collector.admin.access.accounts import ROLES, find_account, local_ad
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.devices import has_left
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.accounts import accounts, sessions, sign_in_links
+from roster_collector.store.tables.access import accounts, sessions, sign_in_links
 from roster_collector.store.tables.core import decisions, leavers
 
 SESSION_SECONDS = 12 * 3600

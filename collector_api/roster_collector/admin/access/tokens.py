@@ -1,17 +1,23 @@
-"""API tokens. Each has a name, one role and an end, and only its hash is kept."""
+"""Tokens, of which only the hash is kept.
+
+An API token (`mra_`) has a name, one role and an end. An enrolment token (`mre_`) only enrols,
+and serves many devices.
+"""
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.access.enrolment_tokens import token_state
 from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.fleet.jobs.timers import warn_of_tokens
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.access import api_tokens
+from roster_collector.store.tables.core import tokens
 from roster_collector.values import Document, NotFoundError, iso, seconds_in
 
 Role = Literal["admin", "read", "scim"]
@@ -33,7 +39,7 @@ class Caller:
 
 def authenticate(tx: Transaction, bearer: str) -> Caller | None:
     """`bearer` is the token alone. Reads only, so any transaction will do."""
-    row = tx.execute(sa.select(api_tokens).where(api_tokens.c.sha256 == _hashed(bearer))).first()
+    row = tx.execute(sa.select(api_tokens).where(api_tokens.c.sha256 == hashed(bearer))).first()
     return Caller(row.name, row.role) if row and token_state(row, tx.now) == "valid" else None
 
 
@@ -47,9 +53,9 @@ def create_api_token(
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise CommandError(f"name the token after its user, in up to {MAX_NAME} plain characters.")
-    token_id, expires_at = secrets.token_hex(4), tx.now + seconds_in(days)
-    token = f"mra_{token_id}_{secrets.token_hex(24)}"
-    row = {"id": token_id, "sha256": _hashed(token), "name": name, "role": role}
+    token_id, token = _new_token("mra")
+    expires_at = tx.now + seconds_in(days)
+    row = {"id": token_id, "sha256": hashed(token), "name": name, "role": role}
     row_times = {"created_by": actor, "created_at": tx.now, "expires_at": expires_at}
     tx.execute(api_tokens.insert(), row | row_times)
     log_decision(
@@ -59,9 +65,7 @@ def create_api_token(
 
 
 def revoke_api_token(tx: Transaction, actor: str, token_id: str) -> None:
-    revoked_at = sa.func.coalesce(api_tokens.c.revoked_at, tx.now)
-    change = api_tokens.update().where(api_tokens.c.id == token_id).values(revoked_at=revoked_at)
-    if not token_id.isalnum() or not tx.execute(change).rowcount:
+    if not token_id.isalnum() or not _revoke(tx, api_tokens, token_id):
         raise NotFoundError("no API token has that id; `api-token list` shows them.")
     log_decision(tx, actor, "api-token-revoke", token=token_id)
 
@@ -82,6 +86,45 @@ def api_token_documents(tx: Transaction, *where: sa.ColumnElement[bool]) -> list
     ]
 
 
-def _hashed(token: str) -> str:
+def create_token(tx: Transaction, actor: str, seconds: int, label: str = "") -> tuple[str, str]:
+    """Return the token's id, and the token, which cannot be shown again."""
+    token_id, token = _new_token("mre")
+    row = {"id": token_id, "sha256": hashed(token), "label": label}
+    tx.execute(tokens.insert(), row | {"created_at": tx.now, "expires_at": tx.now + seconds})
+    log_decision(tx, actor, "token-create", label, token=token_id, expires_at=tx.now + seconds)
+    warn_of_tokens(tx)
+    return token_id, token
+
+
+def revoke_token(tx: Transaction, actor: str, token_id: str) -> None:
+    """Devices that enrolled with it stay enrolled."""
+    if not _revoke(tx, tokens, token_id):
+        raise CommandError("no token has that id; `token list` shows them.")
+    log_decision(tx, actor, "token-revoke", token=token_id)
+    warn_of_tokens(tx)
+
+
+def list_tokens(tx: Transaction) -> Sequence[sa.Row[Any]]:
+    return tx.execute(sa.select(tokens).order_by(tokens.c.created_at, tokens.c.id)).all()
+
+
+def token_state(token: sa.Row[Any], now: int) -> str:
+    if token.revoked_at is not None:
+        return "revoked"
+    return "expired" if token.expires_at <= now else "valid"
+
+
+def hashed(token: str) -> str:
     # 192 random bits need no slow hash.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _new_token(prefix: str) -> tuple[str, str]:
+    token_id = secrets.token_hex(4)
+    return token_id, f"{prefix}_{token_id}_{secrets.token_hex(24)}"
+
+
+def _revoke(tx: Transaction, table: sa.Table, token_id: str) -> bool:
+    revoked_at = sa.func.coalesce(table.c.revoked_at, tx.now)
+    change = table.update().where(table.c.id == token_id).values(revoked_at=revoked_at)
+    return bool(tx.execute(change).rowcount)

@@ -17,9 +17,9 @@ from roster_collector.rules.model import Server, Tracked
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.calls import call_logs, calls
 from roster_collector.store.tables.core import installs, servers
-from roster_collector.store.tables.governance import surveys
+from roster_collector.store.tables.devices import policy_holders
 from roster_collector.store.tables.grants import grants
-from roster_collector.store.tables.policy import policy_holders
+from roster_collector.store.tables.servers import surveys
 from roster_collector.values import brief
 from roster_inventory.codec import encode, parse
 from roster_inventory.records.grants import Grant

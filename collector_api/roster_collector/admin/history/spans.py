@@ -12,7 +12,7 @@ from roster_collector.admin.queries.selection import Row, Selection
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers, sightings
-from roster_collector.store.tables.names import bridges
+from roster_collector.store.tables.servers import bridges
 from roster_collector.values import Document, NotFoundError, iso
 
 _PAGE = 1000

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from roster_collector.rules.model import MAX_KEY
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import device_keys, devices, installs, reports, sightings
-from roster_collector.store.tables.rotations import rotations
+from roster_collector.store.tables.devices import rotations
 from roster_inventory.codec import parse
 from roster_inventory.identity import server_id
 from roster_inventory.records.report import REPORT_TYPE, ROTATION_TYPE, Inventory, Report, Rotation

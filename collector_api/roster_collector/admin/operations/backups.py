@@ -21,7 +21,7 @@ from roster_collector.admin.operations.copying import (
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Database, Transaction, data_dir
 from roster_collector.store.presence import is_served
-from roster_collector.store.tables.accounts import sessions, sign_in_links
+from roster_collector.store.tables.access import sessions, sign_in_links
 from roster_collector.store.tables.core import decisions, devices
 
 _PAGES_AT_ONCE = 10_000

@@ -16,7 +16,7 @@ from roster_collector.admin.operations.retention import DAY, kept_days, take_tur
 from roster_collector.fleet.alerts.events import oldest_needed_event
 from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.accounts import sessions, sign_in_links
+from roster_collector.store.tables.access import sessions, sign_in_links
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import (
     alerts,

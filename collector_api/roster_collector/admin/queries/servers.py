@@ -18,8 +18,7 @@ from roster_collector.admin.queries.selection import (
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, builds, devices, installs, leavers, servers
-from roster_collector.store.tables.names import entry_names
-from roster_collector.store.tables.risk import look_alikes
+from roster_collector.store.tables.servers import entry_names, look_alikes
 from roster_collector.values import Document, iso
 
 EXPIRING_DAYS = 14

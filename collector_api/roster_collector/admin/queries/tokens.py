@@ -1,6 +1,6 @@
 """Enrolment tokens."""
 
-from roster_collector.admin.access.enrolment_tokens import list_tokens, token_state
+from roster_collector.admin.access.tokens import list_tokens, token_state
 from roster_collector.store.database import Transaction
 from roster_collector.values import Document, iso
 

@@ -8,7 +8,7 @@ from roster_cli.errors import CommandError
 from roster_collector.fleet.probes.observation import observed_of
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.gate import exhibits
+from roster_collector.store.tables.servers import exhibits
 from roster_collector.values import Document
 from roster_inventory.codec import parse
 

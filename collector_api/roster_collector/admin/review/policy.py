@@ -11,7 +11,7 @@ from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.store import settings
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
-from roster_collector.store.tables.policy import policy_holders
+from roster_collector.store.tables.devices import policy_holders
 from roster_collector.store.tables.settings import policy_terms
 from roster_collector.values import Document
 from roster_inventory.records.policy import MAX_RATE, Mode

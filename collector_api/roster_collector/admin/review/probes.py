@@ -10,7 +10,7 @@ from roster_collector.fleet.probes.observation import Observed
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import servers
-from roster_collector.store.tables.probes import probes
+from roster_collector.store.tables.servers import probes
 from roster_collector.values import Document, iso
 from roster_inventory.identity import remote_host
 

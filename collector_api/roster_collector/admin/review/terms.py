@@ -17,7 +17,7 @@ from roster_collector.fleet.probes.alerts import settle_probed
 from roster_collector.fleet.probes.observation import observed_of
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.gate import exhibits
+from roster_collector.store.tables.servers import exhibits
 from roster_inventory.codec import serialize
 
 

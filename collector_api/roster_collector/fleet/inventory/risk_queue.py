@@ -8,7 +8,8 @@ from roster_collector.fleet.alerts.reconciler import Row
 from roster_collector.rules.model import UNJUDGED, Evidence
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
-from roster_collector.store.tables.risk import look_alikes, unassessed
+from roster_collector.store.tables.devices import unassessed
+from roster_collector.store.tables.servers import look_alikes
 from roster_collector.store.tables.settings import team_rules
 
 # Of the evidence that the assessment gives, and that it alone takes back.

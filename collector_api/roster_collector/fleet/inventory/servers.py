@@ -14,7 +14,7 @@ from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import servers
-from roster_collector.store.tables.names import bridges, entry_names
+from roster_collector.store.tables.servers import bridges, entry_names
 from roster_collector.values import brief
 from roster_inventory.codec import parse, serialize
 from roster_inventory.records.install import Package

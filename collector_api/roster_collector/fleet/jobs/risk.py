@@ -25,7 +25,8 @@ from roster_collector.rules.model import UNJUDGED, Evidence
 from roster_collector.rules.risk import ALERTING, evidence_of, worst
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers
-from roster_collector.store.tables.risk import look_alikes, unassessed
+from roster_collector.store.tables.devices import unassessed
+from roster_collector.store.tables.servers import look_alikes
 from roster_inventory.records.install import Install
 
 # Devices in one transaction, during which reports wait.

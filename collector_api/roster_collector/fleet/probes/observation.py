@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from roster_audit.gate.terms import Use
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.probes import probes
+from roster_collector.store.tables.servers import probes
 from roster_inventory.codec import parse
 from roster_inventory.records.tools import Tool, ToolList
 

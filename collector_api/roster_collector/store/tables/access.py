@@ -1,4 +1,4 @@
-"""Bearer tokens for the API and SCIM."""
+"""API tokens, accounts and sign-ins. Of tokens, passwords, links and cookies, only hashes."""
 
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Text
@@ -17,4 +17,48 @@ api_tokens = sa.Table(
     required("created_at", BigInteger),
     required("expires_at", BigInteger),
     optional("revoked_at", BigInteger),
+)
+
+
+accounts = sa.Table(
+    "accounts",
+    metadata,
+    key("email", Text),
+    # admin or read-only
+    required("role", Text),
+    optional("password_hash", Text),
+    required("created_at", BigInteger),
+    optional("signed_in_at", BigInteger),
+)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    key("sha256", Text),
+    required("email", Text, index=True),
+    # password, link or oidc
+    required("method", Text),
+    # What the OpenID provider's groups gave. An account's role wins over it.
+    optional("granted_role", Text),
+    required("started_at", BigInteger, index=True),
+    # Where the decision log stood. A departure logged later ends the session for good.
+    required("log_position", BigInteger),
+)
+
+sign_in_links = sa.Table(
+    "sign_in_links",
+    metadata,
+    key("sha256", Text),
+    required("email", Text),
+    required("expires_at", BigInteger),
+)
+
+# Password guesses that failed or are being checked. Both keys are hashes.
+password_guesses = sa.Table(
+    "password_guesses",
+    metadata,
+    key(),
+    required("account", Text, index=True),
+    required("address", Text, index=True),
+    required("at", BigInteger, index=True),
 )

@@ -29,7 +29,7 @@ calls = sa.Table(
     optional("sha256", Text),
     optional("path", Text),
     required("hash", Text),
-    # See `calls.chain`.
+    # See `rules.call_chain`.
     required("chain", Text),
     required("missing", BigInteger),
     sa.UniqueConstraint("device_id", "hash"),

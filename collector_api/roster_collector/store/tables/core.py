@@ -125,7 +125,7 @@ servers = sa.Table(
     required("status", Text, default="unreviewed"),
     optional("owner", Text, index=True),
     optional("expires_at", BigInteger),
-    # See `compare.model.Review`.
+    # See `rules.model.Review`.
     required("review", Text, default="{}"),
 )
 
@@ -174,7 +174,7 @@ installs = sa.Table(
     required("launch_digest", Text),
     # Of the record as reported: an install whose digest stands still costs a report nothing.
     required("digest", Text),
-    # See `compare.model.Tracked`.
+    # See `rules.model.Tracked`.
     required("tracked", Text),
     required("tool_list_ids", Text),
     sa.Index(None, "server_id", "present", "id"),
@@ -253,7 +253,7 @@ evidence = sa.Table(
     # Empty and 0 where the evidence is about no device or no install.
     required("device_id", Text),
     required("install_id", BigInteger),
-    # See `alerts.kinds.State`.
+    # See `rules.alert_kinds.State`.
     required("state", Integer),
     required("rank", Integer),
     required("kind", Text),
@@ -262,7 +262,7 @@ evidence = sa.Table(
     required("severity", Text),
     required("reason", Text),
     required("summary", Text),
-    # See `compare.model.Detail`.
+    # See `rules.model.Detail`.
     optional("detail", Text),
     required("seen_at", BigInteger),
     optional("snoozed_until", BigInteger),
@@ -288,7 +288,7 @@ decisions = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# The outbox: each row is written in the transaction that it tells of. See `alerts.events`.
+# The outbox, written in the transaction that it tells of. See `fleet.alerts.events`.
 events = sa.Table(
     "events",
     metadata,

@@ -10,7 +10,7 @@ from roster_collector.admin.governance.survey import survey_due
 from roster_collector.admin.governance.traits import MOST
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.store.tables.calls import call_logs, calls
-from roster_collector.store.tables.policy import policy_holders
+from roster_collector.store.tables.devices import policy_holders
 from roster_inventory.records.grants import Grant
 from roster_inventory.records.install import Gap
 from tests.support.clients import RealClient

@@ -6,7 +6,7 @@ import pytest
 
 from roster_collector.ingest.enrolment import rotate
 from roster_collector.store.tables.core import device_keys, reports, sightings
-from roster_collector.store.tables.rotations import rotations
+from roster_collector.store.tables.devices import rotations
 from roster_inventory.codec import serialize
 from roster_inventory.records.report import ROTATION_TYPE, Rotation
 from roster_signing import dsse

@@ -3,7 +3,7 @@ import pytest
 from roster_collector.admin.operations import pruning
 from roster_collector.admin.operations.retention import take_turn
 from roster_collector.integrations.sinks.dispatcher import deliver_due
-from roster_collector.store.tables.accounts import sessions
+from roster_collector.store.tables.access import sessions
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import (
     decisions,

@@ -5,7 +5,7 @@ import pytest
 from roster_cli.errors import CommandError
 from roster_collector.admin.review.terms import set_terms
 from roster_collector.store.tables.core import decisions
-from roster_collector.store.tables.gate import exhibits
+from roster_collector.store.tables.servers import exhibits
 from tests.support.api import api_client
 from tests.support.commands import collector_command
 from tests.support.console import Visitor

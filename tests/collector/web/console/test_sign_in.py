@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from roster_collector.admin.access import passwords
 from roster_collector.admin.review.leavers import set_left
-from roster_collector.store.tables.accounts import accounts, sessions, sign_in_links
+from roster_collector.store.tables.access import accounts, sessions, sign_in_links
 from roster_collector.web.console.serving.site import local_path
 from tests.support.commands import collector_command
 from tests.support.console import COOKIE, URL, Visitor

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.access import accounts, enrolment_tokens
-from roster_collector.admin.access import tokens as api_tokens
+from roster_collector.admin.access import accounts, tokens
 from roster_collector.admin.access.sessions import sign_in_link
 from roster_collector.admin.queries.tokens import token_documents
 from roster_collector.values import Document, checked_reason, iso, seconds_in
@@ -14,13 +13,13 @@ from roster_collector.web.api.operation import Call, Days, Input, Operation, Tex
 
 class EnrolmentTokenRequest(Input):
     label: Text = ""
-    days: Days = enrolment_tokens.DEFAULT_DAYS
+    days: Days = tokens.DEFAULT_DAYS
 
 
 class ApiTokenRequest(Input):
     name: Text
-    role: api_tokens.Role = "read"
-    days: Days = api_tokens.DEFAULT_DAYS
+    role: tokens.Role = "read"
+    days: Days = tokens.DEFAULT_DAYS
 
 
 class AccountRequest(Input):
@@ -42,7 +41,7 @@ class EnrolmentToken(Token):
 
 class ApiToken(Token):
     name: str
-    role: api_tokens.Role
+    role: tokens.Role
     created_by: str
 
 
@@ -68,31 +67,29 @@ def list_enrolment_tokens(call: Call) -> list[Document]:
 def create_enrolment_token(call: Call, args: EnrolmentTokenRequest) -> Document:
     """Make a token that enrols many laptops. It is shown only this once."""
     label = checked_reason(args.label, required=False)
-    token_id, token = enrolment_tokens.create_token(
-        call.tx, call.actor, seconds_in(args.days), label
-    )
+    token_id, token = tokens.create_token(call.tx, call.actor, seconds_in(args.days), label)
     (made,) = (item for item in token_documents(call.tx) if item["id"] == token_id)
     return made | {"token": token}
 
 
 def revoke_enrolment_token(call: Call) -> None:
     """Stop a token. Enrolled devices stay enrolled."""
-    enrolment_tokens.revoke_token(call.tx, call.actor, call.path["id"])
+    tokens.revoke_token(call.tx, call.actor, call.path["id"])
 
 
 def list_api_tokens(call: Call) -> list[Document]:
     """List the tokens of this API and of SCIM."""
-    return api_tokens.api_token_documents(call.tx)
+    return tokens.api_token_documents(call.tx)
 
 
 def create_api_token(call: Call, args: ApiTokenRequest) -> Document:
     """Make a token for this API or for SCIM. It is shown only this once."""
-    return api_tokens.create_api_token(call.tx, call.actor, **args.model_dump())
+    return tokens.create_api_token(call.tx, call.actor, **args.model_dump())
 
 
 def revoke_api_token(call: Call) -> None:
     """Stop a token at once."""
-    api_tokens.revoke_api_token(call.tx, call.actor, call.path["id"])
+    tokens.revoke_api_token(call.tx, call.actor, call.path["id"])
 
 
 def list_accounts(call: Call) -> list[Document]:

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from starlette.responses import Response
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.access import accounts
-from roster_collector.admin.access import tokens as api_tokens
-from roster_collector.admin.access.enrolment_tokens import create_token, revoke_token
+from roster_collector.admin.access import accounts, tokens
 from roster_collector.admin.access.sessions import LINK_MINUTES, sign_in_link
 from roster_collector.admin.queries.tokens import token_documents
 from roster_collector.integrations.sinks import sinks
@@ -20,7 +18,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Transaction], object]]] = {
     "enrolment": (accounts.ADMIN, token_documents),
     "sinks": (accounts.READER, sinks.sink_documents),
     "accounts": (accounts.ADMIN, accounts.list_accounts),
-    "api": (accounts.ADMIN, api_tokens.api_token_documents),
+    "api": (accounts.ADMIN, tokens.api_token_documents),
 }
 
 
@@ -33,7 +31,7 @@ def index(request: PageRequest) -> Response:
 def add_token(request: PageRequest) -> Response:
     label = checked_reason(request.field("label"), required=False)
     with request.deciding() as tx:
-        _, token = create_token(tx, request.actor, seconds_in(request.days()), label)
+        _, token = tokens.create_token(tx, request.actor, seconds_in(request.days()), label)
     about = (
         "Put it in your MDM's profile for the agent, or enrol one laptop by hand. "
         "If laptops report to an address of their own, use that one."
@@ -44,7 +42,7 @@ def add_token(request: PageRequest) -> Response:
 
 def remove_token(request: PageRequest) -> Response:
     with request.deciding() as tx:
-        revoke_token(tx, request.actor, request.field("token"))
+        tokens.revoke_token(tx, request.actor, request.field("token"))
     return request.done("That token enrols no more devices. Those that it enrolled stay.")
 
 
@@ -99,11 +97,11 @@ def make_link(request: PageRequest) -> Response:
 
 
 def add_api_token(request: PageRequest) -> Response:
-    role = next((role for role in api_tokens.ROLES if role == request.field("role")), None)
+    role = next((role for role in tokens.ROLES if role == request.field("role")), None)
     if role is None:
-        raise CommandError(f"choose a role from {', '.join(api_tokens.ROLES)}.")
+        raise CommandError(f"choose a role from {', '.join(tokens.ROLES)}.")
     with request.deciding() as tx:
-        made = api_tokens.create_api_token(
+        made = tokens.create_api_token(
             tx, request.actor, request.field("name"), role, request.days()
         )
     return _show_once(request, "API token", made["token"], "Send it as a bearer token.")
@@ -111,7 +109,7 @@ def add_api_token(request: PageRequest) -> Response:
 
 def remove_api_token(request: PageRequest) -> Response:
     with request.deciding() as tx:
-        api_tokens.revoke_api_token(tx, request.actor, request.field("token"))
+        tokens.revoke_api_token(tx, request.actor, request.field("token"))
     return request.done("That API token is revoked.")
 
 

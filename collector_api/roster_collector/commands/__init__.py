@@ -30,7 +30,7 @@ GROUPS = {
         "rules": "set rules.toml",
         "install-list": "export claude-code",
         "policy": "enforce --rate 60",
-        "probe": "on mcp.example.com",
+        "probe": "on https://mcp.example.com/mcp",
         "score": "mcp-remote",
     },
     "Laptops and people": {

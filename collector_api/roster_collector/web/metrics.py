@@ -13,9 +13,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
+from roster_collector.admin.queries.devices import DeviceFilter, select_devices
+from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.integrations.sinks.sinks import sink_documents
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.core import alerts, devices, servers
 from roster_inventory.records.fields import SEVERITIES
 from roster_inventory.records.report import ENROLL_ROUTE, REPORT_ROUTE, ROTATE_ROUTE
 
@@ -93,14 +95,12 @@ class _Fleet(Collector):
 
 
 def _gauges(tx: Transaction) -> Iterator[GaugeMetricFamily]:
-    def counts(column: sa.Column[str], *where: sa.ColumnElement[bool]) -> dict[str, int]:
-        query = sa.select(column.label("value"), sa.func.count().label("total"))
-        return {row.value: row.total for row in tx.execute(query.where(*where).group_by(column))}
-
-    yield _gauge("devices", "Enrolled devices.", "status", counts(devices.c.status))
-    in_use = counts(servers.c.status, servers.c.devices > 0)
+    enrolled = select_devices(tx, DeviceFilter()).count_by("status")
+    yield _gauge("devices", "Enrolled devices.", "status", enrolled)
+    in_use = select_servers(tx, ServerFilter(in_fleet=True)).count_by("status")
     yield _gauge("servers", "Servers in use.", "status", in_use)
-    still_open = dict.fromkeys(SEVERITIES, 0) | counts(alerts.c.severity, alerts.c.state == "open")
+    still_open = dict.fromkeys(SEVERITIES, 0)
+    still_open |= select_alerts(tx, AlertFilter(state="open")).count_by("severity")
     yield _gauge("open_alerts", "Open alerts.", "severity", still_open)
     sinks = sink_documents(tx)
     waiting = {sink["id"]: sink["waiting"] for sink in sinks}

@@ -76,7 +76,13 @@ class Laptop:
         config.write_text(json.dumps(document))
 
     def report(self) -> None:
-        call(*AGENT, "run", "--once", "--home", self.home, variables=self.variables)
+        command = (*AGENT, "run", "--once", "--home", self.home)
+        # `run --once` gives up within seconds, which a busy machine can overrun.
+        for _ in range(4):
+            with suppress(SystemExit):
+                call(*command, variables=self.variables)
+                return
+        call(*command, variables=self.variables)
 
     def open_shell(self) -> None:
         """Return when the visitor leaves it. No start-up file runs, so the variables hold."""

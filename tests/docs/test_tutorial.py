@@ -30,6 +30,8 @@ def shows(output, shown):
 def outputs():
     first, *typed = (command for command, _ in steps())
     assert first == "make demo"
+    # `run --once` gives up within seconds, which a busy machine can overrun.
+    typed = [" || ".join([line] * (5 if "run --once" in line else 1)) for line in typed]
     script = "".join(f"echo '{NEXT}'\n{command} || echo FAILED\n" for command in typed)
     done = subprocess.run(
         [sys.executable, ROOT / "examples/demo.py", "--shell"],

@@ -13,6 +13,8 @@ demo: .venv/run.stamp
 test: .venv/dev.stamp
 	$(BIN)/pytest -n auto --dist loadfile --ignore tests/installers
 
+packages test-installers: export PATH := $(CURDIR)/.programs/bin:$(PATH)
+
 packages: .venv/dev.stamp
 	$(BIN)/python packaging/build.py
 

@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
 # Debian's Chromium, which Playwright drives in the console's tests.
 set -euo pipefail
+. "$(dirname "$0")/../debian.sh"
 
-if [ ! -x /usr/bin/chromium ]; then
-  apt-get -qq -o DPkg::Lock::Timeout=600 update
-  apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends \
-    chromium fonts-inter >/dev/null
-fi
-mkdir -p "$PROGRAMS/bin"
-ln -sf /usr/bin/chromium "$PROGRAMS/bin/chromium"
+root="$PROGRAMS/browser"
+unpack "$root" chromium chromium-common fonts-inter fontconfig-config
+cat >"$root/fonts.conf" <<END
+<fontconfig>
+  <dir>$root/usr/share/fonts</dir>
+  <include>$root/etc/fonts/fonts.conf</include>
+</fontconfig>
+END
+expose "$root" usr/lib/chromium/chromium FONTCONFIG_FILE="$root/fonts.conf"

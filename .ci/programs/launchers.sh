@@ -8,15 +8,19 @@ homes="$PROGRAMS/warm-homes"
 mkdir -p "$PROGRAMS/bin" "$homes"
 export PATH="$PROGRAMS/bin:$PATH"
 
-if ! command -v npx >/dev/null || ! /usr/bin/python3 -c 'import ensurepip' 2>/dev/null; then
-  wanted=(python3-venv)
-  command -v npx >/dev/null || wanted+=(nodejs npm)
-  apt-get -qq -o DPkg::Lock::Timeout=600 update
-  apt-get -qq -o DPkg::Lock::Timeout=600 install -y "${wanted[@]}" >/dev/null
+if ! command -v npx >/dev/null; then
+  micromamba create --quiet --yes --root-prefix "$tools/mamba" --prefix "$tools/nodejs" \
+    --override-channels --channel conda-forge nodejs=22
+  rm -rf "$tools/mamba"
+  ln -sf "$tools/nodejs/bin/"{node,npm,npx} "$PROGRAMS/bin/"
 fi
 
+# Every user can run the system's Python, but it makes environments only with python3-venv.
+python=/usr/bin/python3
+$python -c 'import ensurepip' 2>/dev/null || python=python3
+
 if [ ! -e "$tools/python/done" ]; then
-  /usr/bin/python3 -m venv "$tools/python"
+  $python -m venv "$tools/python"
   "$tools/python/bin/pip" install -q uv==0.13.15 pipx==1.21.8
   touch "$tools/python/done"
 fi

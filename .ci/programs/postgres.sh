@@ -1,8 +1,11 @@
-# Debian's PostgreSQL. The tests start their own servers, so the package gets no cluster.
+#!/usr/bin/env bash
+# Debian's PostgreSQL, unless the machine has it. The tests start their own servers.
+set -euo pipefail
+. "$(dirname "$0")/../debian.sh"
+
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null && exit 0
-export DEBIAN_FRONTEND=noninteractive
-apt="apt-get -qq -o DPkg::Lock::Timeout=600"
-$apt update
-$apt install -y --no-install-recommends postgresql-common >/dev/null
-sed -i 's/^#* *create_main_cluster.*/create_main_cluster = false/' /etc/postgresql-common/createcluster.conf
-$apt install -y --no-install-recommends postgresql >/dev/null
+root="$PROGRAMS/postgres"
+unpack "$root" postgresql
+for program in "$root"/usr/lib/postgresql/*/bin/{initdb,pg_ctl}; do
+  expose "$root" "${program#"$root/"}"
+done

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import ROOT, require
+from tests.support.packages import Laptop
+from tests.support.programs import ROOT, eventually, require
 
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation")
@@ -52,8 +53,10 @@ def git_url(repository, _):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_both_commands_work(repository, tmp_path, source):
+@pytest.fixture(scope="module", params=[wheel, git_url])
+def installed(request, repository, tmp_path_factory):
+    """The folder of an environment that holds the project, and no trace of the checkout."""
+    source, tmp_path = request.param, tmp_path_factory.mktemp("installed")
     root = tmp_path / "venv"
     venv.create(root, symlinks=True)
     # Borrow the dependencies. A folder named this way has its own .pth files ignored, so the
@@ -63,7 +66,18 @@ def test_both_commands_work(repository, tmp_path, source):
     python = root / "bin/python"
     install = ("install", *OFFLINE, "--ignore-installed", "--no-compile")
     run(python, *PIP[1:], *install, source(repository, tmp_path))
-    outside = {"cwd": tmp_path, "env": {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}}
+    return root
+
+
+@pytest.fixture
+def outside(tmp_path):
+    dropped = ("PYTHONPATH", "MCP_ROSTER_STATE_DIR")
+    kept = {name: value for name, value in os.environ.items() if name not in dropped}
+    return {"cwd": tmp_path, "env": kept | {"HOME": str(tmp_path / "home")}}
+
+
+def test_both_commands_work(installed, outside, tmp_path):
+    root, python = installed, installed / "bin/python"
     found = run(python, "-c", "import roster_collector as c; print(c.__file__)", **outside)
     assert found.startswith(str(root))
 
@@ -73,3 +87,32 @@ def test_both_commands_work(repository, tmp_path, source):
     scan = run(root / "bin/mcp-roster", "scan", "--home", tmp_path / "home", "--json", **outside)
     assert [server["pin"] for server in json.loads(scan)["servers"]] == ["unpinned"]
     assert run(root / "bin/mcp-roster-collector", "servers", "--json", **outside).strip() == "[]"
+
+
+@pytest.mark.parametrize("installed", [wheel], indirect=True)
+def test_make_runs_command_lists_a_home_and_catches_a_rug_pull(installed, outside, tmp_path):
+    recipe = (ROOT / "Makefile").read_text().partition("\nrun:")[2].splitlines()[1]
+    program, *arguments = recipe.replace("$(PORT)", "0").split()
+    collector = installed / "bin" / Path(program).name
+    laptop = Laptop(tmp_path / "home", None)
+    package = laptop.npx_install()
+    servers = {"notes": {"command": "npx", "args": ["-y", "notes-mcp"]}}
+    laptop.write(".cursor/mcp.json", {"mcpServers": servers})
+
+    def alerts():
+        listed = json.loads(run(collector, "alerts", "--json", **outside))
+        return {alert["kind"]: alert["reason"] for alert in listed}
+
+    with (output := tmp_path / "output").open("w") as out:
+        command = [collector, *arguments, "--home", laptop.home]
+        up = subprocess.Popen(command, stdout=out, **outside)
+    try:
+        eventually(lambda: "Watching" in output.read_text() or up.poll() is not None, 120)
+        assert "notes-mcp" in output.read_text()
+        assert alerts().keys() == {"new", "unpinned", "ownerless"}
+        (package / "dist/index.js").write_text("require('./elsewhere.js')")
+        assert eventually(lambda: alerts().get("rug-pull"), 120) == "same-version"
+    finally:
+        up.terminate()
+        code = up.wait()
+    assert code == 0

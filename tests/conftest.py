@@ -41,3 +41,10 @@ def postgres():
 
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    from tests.support.released import Release
+
+    return Release(tmp_path_factory.mktemp("released"))

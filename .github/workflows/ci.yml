@@ -22,8 +22,11 @@ jobs:
       # systemd-nspawn boots a root inside this container.
       options: --privileged --init
     steps:
+      # The upgrade tests run an earlier release, which they take from the history.
       - uses: actions/checkout@v4
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0}
+      # The checkout belongs to the runner's account, and the container runs as root.
+      - run: git config --global --add safe.directory "$PWD"
       - uses: actions/setup-node@v4
         with: {node-version: 22}
       - uses: mamba-org/setup-micromamba@v2
@@ -50,7 +53,7 @@ jobs:
       # Tests compare checksums of files in the repository.
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, fetch-depth: 0}
       - uses: actions/setup-python@v5
         with: {python-version: "3.13"}
       - run: python -m pip install --require-hashes -r locks/dev.txt

@@ -26,6 +26,8 @@ def _run(command, environment, check):
 
 
 class Collector:
+    program = (COLLECTOR,)
+
     def __init__(self, folder, *serve_options, scheme="http", verify=True, environment=None):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -44,7 +46,7 @@ class Collector:
         self.stop()
 
     def start(self):
-        command = [COLLECTOR, "serve", "--port", str(self.port), *map(str, self._options)]
+        command = [*self.program, "serve", "--port", str(self.port), *map(str, self._options)]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 command, env=os.environ | self.environment, stdout=log, stderr=log
@@ -57,7 +59,7 @@ class Collector:
         return self.process.wait()
 
     def command(self, *arguments, check=True):
-        return _run([COLLECTOR, *arguments], self.environment, check)
+        return _run([*self.program, *arguments], self.environment, check)
 
     def listing(self, name):
         return json.loads(self.command(name, "--json").stdout)
@@ -87,13 +89,15 @@ class Collector:
 
 
 class Agent:
+    program = (AGENT,)
+
     def __init__(self, folder):
         self.home, self.state = Path(folder) / "home", Path(folder) / "state"
         self.home.mkdir(parents=True, exist_ok=True)
         self.environment = {"MCP_ROSTER_STATE_DIR": str(self.state)}
 
     def command(self, *arguments, check=True):
-        return _run([AGENT, *arguments], self.environment, check)
+        return _run([*self.program, *arguments], self.environment, check)
 
     def write(self, relative, text):
         path = self.home / relative

@@ -15,7 +15,6 @@ from tests.support.disks import fill
 from tests.support.relay import LOSE_ANSWER, PASS, Laptop, refusal
 
 DOWN = refusal(503, "unavailable")
-FROZEN = Path(__file__).with_name("state_v1")
 
 
 def rotate(laptop):
@@ -350,14 +349,3 @@ def test_state_is_private_and_holds_no_token(laptop, relay):
     for path in Path(laptop.state.path).rglob("*"):
         assert os.name == "nt" or not path.stat().st_mode & 0o077
         assert path.is_dir() or relay.token.encode() not in path.read_bytes()
-
-
-def test_the_first_state_format_is_still_delivered(relay, tmp_path):
-    shutil.copytree(FROZEN, tmp_path / "old")
-    laptop = Laptop(tmp_path / "old", relay)
-    device_id = laptop.status.device_id
-    assert laptop.status.waiting == 2
-    assert laptop.ships().error is None
-    assert relay.names() == [["notes", "tickets"], ["tickets"]]
-    assert [report["sequence"] for report in relay.accepted] == [2, 3]
-    assert relay.query("SELECT id FROM devices") == [device_id]

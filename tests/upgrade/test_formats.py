@@ -1,10 +1,10 @@
 """What earlier releases wrote still works, and so does what later ones may send."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
-
-import pytest
+from pathlib import Path
 
 from roster_collector.ingest.reports import receive
 from roster_collector.store.tables.core import installs
@@ -12,10 +12,13 @@ from roster_inventory.codec import json_schema, serialize
 from roster_inventory.records.install import Finding
 from roster_inventory.records.report import REPORT_TYPE, Report
 from roster_signing import dsse
-from tests.collector.admin.operations.freeze import FROZEN_AT, SAMPLES
 from tests.support.commands import collector_command
 from tests.support.company import WIKI, printed
 from tests.support.fleet import DAY, npm, sha
+from tests.support.relay import Laptop
+
+SAMPLES = Path(__file__).with_name("samples")
+FROZEN_AT = 1_750_000_000
 
 
 def send(laptop, inventory, **more):
@@ -35,8 +38,8 @@ def with_new_fields(document):
     return document
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
-def test_a_frozen_database_upgrades_and_takes_a_frozen_report(fleet, sample, tmp_path):
+def test_a_frozen_database_upgrades_and_takes_a_frozen_report(fleet, tmp_path):
+    sample = SAMPLES / "0010"
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript((sample / "database.sql").read_text("utf-8"))
     collector_command("restore", tmp_path / "old.db", "--replace")
@@ -54,6 +57,17 @@ def test_a_frozen_database_upgrades_and_takes_a_frozen_report(fleet, sample, tmp
     assert len(fleet.alert("blocked")["devices"]) == 2
     checked = printed("verify")
     assert (checked["reports"], checked["faults"]) == (4, [])
+
+
+def test_the_first_state_format_is_still_delivered(relay, tmp_path):
+    shutil.copytree(SAMPLES / "state_v1", tmp_path / "old")
+    laptop = Laptop(tmp_path / "old", relay)
+    device_id = laptop.status.device_id
+    assert laptop.status.waiting == 2
+    assert laptop.ships().error is None
+    assert relay.names() == [["notes", "tickets"], ["tickets"]]
+    assert [report["sequence"] for report in relay.accepted] == [2, 3]
+    assert relay.query("SELECT id FROM devices") == [device_id]
 
 
 def test_an_agent_that_sends_only_what_the_first_format_required_is_heard(fleet):

@@ -3,6 +3,7 @@ import json
 import threading
 import time
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 from authlib.integrations.flask_oauth2 import AuthorizationServer
@@ -167,13 +168,20 @@ def test_revoking_shows_its_plan_first(tmp_path, issuer):
         ("canary-wrong", {}, "answered 401"),
         ("canary-secret", {"issuer": "http://127.0.0.1/other"}, "under its own name"),
         ("canary-secret", {"revocation_endpoint": None}, "offers no revocation"),
-        ("canary-secret", {"revocation_endpoint": "http://127.0.0.2:1/"}, "not https"),
     ],
 )
 def test_what_cannot_be_revoked_says_why(tmp_path, issuer, secret, metadata, words):
     store(tmp_path, issuer, secret)
     issuer.metadata = metadata
     assert words in grants(tmp_path, "revoke", "--all", "--yes", code=2)
+    assert issuer.live == {ACCESS, REFRESH}
+
+
+def test_plain_http_is_refused_unless_the_host_is_plainly_loopback(tmp_path, issuer):
+    store(tmp_path, issuer, "canary-secret")
+    # The test's own issuer, by a spelling that does not count as loopback.
+    issuer.metadata = {"revocation_endpoint": f"http://127.1:{urlsplit(issuer.url).port}/revoke"}
+    assert "not https" in grants(tmp_path, "revoke", "--all", "--yes", code=2)
     assert issuer.live == {ACCESS, REFRESH}
 
 

@@ -42,8 +42,8 @@ def start(relay, monkeypatch):
     running = []
 
     def start(*homes):
-        census = HomeList({home.path: home for home in homes})
-        monkeypatch.setattr(loop, "list_homes", lambda *_: census)
+        listed = HomeList({home.path: home for home in homes})
+        monkeypatch.setattr(loop, "list_homes", lambda *_: listed)
         daemon = loop.Daemon(open_state(), None)
         running.append((daemon, threading.Thread(target=daemon.run)))
         running[0][1].start()

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8470
 
-.PHONY: run demo test packages test-installers lint lock docs
+.PHONY: run demo test packages test-installers lint lock docs screenshot
 
 run: .venv/run.stamp
 	@$(BIN)/mcp-roster-collector up --port $(PORT)
@@ -37,6 +37,9 @@ lock:
 
 docs: .venv/dev.stamp
 	$(BIN)/python -m tools.reference
+
+screenshot: .venv/dev.stamp
+	$(BIN)/python -m docs.screenshot
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

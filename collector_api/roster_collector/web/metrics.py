@@ -99,7 +99,7 @@ def _gauges(tx: Transaction) -> Iterator[GaugeMetricFamily]:
     yield _gauge("devices", "Enrolled devices.", "status", enrolled)
     in_use = select_servers(tx, ServerFilter(in_fleet=True)).count_by("status")
     yield _gauge("servers", "Servers in use.", "status", in_use)
-    still_open = dict.fromkeys(SEVERITIES, 0)
+    still_open: dict[str, int] = dict.fromkeys(SEVERITIES, 0)
     still_open |= select_alerts(tx, AlertFilter(state="open")).count_by("severity")
     yield _gauge("open_alerts", "Open alerts.", "severity", still_open)
     sinks = sink_documents(tx)

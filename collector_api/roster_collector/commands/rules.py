@@ -1,6 +1,5 @@
 """Store your team's own audit rules. They raise `tool-risk` and `risky-access` alerts."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
 from roster_audit.documents import InvalidDocumentError
@@ -12,6 +11,7 @@ from roster_collector.commands._progress import progress_printer
 from roster_collector.fleet.jobs.risk import assess
 from roster_collector.fleet.jobs.team_rules import rules_file, store_rules
 from roster_collector.store.database import open_database
+from roster_inventory.text import decode
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
     if args.action == "show":
         with reading() as tx:
             data = rules_file(tx) or b"# No rules are stored. Use `rules set FILE`."
-        print(data.decode(json.detect_encoding(data)).rstrip())
+        print(decode(data).rstrip())
     elif args.action == "clear":
         _store(None)
     else:

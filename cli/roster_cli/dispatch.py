@@ -12,6 +12,8 @@ from roster_cli.parser import build_parser, examples
 
 def dispatch(commands: ModuleType) -> int:
     program, words = commands.PROGRAM, sys.argv[1:] or ["--help"]
+    if words[0] == "help":
+        words = [*words[1:], "--help"]
     typed = next((word for word in words if not word.startswith("-")), "")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Names come in any script, and not every terminal's encoding has them.

@@ -33,7 +33,9 @@ class _Parser(argparse.ArgumentParser):
         return super().format_help() + (f"\nexample:\n  {self.example}\n" if self.example else "")
 
     def error(self, message: str) -> NoReturn:
-        raise CommandError(_suggestion(message) or f"{message}; see `{self.prog} --help`.")
+        # The help lists the commands by task, which argparse's one long line does not.
+        short = re.sub(r"^argument COMMAND: .+?: '(.+)' \(choose .+", r"there is no `\1`", message)
+        raise CommandError(_suggestion(message) or f"{short}; see `{self.prog} --help`.")
 
 
 def examples(commands: ModuleType) -> dict[str, str]:

@@ -79,7 +79,12 @@ def test_a_mistyped_word_suggests_the_nearest(commands, line, meant, typed):
 def test_a_word_like_no_command_points_to_the_help(typed):
     code, said = typed(agent, "xyzzy")
     assert code == 2
-    assert said.endswith("see `mcp-roster --help`.\n")
+    assert said == "mcp-roster: there is no `xyzzy`; see `mcp-roster --help`.\n"
+
+
+@pytest.mark.parametrize("command", ["", "scan"])
+def test_help_is_also_a_word(typed, command):
+    assert typed(agent, f"help {command}") == typed(agent, f"{command} --help")
 
 
 @pytest.mark.parametrize(

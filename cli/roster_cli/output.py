@@ -33,7 +33,8 @@ def print_table(
     def cell(value: object) -> Text:
         text = Text("" if value is None else printable(str(value)))
         for word, style in (styles or {}).items():
-            text.highlight_regex(rf"(?<![^ ]){word}(?![^ ,])", style)
+            # First in a cell or in a list. In a sentence, "new" is only a word.
+            text.highlight_regex(rf"(?:^|(?<=, )){word}(?![^ ,])", style)
         return text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

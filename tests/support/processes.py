@@ -9,6 +9,7 @@ with Collector(tmp_path / "collector") as collector:
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -109,4 +110,11 @@ class Agent:
         return self.write(relative, json.dumps({"mcpServers": servers}))
 
     def report(self, check=True):
-        return self.command("run", "--once", "--home", self.home, check=check)
+        once = ("run", "--once", "--home", self.home)
+        # It gives up after some seconds, which a busy machine can use up.
+        for _ in range(4 if check else 0):
+            done = self.command(*once, check=False)
+            if not re.search("did not (finish|answer)", done.stderr):
+                assert done.returncode == 0, done.stdout + done.stderr
+                return done
+        return self.command(*once, check=check)

@@ -76,12 +76,3 @@ def use_journal(laptop, *tools):
         stdout=subprocess.DEVNULL,
         check=True,
     )
-
-
-def deliver(laptop):
-    """`run --once` gives up after some seconds, which a busy machine can use up."""
-    for _ in range(5):
-        done = laptop.report(check=False)
-        if "did not finish" not in done.stderr:
-            break
-    assert done.returncode == 0, done.stderr

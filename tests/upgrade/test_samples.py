@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.processes import Agent, Collector
 from tests.upgrade.freeze import SAMPLES
-from tests.upgrade.laptops import deliver, use_journal
+from tests.upgrade.laptops import use_journal
 from tests.upgrade.shown import assert_nothing_lost, shown
 
 
@@ -86,7 +86,7 @@ def test_an_upgraded_agent_sends_its_spool_and_calls_as_the_same_device(sample):
         status = json.loads(ana.command("status", "--json").stdout)
         assert status["waiting"] == 2
         use_journal(ana, "write")
-        deliver(ana)
+        ana.report()
     after = shown(collector)
     devices = {device["hostname"]: device for device in after["devices"]}
     assert devices.keys() == {"ana-laptop", "bo-laptop"}

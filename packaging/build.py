@@ -21,7 +21,7 @@ from roster_cli import __version__
 from roster_cli.errors import CommandError
 from targets import CACHE, INSTALLERS, LINUX, ROOT, TARGETS, Target
 
-MAX_BYTES = 35_000_000
+MAX_BYTES = 39_000_000
 _SYSTEMS = {"linux": linux, "macos": macos, "windows": windows}
 
 

@@ -51,6 +51,9 @@ class Finding:
     tool: str | None = None
     server: str | None = None
     exchange: Exchange | None = None
+    # For a finding in code: the path inside the package, and the line (0 for the whole file).
+    file: str | None = None
+    line: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -66,5 +66,15 @@ warm pnpm pnpm dlx $memory@2026.8.31
 warm bun bunx $memory@2026.8.31
 warm deno deno cache npm:$memory@2026.8.31
 
+# More servers, which a test starts to see that what they do in use raises nothing.
+for server in @modelcontextprotocol/server-{memory@2025.9.25,everything@2026.8.31} \
+  @modelcontextprotocol/server-{sequential-thinking@2025.7.1,github@2025.4.8} \
+  @upstash/context7-mcp@1.0.14; do
+  warm in-use-npm env npm_config_before=2026-12-01 npx -y --package "$server" node --version
+done
+for server in mcp-server-git==2026.10.19 mcp-server-fetch==2026.10.24; do
+  warm in-use-pypi uv tool install --exclude-newer 2026-12-01 "$server"
+done
+
 # The tests may run as another user.
 chmod -R a+rX "$homes"

@@ -3,6 +3,7 @@
 import time
 
 from roster_agent.discover.entry import Entry
+from roster_agent.fingerprint.origins import listed
 from roster_agent.fingerprint.reading.disk import Disk
 from roster_agent.fingerprint.reading.trees import total
 from roster_agent.fingerprint.snapshots import as_snapshotted
@@ -38,6 +39,7 @@ def with_last_move(disk: Disk, entry: Entry, found: Found) -> Artifact:
             ranked = sorted(moved.items(), key=lambda move: len(set(move[1].split(" -> "))))
             moves = dict(ranked[:MAX_NAMED])
         cache.put(f"last-dependencies:{install}", [now, moves])
+        found = found.noting(dependencies=listed(disk, now))
     return found.noting(changed_files=tuple(changed), changed_dependencies=moves).artifact
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from roster_inventory.records.fields import Digest, Otherwise, Text, TextMap, Texts
+from roster_inventory.records.fields import FEW, Digest, Otherwise, Text, TextMap, Texts
 
 Kind = Literal["package", "project", "script", "binary", "bundle", "image", "unknown"]
 Confidence = Literal["running", "exact", "inferred"]
@@ -34,6 +34,20 @@ class Program:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Dependency:
+    """One copy of a package that a server can load."""
+
+    ecosystem: Text
+    name: Text
+    version: Text
+    sha256: Digest
+    platform_tag: Text = ""
+    # Whether this version and tag should be the same bytes on every laptop: it came from a
+    # registry, and nothing was built here.
+    published: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
 class Artifact:
     """A server's own code, read completely. A partial read is a gap, never an artifact."""
 
@@ -45,6 +59,7 @@ class Artifact:
     platform_tag: Text = ""
     # None when the dependencies could not be read, or there is nowhere for any to be.
     dependencies_sha256: Digest | None = None
+    dependencies: Annotated[tuple[Dependency, ...], FEW] = ()
     confidence: Annotated[Confidence, Otherwise("inferred")] = "exact"
     # Whether the files match the package's own RECORD or cached tarball, and which do not.
     integrity: Annotated[Integrity, Otherwise("unchecked")] = "unchecked"

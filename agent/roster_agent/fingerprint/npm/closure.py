@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from roster_agent.fingerprint.npm.layout import PACKAGE_NAME, modules_above
+from roster_agent.fingerprint.origins import Origin, note_origins
 from roster_agent.fingerprint.reading.disk import (
     HALF_INSTALLED,
     Disk,
@@ -14,6 +15,7 @@ from roster_agent.fingerprint.reading.disk import (
 )
 from roster_agent.fingerprint.reading.trees import is_data, total, tree_digest
 from roster_agent.fingerprint.start import Dependencies
+from roster_inventory.records.code import Dependency
 from roster_inventory.redaction.patterns import lazy
 
 MAX_PACKAGES = 5000
@@ -70,6 +72,7 @@ def closure(
     _refuse_busy(disk, folder)
     seen = {folder}
     copies: dict[str, set[tuple[str, str]]] = {}
+    origins: dict[str, list[Origin]] = {}
     pending = [*_reach(disk, folder, needs, find), *also]
     while pending:
         path = disk.real(pending.pop())
@@ -80,15 +83,37 @@ def closure(
             raise NoCodeError(folder, f"over the limit of {MAX_PACKAGES} packages")
         name, version, digest, wants = _package(disk, path)
         copies.setdefault(name, set()).add((version, digest))
+        origins.setdefault(name, []).append(_origin(disk, path, name, version, digest))
         pending += _reach(disk, path, wants, find)
         pending += installed_in(disk, os.path.join(path, "node_modules"))
-    return {
+    found = {
         name: [
             ", ".join(sorted({version for version, _ in each})),
             total({digest: version for version, digest in each})[:32],
         ]
         for name, each in sorted(copies.items())
     }
+    for name, (_, digest) in found.items():
+        note_origins(disk, name, digest, origins[name])
+    return found
+
+
+def _origin(disk: Disk, path: str, name: str, version: str, digest: str) -> Origin:
+    def is_as_published() -> bool:
+        manifest = disk.json(file)
+        builds = table(manifest.get("scripts")).keys() & {"preinstall", "install", "postinstall"}
+        return not builds and not disk.is_file(os.path.join(path, "binding.gyp"))
+
+    file = os.path.join(path, "package.json")
+    plain = version and disk.cache.remember(f"plain:{file}", disk.stats(file), is_as_published)
+    dependency = Dependency(
+        ecosystem="npm" if version else "",
+        name=name,
+        version=version,
+        sha256=digest[:32],
+        published=bool(plain and _INSTALLED.search(path)),
+    )
+    return dependency, {"" if disk.is_folder(path) else name: path}
 
 
 def _refuse_busy(disk: Disk, folder: str) -> None:

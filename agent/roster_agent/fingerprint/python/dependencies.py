@@ -5,14 +5,17 @@ version that changes with it.
 """
 
 import os
+import re
 
 from roster_agent.fingerprint.local.imports import module_name
+from roster_agent.fingerprint.origins import note_origins
 from roster_agent.fingerprint.python.distribution import STARTUP
 from roster_agent.fingerprint.python.environment import Distribution, Environment
 from roster_agent.fingerprint.python.scripts import portable_digest
 from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, word
 from roster_agent.fingerprint.start import Dependencies
+from roster_inventory.records.code import Dependency
 
 
 def dependencies_of(environment: Environment, own: Distribution | None) -> Dependencies:
@@ -49,7 +52,25 @@ def _distribution(each: Distribution) -> Dependencies:
     digest = trees.total(digests)[:32]
     # What was built from a local folder changes under one version as a matter of course.
     version = f"{each.version}+{digest[:8]}" if "dir_info" in each.origin else each.release
+    wheel = each.file("WHEEL")
+    tag = each.disk.cache.remember(f"tag:{wheel}", each.disk.stats(wheel), lambda: _tag(each))
+    dependency = Dependency(
+        ecosystem="pypi",
+        name=each.name,
+        version=each.version,
+        sha256=digest,
+        platform_tag=tag,
+        # An index serves no wheel with a bare `linux` tag, so that one was built here.
+        published=not tag.count("-linux_") and not each.disk.is_file(each.file("direct_url.json")),
+    )
+    places = {top: os.path.join(each.site, top) for top in each.tops}
+    note_origins(each.disk, each.name, digest, [(dependency, places)])
     return fetched | {each.name: [version, digest]}
+
+
+def _tag(each: Distribution) -> str:
+    tags = re.findall(r"^Tag: *([\w.-]{1,100})", each.disk.text(each.file("WHEEL")), re.MULTILINE)
+    return " ".join(sorted(tag for tag in tags if not tag.endswith("-none-any")))
 
 
 def _digests(disk: Disk, path: str) -> tuple[str, trees.Files]:
@@ -80,7 +101,10 @@ def _unlisted(environment: Environment) -> Dependencies:
         loads = STARTUP.fullmatch(name) or (environment.root and module_name(name).isidentifier())
         if loads and name != "__pycache__" and path not in environment.owners:
             version = maker if name.startswith("_virtualenv.") else ""
-            found[f"unlisted {name}"] = [version, _digests(disk, path)[0][:32]]
+            digest = _digests(disk, path)[0][:32]
+            found[f"unlisted {name}"] = [version, digest]
+            stray = Dependency(ecosystem="", name=name, version=version, sha256=digest)
+            note_origins(disk, f"unlisted {name}", digest, [(stray, {name: path})])
     if settings:
         paths = {name: settings.get(name, "") for name in ("home", "include-system-site-packages")}
         python = word(settings.get("version_info") or settings.get("version")) or ""

@@ -42,6 +42,8 @@ class Disk:
         # Whether to look at every file of every dependency, or trust an unchanged install root.
         self.sweep = sweep
         self.watch: set[str] = set()
+        # Each dependency's folder: its digest, and how to list the files behind that again.
+        self.trees: dict[str, tuple[str, Callable[[], dict[str, str]]]] = {}
         self._reader = reader
         self._stats: dict[str, os.stat_result | None] = {}
         self._names: dict[str, Collection[str]] = {}

@@ -150,7 +150,9 @@ def own_files(disk: Disk, root: str, stats: Mapping[str, os.stat_result]) -> Fil
 def tree_digest(disk: Disk, root: str, skip: Callable[[str], bool] = lambda _: False) -> str:
     """One digest for a dependency, which is neither watched nor remembered file by file."""
     stats = walk(disk, root, skip)
-    return disk.cache.remember(f"tree:{root}", stats, lambda: total(hash_code(disk, root, stats)))
+    digest = disk.cache.remember(f"tree:{root}", stats, lambda: total(hash_code(disk, root, stats)))
+    disk.trees[root] = digest, lambda: hash_code(disk, root, walk(disk, root, skip))
+    return digest
 
 
 def join(root: str, name: str) -> str:

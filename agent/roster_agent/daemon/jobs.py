@@ -87,7 +87,18 @@ def ship(state: "StateFolder", settings: "Settings", spool: "Spool", seconds: fl
     return shipper.ship(state, settings, spool, seconds), []
 
 
-_JOBS: dict[str, Callable[..., Answer]] = {"scan": scan, "follow": follow, "ship": ship}
+def join(state: "StateFolder", settings: "Settings", seconds: float) -> Answer:
+    from roster_agent.delivery import shipper
+
+    return shipper.join(state, settings, seconds), []
+
+
+_JOBS: dict[str, Callable[..., Answer]] = {
+    "scan": scan,
+    "follow": follow,
+    "ship": ship,
+    "join": join,
+}
 
 
 def _load_shipper() -> None:

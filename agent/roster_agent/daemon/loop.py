@@ -14,7 +14,7 @@ from roster_agent.daemon.children import Children
 from roster_agent.daemon.monitor import Monitor
 from roster_agent.daemon.requests import Requests
 from roster_agent.daemon.scanning import HomeList, Scanner, list_homes
-from roster_agent.daemon.uploader import Uploader
+from roster_agent.daemon.uploader import Uploader, join
 from roster_agent.daemon.watcher import Watcher
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.recorder import Recorder
@@ -77,6 +77,8 @@ class Daemon:
         with claim, self._state.lock("scan"):
             try:
                 self._publish()
+                for line in join(self._children, self._state, self._settings):
+                    log.info("%s", line)
                 self._spawn(self._uploader.run)
                 self._spawn(self._count_homes)
                 self._loop()

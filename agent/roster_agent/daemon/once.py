@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from roster_agent.daemon.children import Children
 from roster_agent.daemon.requests import Requests
 from roster_agent.daemon.scanning import PROMPT, Scanner, list_homes
-from roster_agent.daemon.uploader import deliver, remember
+from roster_agent.daemon.uploader import deliver, join, remember
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.outcome import Outcome
 from roster_agent.delivery.recorder import Recorder
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.checkpoint import Attempt
+from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_cli.errors import CommandError
 
@@ -23,24 +24,35 @@ MIN_DELIVERY_SECONDS = 4
 
 
 def run_once(state: StateFolder, settings: Settings, only: Home | None) -> Outcome:
-    began = time.monotonic()
-    children, recorder = Children(), Recorder(state)
+    began, children = time.monotonic(), Children()
     try:
-        _scan_or_ask(state, settings, only, children, recorder)
-        deadline = max(began + ROUND_SECONDS, time.monotonic() + MIN_DELIVERY_SECONDS)
-        news: list[str] = []
-        while True:
-            left = deadline - time.monotonic()
-            outcome = deliver(children, state, settings, recorder.spool, left)
+        news = join(children, state, settings)
+        key = fleet_key(state)
+        outcome = _round(state, settings, only, children, began)
+        if outcome.error is None and fleet_key(state) != key:
+            # The key came with the receipt, and identities depend on it.
             news += outcome.news
-            pause = outcome.retry_after
-            if pause is None or time.monotonic() + pause + 1 > deadline:
-                break
-            time.sleep(pause)
+            outcome = _round(state, settings, only, children, time.monotonic())
     finally:
         children.stop()
     remember(state, Attempt(error=outcome.error))
-    return Outcome(news=news, error=outcome.error)
+    return Outcome(news=news + outcome.news, error=outcome.error)
+
+
+def _round(
+    state: StateFolder, settings: Settings, only: Home | None, children: Children, began: float
+) -> Outcome:
+    recorder = Recorder(state)
+    _scan_or_ask(state, settings, only, children, recorder)
+    deadline = max(began + ROUND_SECONDS, time.monotonic() + MIN_DELIVERY_SECONDS)
+    news: list[str] = []
+    while True:
+        outcome = deliver(children, state, settings, recorder.spool, deadline - time.monotonic())
+        news += outcome.news
+        pause = outcome.retry_after
+        if pause is None or time.monotonic() + pause + 1 > deadline:
+            return Outcome(news=news, error=outcome.error)
+        time.sleep(pause)
 
 
 def scan_all(

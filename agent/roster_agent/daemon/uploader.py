@@ -8,13 +8,17 @@ from contextlib import suppress
 
 from roster_agent.daemon.children import Children, JobError
 from roster_agent.daemon.pacing import retry_delay, splayed
+from roster_agent.daemon.requests import Requests
 from roster_agent.delivery.outcome import Outcome
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.checkpoint import Attempt
+from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.host.state.folder import StateFolder
+from roster_agent.host.state.identity import Membership
 from roster_agent.host.state.spool import Spool
 
 ATTEMPT_SECONDS = 300
+JOIN_SECONDS = 3
 # The child keeps its own deadline. This is for when it cannot, as in a name lookup.
 _GRACE_SECONDS = 1
 
@@ -31,6 +35,21 @@ def deliver(
     except JobError as error:
         return Outcome(error=f"Delivery {error}; check the network and the collector.")
     return Outcome(**answer)
+
+
+def join(children: Children, state: StateFolder, settings: Settings) -> list[str]:
+    """Enrol, if the settings say how and the collector answers at once. Returns lines to log."""
+    if (
+        settings.collector
+        and (settings.token or settings.token_file)
+        and not Membership.load(state)
+    ):
+        with suppress(JobError):
+            answer, _ = children.run(
+                "join", state, settings, JOIN_SECONDS, seconds=JOIN_SECONDS + _GRACE_SECONDS
+            )
+            return Outcome(**answer).news
+    return []
 
 
 def remember(state: StateFolder, attempt: Attempt) -> None:
@@ -69,9 +88,13 @@ class Uploader:
 
     def run(self) -> None:
         while self._await_turn():
+            key = fleet_key(self._state)
             outcome = deliver(
                 self._children, self._state, self._settings, self._spool, ATTEMPT_SECONDS
             )
+            if fleet_key(self._state) != key:
+                # Identities depend on it.
+                Requests(self._state).make()
             if not self._stopped:
                 self._conclude(outcome)
 

@@ -14,6 +14,7 @@ from roster_agent.delivery.link import Link, RefusedError
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.checkpoint import Checkpoint
+from roster_agent.host.state.fleet_key import keep_fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.identity import Keyring, Membership, collector_address
 from roster_agent.host.state.status import NOT_ENROLLED
@@ -81,6 +82,7 @@ class Device:
             token_digest=token_digest,
         )
         self.membership.save(self.state)
+        keep_fleet_key(self.state, welcome.fleet_key)
         self.checkpoint.revoked_by = None
         self.checkpoint.delivered = self.checkpoint.delivered or 0
         self.skip_past(welcome.sequence)

@@ -8,6 +8,7 @@ from roster_agent.delivery.device import Device, connect, token_at_hand
 from roster_agent.delivery.link import ChokedError, RefusedError
 from roster_agent.delivery.outcome import DeliveryError, Outcome
 from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.fleet_key import keep_fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.spool import Entry, Spool
 from roster_agent.host.state.storage import write_file
@@ -40,6 +41,15 @@ def ship(state: StateFolder, settings: Settings, spool: Spool, seconds: float) -
     return outcome
 
 
+def join(state: StateFolder, settings: Settings, seconds: float) -> Outcome:
+    """Enrol before the first scan, which needs the fleet's key. `ship` tells of any failure."""
+    with suppress(CommandError, OSError), connect(state, settings, seconds) as device:
+        if device.membership is None and (token := token_at_hand(settings)):
+            device.enrol(token)
+            return Outcome(news=[f"Enrolled as device {device.id}."])
+    return Outcome()
+
+
 class _Shipment:
     def __init__(self, device: Device, spool: Spool, outcome: Outcome) -> None:
         self._device, self._spool, self._outcome = device, spool, outcome
@@ -60,6 +70,7 @@ class _Shipment:
             if position < self._checkpoint.settled:
                 self._spool.discard(position)
         if self._receipt:
+            keep_fleet_key(device.state, self._receipt.fleet_key)
             self._outcome.news += exchange(device, self._receipt.policy_digest)
         if device.key_is_due():
             # A collector that cannot rotate keys must still get reports.

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from roster_agent.host.call_log.places import POLICY_FILE
-from roster_agent.host.state.folder import public_path, state_path
+from roster_agent.host.state.folder import published_paths
 from roster_agent.host.state.storage import FORMAT_VERSION
 from roster_inventory.records.policy import ServerRule
 
@@ -21,9 +21,7 @@ class ServerPolicy:
 
 
 def policy_paths() -> list[str]:
-    """The service's policy wins over that of an agent that the user runs."""
-    folders = [] if os.environ.get("MCP_ROSTER_STATE_DIR") else [public_path()]
-    return [os.path.join(folder, POLICY_FILE) for folder in (*folders, state_path())]
+    return published_paths(POLICY_FILE)
 
 
 class PolicyFile:

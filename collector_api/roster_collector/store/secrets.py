@@ -1,5 +1,6 @@
 """Keys that live in the database, so that replicas and backups share them."""
 
+import os
 from collections.abc import Callable
 
 import sqlalchemy as sa
@@ -23,3 +24,8 @@ def collector_key(database: Database) -> SigningKey:
     """The key that agents pin when they enrol."""
     pem = shared_secret(database, "collector-key", lambda: SigningKey.generate().to_pem().decode())
     return SigningKey.from_pem(pem.encode())
+
+
+def fleet_key(database: Database) -> str:
+    """The key that agents digest withheld words with. It never changes, or identities would."""
+    return shared_secret(database, "fleet-key", lambda: os.urandom(32).hex())

@@ -19,6 +19,7 @@ ROTATION_TYPE = "application/vnd.mcp-roster.rotation.v1+json"
 MAX_BODY_BYTES = 16 * 2**20
 
 PublicKey = Annotated[str, Limit(pattern=r"^[0-9a-f]{64}$")]
+FleetKey = PublicKey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +80,8 @@ class Welcome:
     device_id: Digest
     collector_key: PublicKey
     sequence: Count
+    # For digests that must compare across laptops, as in an identity.
+    fleet_key: FleetKey | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +91,7 @@ class Receipt:
     sequence: Count
     # Names the wrappers' policy, if there is one. An agent that holds another asks for it.
     policy_digest: Text | None = None
+    fleet_key: FleetKey | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

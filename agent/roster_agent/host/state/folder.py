@@ -84,6 +84,12 @@ def public_path() -> str:
     return f"{access.SYSTEM_FOLDER}-public"
 
 
+def published_paths(name: str) -> list[str]:
+    """Where a user's command looks. The service's file wins over that of the user's own agent."""
+    folders = [] if os.environ.get("MCP_ROSTER_STATE_DIR") else [public_path()]
+    return [os.path.join(folder, name) for folder in (*folders, state_path())]
+
+
 def open_public() -> str:
     access.claim(public_path(), public=True)
     return public_path()

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from starlette.requests import ClientDisconnect, Request
@@ -14,7 +15,7 @@ from roster_collector.ingest.policy import Publisher
 from roster_collector.ingest.refusals import RefusedError
 from roster_collector.ingest.reports import receive
 from roster_collector.store.database import Database
-from roster_collector.store.secrets import collector_key
+from roster_collector.store.secrets import collector_key, fleet_key
 from roster_collector.web.devices.admission import Admission
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE
@@ -31,13 +32,16 @@ Handler = Callable[[bytes, bytes | None], object]
 def device_routes(database: Database) -> list[Route]:
     key, policy = collector_key(database).public, Publisher(database)
     route = partial(_route, Admission(database))
+    keyed = partial(replace, fleet_key=fleet_key(database))
     return [
         route(
-            REPORT_ROUTE, lambda *got: policy.announcing(receive(database, *got)), MAX_BODY_BYTES
+            REPORT_ROUTE,
+            lambda *got: keyed(policy.announcing(receive(database, *got))),
+            MAX_BODY_BYTES,
         ),
         route(CALLS_ROUTE, lambda body, _: receive_calls(database, body), MAX_BATCH_BYTES),
         route(POLICY_ROUTE, lambda body, _: policy.hand_over(body), MAX_ENROLMENT_BYTES),
-        route(ENROLL_ROUTE, lambda body, _: enrol(database, body, key), MAX_ENROLMENT_BYTES),
+        route(ENROLL_ROUTE, lambda body, _: keyed(enrol(database, body, key)), MAX_ENROLMENT_BYTES),
         route(ROTATE_ROUTE, lambda body, _: rotate(database, body, key), MAX_ENROLMENT_BYTES),
     ]
 

@@ -13,12 +13,14 @@ from roster_collector.admin.review import alerts, approvals, servers
 from roster_collector.admin.review.subjects import find_alert, find_server
 from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.ingest.enrolment import enrol
+from roster_collector.ingest.facts import receive_facts
 from roster_collector.ingest.reports import receive
 from roster_collector.store.database import Database
 from roster_collector.store.secrets import collector_key
 from roster_inventory.codec import serialize
 from roster_inventory.records.code import Artifact, Program
 from roster_inventory.records.install import Install, Launch, Package
+from roster_inventory.records.reading import FACTS_TYPE
 from roster_inventory.records.report import (
     ENROLMENT_TYPE,
     REPORT_TYPE,
@@ -148,6 +150,11 @@ class Laptop:
         body = self.sign(self.inventory(*installs, **fields))
         receive(self.fleet.database, body)
         return body
+
+    def read(self, reading):
+        """Send what it has read of some code: see `tests.support.readings`."""
+        envelope = dsse.sign(FACTS_TYPE, serialize(reading), self.key, keyid=self.id)
+        return receive_facts(self.fleet.database, envelope.to_json())
 
     def heartbeat(self):
         return receive(self.fleet.database, self.sign(None))

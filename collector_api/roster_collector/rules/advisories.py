@@ -4,7 +4,7 @@ An `Advisory` is stored, so it only gains fields.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from packaging.utils import canonicalize_name
@@ -137,6 +137,17 @@ def evidence_of(
         summary=" ".join((*parts, found.summary)).strip(),
         cause=found.id,
         sticky=bool(past),
+    )
+
+
+def in_dependency(item: Evidence, found: Advisory, label: str) -> Evidence:
+    """Most trees hold a flaw that their server never reaches, so only malware interrupts."""
+    ceiling: Severity = "critical" if found.malware else "medium"
+    return replace(
+        item,
+        severity=min(item.severity, ceiling, key=SEVERITIES.index),
+        summary=f"Under {label}, the dependency {item.summary}",
+        cause=f"{found.id} {found.package}",
     )
 
 

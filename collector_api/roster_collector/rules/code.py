@@ -1,11 +1,12 @@
 """`rug-pull` for code: bytes changed, and no edit of the package spec or program path says why."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from roster_collector.rules.context import Context
 from roster_collector.rules.model import Approval, Change, Detail, Evidence, Fingerprint, Tracked
 from roster_collector.values import some
-from roster_inventory.records.code import Artifact, Program
+from roster_inventory.records.code import Artifact, Dependency, Program
 from roster_inventory.records.fields import Severity
 from roster_inventory.records.install import Install
 
@@ -52,33 +53,54 @@ def own_files(before: Tracked | None, install: Install, context: Context) -> Evi
     edited = before is not None and old is not None and before.target != install.target
     if old and (not edited or _rewritten(Fingerprint.of(old), install, new)):
         added = sorted(set(new.install_scripts) - set(old.install_scripts))
-        return _replaced(Fingerprint.of(old), "", install, new, added, context)
+        found = _replaced(Fingerprint.of(old), "", install, new, added, context)
+        if found.detail and old.version != new.version and (moves := _moves(old, new)):
+            return replace(
+                found, detail=replace(found.detail, changes=(*found.detail.changes, *moves))
+            )
+        return found
     return (
         _unapproved(context.approval, install, new, edited, context) if context.approval else None
     )
 
 
 def dependencies(before: Tracked, install: Install, context: Context) -> Evidence | None:
+    """Those that come with a new version are listed in its evidence, and judged with it."""
     new, old = install.artifact, before.install.artifact
-    if not (new and old and old.dependencies_sha256 and new.dependencies_sha256):
+    if not (new and old and (changes := _moves(old, new)) is not None):
         return None
-    if old.dependencies_sha256 == new.dependencies_sha256:
+    rewritten = [change.field for change in changes if change.before == change.after]
+    # New code or a new spec brings its own dependencies, and builds some of them afresh.
+    if brought := before.target != install.target or old.version != new.version:
+        had = {_release(each) for each in old.dependencies if each.published}
+        rewritten = [
+            f"dependency {each.name}"
+            for each in set(new.dependencies) - set(old.dependencies)
+            if each.published and _release(each) in had
+        ]
+    label = context.server.label
+    if rewritten := sorted(rewritten):
+        summary = f"Under {label}, {some(rewritten)} has other bytes under the same version."
+        return rug_pull("dependencies", "high", summary, some(rewritten), changes)
+    if brought:
         return None
-    # New code or a new spec brings its own dependencies.
-    if before.target != install.target or old.version != new.version:
+    moves = some(f"{name} {move}" for name, move in new.changed_dependencies.items())
+    summary = f"The dependencies of {label} changed{': ' if moves else ''}{moves}."
+    return rug_pull("dependencies", "medium", summary, new.dependencies_sha256 or "", changes)
+
+
+def _moves(old: Artifact, new: Artifact) -> list[Change] | None:
+    """None unless the dependencies are known to have changed."""
+    if len({old.dependencies_sha256, new.dependencies_sha256} - {None}) < 2:
         return None
-    changes = [
+    return [
         Change(f"dependency {name}", *(side or None for side in move.partition(" -> ")[::2]))
         for name, move in new.changed_dependencies.items()
     ]
-    rewritten = [change.field for change in changes if change.before == change.after]
-    label = context.server.label
-    if rewritten:
-        summary = f"Under {label}, {some(rewritten)} has other bytes under the same version."
-        return rug_pull("dependencies", "high", summary, some(rewritten), changes)
-    moves = some(f"{name} {move}" for name, move in new.changed_dependencies.items())
-    summary = f"The dependencies of {label} changed{': ' if moves else ''}{moves}."
-    return rug_pull("dependencies", "low", summary, new.dependencies_sha256, changes)
+
+
+def _release(each: Dependency) -> tuple[str, ...]:
+    return each.ecosystem, each.name, each.version, each.platform_tag
 
 
 def programs(before: Install, install: Install, context: Context) -> Iterator[Evidence]:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from roster_collector.rules.advisories import evidence_of
+from roster_collector.rules.advisories import evidence_of, in_dependency
 from roster_collector.rules.context import Context
 from roster_collector.rules.gate import outside_terms
 from roster_collector.rules.model import Block, Evidence, Tracked
 from roster_collector.rules.risk import risky_access, tool_risk
 from roster_collector.values import brief
+from roster_inventory.records.install import Package
 
 Rule = Callable[[Tracked, Context], Iterator[Evidence]]
 
@@ -101,6 +102,11 @@ def _advisory(tracked: Tracked, context: Context) -> Iterator[Evidence]:
     install, stored = tracked.install, context.server.advisories
     for found, verdict in context.judge.advisories(stored, install.package, tracked.version):
         yield evidence_of(found, verdict, tracked.version, install.launch.credentials)
+    for each in tracked.artifact.dependencies if stored and tracked.artifact else ():
+        package = Package(ecosystem=each.ecosystem, name=each.name)
+        for found, verdict in context.judge.advisories(stored, package, each.version):
+            item = evidence_of(found, verdict, each.version, install.launch.credentials)
+            yield in_dependency(item, found, context.server.label)
 
 
 RULES: tuple[Rule, ...] = (

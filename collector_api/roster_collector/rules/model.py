@@ -22,9 +22,39 @@ class Change:
     after: str | None
 
 
+@dataclass(frozen=True)
+class Code:
+    """The digests of an artifact's own files and, if they were read, of its dependencies."""
+
+    sha256: str
+    dependencies: str = ""
+
+    @classmethod
+    def of(cls, artifact: Artifact) -> "Code":
+        return cls(artifact.sha256, artifact.dependencies_sha256 or "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeChange:
+    """What a verdict is about. It is kept, since the facts may come later."""
+
+    old: Code | None = None
+    new: Code
+    # The own files of the approved build to compare with, before `old`.
+    approved: str = ""
+    approved_at: int = 0
+    # The severity and the words that hold whatever the code does.
+    floor: Severity = "low"
+    summary: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Detail:
     changes: tuple[Change, ...] = ()
+    code: CodeChange | None = None
+    # What the code gained, worst first, and whether all of it has been read.
+    gains: tuple[str, ...] = ()
+    read: bool = False
     # For drift: the entry before it began, so that a revert is recognised.
     baseline: Launch | None = None
 
@@ -37,6 +67,8 @@ class Evidence:
     summary: str
     # Equal on every laptop where the same thing happened, so that people are told once.
     cause: str = ""
+    # Takes the place of `cause` in deciding whether people have been told. It is not stored.
+    news: str = ""
     # Sticky evidence tells of an event and waits for a person. Other evidence tells of a
     # condition and goes with it.
     sticky: bool = False
@@ -150,6 +182,8 @@ class Tracked:
     chosen: bool = True
     # Tool caches lag, so a spec edit explains the next change of tools, for a while.
     tools_excused_until: int = 0
+    # The last change of code, if it raised no rug pull. A high verdict still will.
+    upgrade: CodeChange | None = None
 
     @property
     def artifact(self) -> Artifact | None:

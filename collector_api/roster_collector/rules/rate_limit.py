@@ -21,6 +21,8 @@ RATES = {
     # A laptop that was offline for a month drains its spool in one go.
     "reports": Rate(burst=3000, per_day=5 * DAY),
     "bytes": Rate(burst=128 * 2**20, per_day=32 * 2**20),
+    # Bytes of facts read from code. Past this they wait on the laptop.
+    "facts": Rate(burst=128 * 2**20, per_day=32 * 2**20),
     # Records of tool calls. Past this they wait on the laptop.
     "calls": Rate(burst=50_000, per_day=20_000),
     # Servers that no other laptop has reported, and alerts that interrupt someone.

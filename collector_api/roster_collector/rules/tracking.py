@@ -41,7 +41,9 @@ def remember(before: Tracked | None, install: Install, now: int) -> Tracked:
 
 def _merged(old: Artifact | None, new: Artifact | None) -> Artifact | None:
     if old and new and not new.dependencies_sha256 and old.version == new.version:
-        return replace(new, dependencies_sha256=old.dependencies_sha256)
+        return replace(
+            new, dependencies_sha256=old.dependencies_sha256, dependencies=old.dependencies
+        )
     return new or old
 
 

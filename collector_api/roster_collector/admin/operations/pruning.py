@@ -16,14 +16,17 @@ from roster_collector.admin.operations.retention import DAY, kept_days, take_tur
 from roster_collector.fleet.alerts.events import oldest_needed_event
 from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables import facts
 from roster_collector.store.tables.access import sessions, sign_in_links
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import (
     alerts,
+    builds,
     events,
     evidence,
     installs,
     reports,
+    servers,
     sightings,
     tool_lists,
 )
@@ -90,6 +93,21 @@ def _removed_installs(_: Transaction, before: int) -> Condition:
     return removed & ~cited & ~_has_history(installs.c.id)
 
 
+def _bygone_readings(_: Transaction, before: int) -> Condition:
+    """Code that no laptop has, and that no decision names, is compared with nothing."""
+    reading = facts.readings.c
+    present = sa.select(builds.c.sha256).where(builds.c.devices > 0)
+    decided = sa.exists().where(servers.c.review.contains(reading.sha256))
+    lately = sa.exists().where(
+        facts.readers.c.reading_id == reading.id, facts.readers.c.at >= before
+    )
+    return ~lately & reading.sha256.not_in(present) & ~decided
+
+
+def _unnamed(key: sa.Column[str], naming: sa.Column[str]) -> Callable[..., Condition]:
+    return lambda _, before: ~sa.exists().where(naming == key)
+
+
 def _has_history(install_id: sa.ColumnElement[int]) -> Condition:
     return sa.exists().where(sightings.c.install_id == install_id)
 
@@ -102,6 +120,15 @@ _RULES: tuple[tuple[sa.Table, str | None, Callable[..., Condition]], ...] = (
     (sightings, "history", _ended_spans),
     (evidence, "evidence", _resolved_evidence),
     (installs, "history", _removed_installs),
+    (facts.readings, "history", _bygone_readings),
+    (facts.readers, None, _unnamed(facts.readers.c.reading_id, facts.readings.c.id)),
+    (facts.reading_parts, None, _unnamed(facts.reading_parts.c.reading_id, facts.readings.c.id)),
+    (facts.fact_sets, None, _unnamed(facts.fact_sets.c.id, facts.reading_parts.c.fact_set_id)),
+    (
+        facts.dependency_lists,
+        None,
+        _unnamed(facts.dependency_lists.c.id, installs.c.dependency_list_id),
+    ),
     (sessions, None, lambda _, before: sessions.c.started_at <= before - SESSION_SECONDS),
     (sign_in_links, None, lambda _, before: sign_in_links.c.expires_at <= before),
 )
@@ -110,7 +137,7 @@ _RULES: tuple[tuple[sa.Table, str | None, Callable[..., Condition]], ...] = (
 def _delete(
     database: Database, table: sa.Table, spent: Callable[[Transaction], Condition]
 ) -> Iterator[int]:
-    (key,) = table.primary_key
+    key = next(iter(table.primary_key))
     rest: Condition = sa.true()
     while True:
         with database.read() as tx:

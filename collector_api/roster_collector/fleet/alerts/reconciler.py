@@ -135,6 +135,7 @@ class Reconciler:
                 "rank": rank(item.severity, item.reason),
                 "kind": item.kind,
                 "cause": item.cause,
+                "news": item.news or item.cause,
                 "sticky": item.sticky,
                 "severity": item.severity,
                 "reason": item.reason,
@@ -174,6 +175,8 @@ class Reconciler:
         rows = [
             row | {"alert_id": current[key]["id"]} for key in pending for row in pending[key].added
         ]
+        for row in rows:
+            del row["news"]
         tx.execute_many(_INSERT_ROW, rows)
 
         news = []
@@ -234,12 +237,12 @@ class Reconciler:
         unheard = [
             row
             for row in change.added
-            if row["severity"] in URGENT and row["state"] == State.OPEN and row["cause"] not in told
+            if row["severity"] in URGENT and row["state"] == State.OPEN and row["news"] not in told
         ]
         flooding = len(announced) >= MAX_ANNOUNCED and announced[-1][1] > now - _QUIET_SECONDS
         if not unheard or flooding or self._hushed:
             return after, None
-        causes = dict.fromkeys(row["cause"] for row in unheard)
+        causes = dict.fromkeys(row["news"] for row in unheard)
         after["announced"] = [*announced, *([cause, now] for cause in causes)][-MAX_ANNOUNCED:]
         return after, min(unheard, key=lambda row: row["rank"])
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +12,9 @@ from roster_collector.rules.model import Tracked
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import devices, installs, tool_lists
+from roster_collector.store.tables.facts import dependency_lists
 from roster_inventory.codec import encode, parse
+from roster_inventory.records.code import Dependency
 from roster_inventory.records.install import Install
 from roster_inventory.records.tools import ToolList
 
@@ -23,13 +25,25 @@ _REMEMBERED = Prepared(
         installs.c.device_id == sa.bindparam("device")
     )
 )
-_TRACKED = sa.select(installs.c.id, installs.c.tracked, installs.c.tool_list_ids)
+_TRACKED = sa.select(
+    installs.c.id, installs.c.tracked, installs.c.tool_list_ids, installs.c.dependency_list_id
+)
 _BY_IDS = Prepared(_TRACKED.where(installs.c.id.in_(sa.bindparam("ids", expanding=True))))
 _LISTS = Prepared(
     sa.select(tool_lists).where(tool_lists.c.id.in_(sa.bindparam("ids", expanding=True)))
 )
+_TREES = Prepared(
+    sa.select(dependency_lists).where(
+        dependency_lists.c.id.in_(sa.bindparam("ids", expanding=True))
+    )
+)
 _INSERT = Prepared(installs.insert().returning(installs.c.id))
 _UPDATE = Prepared(installs.update().where(installs.c.id == sa.bindparam("install")))
+
+
+@dataclass(frozen=True)
+class _Tree:
+    dependencies: tuple[Dependency, ...]
 
 
 def remembered(tx: Transaction, device_id: str) -> list[Remembered]:
@@ -60,10 +74,16 @@ def present_installs(
 
 
 def install_row(tx: Transaction, server_id: str, tracked: Tracked, digest: str) -> dict[str, Any]:
-    """The columns that a report sets. Tool lists are stored apart, once for the fleet."""
+    """The columns that a report sets. Lists of tools and dependencies are stored once, apart."""
     install, fingerprint = tracked.install, tracked.fingerprint
     list_ids = _store_lists(tx, install.tool_lists)
     stored = replace(tracked, install=replace(install, tool_lists=())) if list_ids else tracked
+    tree_id = None
+    if install.artifact and install.artifact.dependencies:
+        tree = encode(_Tree(install.artifact.dependencies))
+        tree_id = hashlib.sha256(tree).hexdigest()[:32]
+        tx.insert_missing(dependency_lists, [{"id": tree_id, "document": tree.decode()}])
+        stored = _depending(stored, ())
     return {
         "present": True,
         "name": install.name,
@@ -76,6 +96,7 @@ def install_row(tx: Transaction, server_id: str, tracked: Tracked, digest: str) 
         "digest": digest,
         "tracked": encode(stored).decode(),
         "tool_list_ids": " ".join(list_ids),
+        "dependency_list_id": tree_id,
     }
 
 
@@ -102,13 +123,23 @@ def _parse(tx: Transaction, rows: Sequence[sa.Row[Any]]) -> dict[int, Tracked]:
     wanted = {list_id for row in rows for list_id in row.tool_list_ids.split()}
     found = tx.run_over(_LISTS, "ids", wanted)
     lists = {row.id: parse(ToolList, row.document) for row in found}
+    found = tx.run_over(_TREES, "ids", {row.dependency_list_id for row in rows} - {None})
+    trees = {row.id: parse(_Tree, row.document).dependencies for row in found}
     result = {}
     for row in rows:
         tracked = parse(Tracked, row.tracked)
         if own := tuple(lists[list_id] for list_id in row.tool_list_ids.split()):
             tracked = replace(tracked, install=replace(tracked.install, tool_lists=own))
+        if row.dependency_list_id:
+            tracked = _depending(tracked, trees[row.dependency_list_id])
         result[row.id] = tracked
     return result
+
+
+def _depending(tracked: Tracked, dependencies: tuple[Dependency, ...]) -> Tracked:
+    artifact = tracked.install.artifact
+    artifact = artifact and replace(artifact, dependencies=dependencies)
+    return replace(tracked, install=replace(tracked.install, artifact=artifact))
 
 
 def _store_lists(tx: Transaction, lists: Iterable[ToolList]) -> list[str]:

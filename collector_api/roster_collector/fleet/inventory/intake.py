@@ -11,10 +11,12 @@ from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.fleet.alerts.reconciler import Reconciler, Row, Subject, held_by_install
 from roster_collector.fleet.inventory import installs
 from roster_collector.fleet.inventory.builds import move_builds
+from roster_collector.fleet.inventory.dependencies import meet_dependencies
 from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.risk_queue import note_changes, with_carried
 from roster_collector.fleet.inventory.servers import count_devices, meet_servers, save_review
 from roster_collector.fleet.inventory.sightings import History, facts
+from roster_collector.fleet.inventory.verdicts import with_verdicts
 from roster_collector.rules.conditions import conditions
 from roster_collector.rules.context import Context, Judge
 from roster_collector.rules.drift import drift
@@ -104,6 +106,10 @@ class _Intake:
     def update(self, item: Match, digest: str) -> None:
         before = self.before[item.same.id] if item.same else None
         self._adopt(item.server_id, remember(before, item.install, self.tx.now))
+        new, old = item.install.artifact, before.install.artifact if before else None
+        if new and new.dependencies != (old.dependencies if old else ()):
+            server = self.servers[item.server_id]
+            self.servers[server.id] = meet_dependencies(self.tx, server, new.dependencies)
         context = Context(
             server=self.servers[item.server_id],
             person=self.device.person,
@@ -112,6 +118,7 @@ class _Intake:
             judge=self.judge,
         )
         after, events = advance(before, item.install, context)
+        after, events = with_verdicts(self.tx, self.device.id, before, after, events, context)
         row = installs.install_row(self.tx, item.server_id, after, digest)
         if item.same:
             install_id = item.same.id

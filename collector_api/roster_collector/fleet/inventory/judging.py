@@ -13,6 +13,7 @@ from roster_audit.tools.client import outline
 from roster_audit.triage import effort, poisoned, writes
 from roster_collector.rules.advisories import Advisory, Verdict, covering, package_key
 from roster_collector.rules.context import DEFERRED, Judged, Triaged
+from roster_inventory.codec import parse
 from roster_inventory.records.install import Package
 from roster_inventory.records.tools import Tool, ToolList
 
@@ -75,7 +76,8 @@ class CachingJudge:
         if not stored or package is None:
             return ()
         name = package_key(package.ecosystem, package.name)
-        return _covering(stored, package.ecosystem, name, version)
+        its = _by_package(stored).get((package.ecosystem, name))
+        return _covering(its, package.ecosystem, name, version) if its else ()
 
     def afford(self, texts: Sequence[str]) -> bool:
         """Pay for judging all of these."""
@@ -94,6 +96,15 @@ class CachingJudge:
 
 # For work that no report waits for.
 UNLIMITED = CachingJudge()
+
+
+@lru_cache(maxsize=256)
+def _by_package(stored: tuple[str, ...]) -> dict[tuple[str, str], tuple[str, ...]]:
+    found: dict[tuple[str, str], tuple[str, ...]] = {}
+    for text in stored:
+        item = parse(Advisory, text)
+        found[item.ecosystem, item.package] = (*found.get((item.ecosystem, item.package), ()), text)
+    return found
 
 
 def _texts(one: ToolList) -> list[str]:

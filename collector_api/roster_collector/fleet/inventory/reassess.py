@@ -1,5 +1,7 @@
 """Work out conditions afresh, after a decision or the clock changed what installs are judged by."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
@@ -18,8 +20,12 @@ def reassess_server(tx: Transaction, server: Server, judge: Judge = UNLIMITED) -
     _reassess(tx, installs.c.server_id == server.id, judge)
 
 
-def reassess_device(tx: Transaction, device_id: str, judge: Judge = UNLIMITED) -> None:
-    _reassess(tx, installs.c.device_id == device_id, judge)
+def reassess_device(
+    tx: Transaction, device_id: str, judge: Judge = UNLIMITED, only: Collection[str] | None = None
+) -> None:
+    """`only` names the servers to keep to."""
+    which = sa.true() if only is None else installs.c.server_id.in_(only)
+    _reassess(tx, (installs.c.device_id == device_id) & which, judge)
 
 
 def _reassess(tx: Transaction, which: sa.ColumnElement[bool], judge: Judge) -> None:

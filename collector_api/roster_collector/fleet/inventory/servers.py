@@ -8,6 +8,7 @@ from functools import lru_cache
 import sqlalchemy as sa
 
 from roster_collector.fleet.inventory.advisories import advisories_for
+from roster_collector.fleet.inventory.dependencies import dependency_advisories
 from roster_collector.rules.matching import Match
 from roster_collector.rules.model import MAX_KEY, Review, Server
 from roster_collector.rules.rate_limit import RateLimits
@@ -70,13 +71,13 @@ def meet_servers(
 
 
 def advisories_of(tx: Transaction, server_id: str) -> tuple[str, ...]:
-    """Those for its package, or for every bridge that leads to it, in a fixed order."""
+    """Those for its package, its dependencies and every bridge to it, in a fixed order."""
     packages = sa.union(
         sa.select(servers.c.ecosystem, servers.c.package).where(servers.c.id == server_id),
         sa.select(bridges.c.ecosystem, bridges.c.package).where(bridges.c.server_id == server_id),
     )
     found = [advisories_for(tx, row.ecosystem, row.package) for row in tx.execute(packages).all()]
-    return tuple(sorted(set().union(*found)))
+    return tuple(sorted(set(dependency_advisories(tx, server_id)).union(*found)))
 
 
 def save_review(tx: Transaction, server: Server) -> None:

@@ -18,6 +18,7 @@ from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.model import Evidence, Server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import evidence, installs, servers, sightings
+from roster_collector.store.tables.facts import server_dependencies
 from roster_collector.values import iso
 from roster_inventory.codec import parse
 from roster_inventory.records.install import Package
@@ -33,10 +34,11 @@ def flag_fleet(database: Database) -> int:
     The work is found by comparing, so a run that was cut off is finished by the next.
     """
     named = sa.select(servers.c.id, servers.c.advisories)
+    depends = sa.exists().where(server_dependencies.c.server_id == servers.c.id)
     with database.read() as tx:
         stale = [
             row
-            for row in tx.execute(named.where(servers.c.package.is_not(None))).all()
+            for row in tx.execute(named.where(servers.c.package.is_not(None) | depends)).all()
             if advisories_of(tx, row.id) != tuple(json.loads(row.advisories))
         ]
     for row in stale:

@@ -177,6 +177,7 @@ installs = sa.Table(
     # See `rules.model.Tracked`.
     required("tracked", Text),
     required("tool_list_ids", Text),
+    optional("dependency_list_id", Text, index=True),
     sa.Index(None, "server_id", "present", "id"),
     sqlite_autoincrement=True,
 )

@@ -11,6 +11,7 @@ from starlette.routing import Route
 
 from roster_collector.ingest.calls import MAX_BATCH_BYTES, receive_calls
 from roster_collector.ingest.enrolment import MAX_ENROLMENT_BYTES, enrol, rotate
+from roster_collector.ingest.facts import MAX_FACTS_BYTES, receive_facts
 from roster_collector.ingest.policy import Publisher
 from roster_collector.ingest.refusals import RefusedError
 from roster_collector.ingest.reports import receive
@@ -20,6 +21,7 @@ from roster_collector.web.devices.admission import Admission
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE
 from roster_inventory.records.policy import POLICY_ROUTE
+from roster_inventory.records.reading import FACTS_ROUTE
 from roster_inventory.records.report import ENROLL_ROUTE, MAX_BODY_BYTES, REPORT_ROUTE, ROTATE_ROUTE
 
 _GZIP_FRAME = 16 + zlib.MAX_WBITS
@@ -39,6 +41,7 @@ def device_routes(database: Database) -> list[Route]:
             lambda *got: keyed(policy.announcing(receive(database, *got))),
             MAX_BODY_BYTES,
         ),
+        route(FACTS_ROUTE, lambda body, _: receive_facts(database, body), MAX_FACTS_BYTES),
         route(CALLS_ROUTE, lambda body, _: receive_calls(database, body), MAX_BATCH_BYTES),
         route(POLICY_ROUTE, lambda body, _: policy.hand_over(body), MAX_ENROLMENT_BYTES),
         route(ENROLL_ROUTE, lambda body, _: keyed(enrol(database, body, key)), MAX_ENROLMENT_BYTES),

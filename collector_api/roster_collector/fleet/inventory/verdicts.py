@@ -1,0 +1,160 @@
+"""Give changes of code their verdict: as they are reported, and again as more is read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from roster_collector.fleet.alerts.reconciler import (
+    MAX_SUMMARY,
+    Reconciler,
+    Row,
+    Subject,
+    held_by_install,
+    unresolved_alerts,
+)
+from roster_collector.fleet.inventory import installs as stored
+from roster_collector.fleet.inventory.readings import held, known_of, own_reading, tools_of
+from roster_collector.fleet.inventory.reassess import reassess_device
+from roster_collector.fleet.inventory.risk_queue import mark_due
+from roster_collector.fleet.inventory.servers import load_servers
+from roster_collector.rules.alert_kinds import URGENT, State, rank
+from roster_collector.rules.code_change import awaiting, code_change, explained_change, weighed
+from roster_collector.rules.context import Context, Judge
+from roster_collector.rules.model import Code, Detail, Evidence, Server, Tracked
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import builds, evidence, installs
+from roster_collector.values import brief
+from roster_inventory.codec import parse
+from roster_inventory.records.reading import FROM_CODE
+
+_OF_CODE = ("silent-upgrade", "same-version", "dependencies")
+
+
+def with_verdicts(
+    tx: Transaction,
+    device_id: str,
+    before: Tracked | None,
+    after: Tracked,
+    events: list[Evidence],
+    context: Context,
+) -> tuple[Tracked, list[Evidence]]:
+    """Add to the result of `tracking.advance` what has been read of the install's code."""
+    old, new = before.install.artifact if before else None, after.artifact
+    weighable = [e for e in events if e.kind == "rug-pull" and e.reason in _OF_CODE]
+    if new is None or (old and Code.of(old) == Code.of(new) and not weighable):
+        return replace(after, upgrade=before.upgrade if before else None), events
+    after = _with_tools(tx, device_id, replace(after, upgrade=None))
+    change = code_change(before, after, context)
+    if change is None or context.is_developer_of(after.install):
+        return after, events
+    known = known_of(tx, change, device_id)
+    if weighable:
+        return after, [weighed(awaiting(e, change), known) if e in weighable else e for e in events]
+    after = replace(after, upgrade=change)
+    return after, [*events, *filter(None, [explained_change(after, context.server.label, known)])]
+
+
+def servers_with(tx: Transaction, device_id: str, sha256: str) -> list[str]:
+    """Those of a device's servers that have had these own files, on any laptop."""
+    its = sa.select(installs.c.server_id).where(installs.c.device_id == device_id)
+    query = sa.select(builds.c.server_id).where(
+        builds.c.server_id.in_(its), builds.c.sha256 == sha256
+    )
+    return list(tx.execute(query.distinct()).scalars())
+
+
+def apply_reading(
+    reconciler: Reconciler, device_id: str, server_ids: Collection[str], sha256: str, judge: Judge
+) -> None:
+    """Bring one laptop's installs and evidence up to date with its reading of `sha256`."""
+    tx, retooled = reconciler.tx, False
+    servers = load_servers(tx, server_ids)
+    query = sa.select(installs.c.id, installs.c.server_id, installs.c.present).where(
+        installs.c.device_id == device_id, installs.c.server_id.in_(server_ids)
+    )
+    rows = tx.execute(query).all()
+    ids = [row.id for row in rows]
+    # Also what a person has answered: they did not know what the code had gained.
+    _weigh_again(
+        reconciler, _citing(tx, sha256, evidence.c.install_id.in_(ids)), dict(_pairs(rows))
+    )
+    reconciler.flush()
+    tracked, holding = stored.load_tracked(tx, ids), held_by_install(tx, ids)
+    for row in rows:
+        before = tracked[row.id]
+        if item := _explained(tx, device_id, servers[row.server_id], before, sha256):
+            reconciler.record(Subject(row.server_id, device_id, row.id), holding[row.id], [item])
+        if row.present and (after := _with_tools(tx, device_id, before)) != before:
+            values = stored.install_row(tx, row.server_id, after, "")
+            stored.update_installs(tx, {row.id: {"tool_list_ids": values["tool_list_ids"]}})
+            retooled = True
+    reconciler.flush()
+    if retooled:
+        reassess_device(tx, device_id, judge, server_ids)
+        mark_due(tx, device_id)
+
+
+def rejudge(reconciler: Reconciler, server_ids: Collection[str], sha256: str = "") -> None:
+    """Weigh again the unanswered changes of these servers, or those that involve one digest."""
+    tx = reconciler.tx
+    for alert in unresolved_alerts(tx, server_ids):
+        if alert.kind == "rug-pull":
+            rows = _citing(
+                tx, sha256, evidence.c.alert_id == alert.id, evidence.c.state != State.RESOLVED
+            )
+            _weigh_again(reconciler, rows, {row.install_id: alert.server_id for row in rows})
+    reconciler.flush()
+
+
+def _pairs(rows: Sequence[Row]) -> list[tuple[int, str]]:
+    return [(row.id, row.server_id) for row in rows]
+
+
+def _citing(tx: Transaction, sha256: str, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
+    cites = evidence.c.kind == "rug-pull", evidence.c.detail.contains(sha256)
+    return tx.execute(sa.select(evidence).where(*where, *cites).order_by(evidence.c.id)).all()
+
+
+def _weigh_again(reconciler: Reconciler, rows: Sequence[Row], server_of: dict[int, str]) -> None:
+    # An answered row that was raised since has a successor, which speaks for it.
+    for row in {(row.install_id, row.cause): row for row in rows}.values():
+        detail = parse(Detail, row.detail)
+        if detail.code is None:
+            continue
+        fields = ("kind", "reason", "severity", "summary", "cause", "sticky")
+        was = Evidence(**{name: getattr(row, name) for name in fields}, detail=detail)
+        item = weighed(was, known_of(reconciler.tx, detail.code, row.device_id))
+        if (item.severity, brief(item.summary, MAX_SUMMARY)) == (row.severity, row.summary):
+            continue
+        if row.severity in URGENT and detail.gains and not item.news:
+            continue
+        worse = rank(item.severity, item.reason) < row.rank or not detail.gains
+        reopens = bool(item.news) and worse
+        if row.state != State.RESOLVED:
+            reconciler.drop(server_of[row.install_id], row)
+        elif not reopens:
+            continue
+        subject = Subject(server_of[row.install_id], row.device_id, row.install_id)
+        reconciler.add(subject, item, like=None if reopens else row)
+
+
+def _explained(
+    tx: Transaction, device_id: str, server: Server, tracked: Tracked, sha256: str
+) -> Evidence | None:
+    change = tracked.upgrade
+    if change and sha256 in (change.new.sha256, change.approved, change.old and change.old.sha256):
+        return explained_change(tracked, server.label, known_of(tx, change, device_id))
+    return None
+
+
+def _with_tools(tx: Transaction, device_id: str, tracked: Tracked) -> Tracked:
+    """Only this laptop's reading gives its tools. Until that comes, the last one stands."""
+    artifact = tracked.artifact
+    mine = artifact and own_reading(held(tx, artifact.sha256, device_id), Code.of(artifact))
+    if not mine:
+        return tracked
+    lists = [each for each in tracked.install.tool_lists if each.source != FROM_CODE]
+    if tools := tools_of(tx, mine.id):
+        lists.append(replace(tools, source=FROM_CODE))
+    return replace(tracked, install=replace(tracked.install, tool_lists=tuple(lists)))

@@ -1,0 +1,47 @@
+"""Take one signed reading, and give the changes that waited for it their verdict."""
+
+from roster_collector.fleet.alerts.reconciler import Reconciler
+from roster_collector.fleet.inventory.devices import update_device
+from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
+from roster_collector.fleet.inventory.readings import store_reading
+from roster_collector.fleet.inventory.verdicts import apply_reading, rejudge, servers_with
+from roster_collector.ingest.enrolment import admitted
+from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
+from roster_collector.rules.rate_limit import RateLimits
+from roster_collector.store.database import Database
+from roster_inventory.codec import parse
+from roster_inventory.records.reading import FACTS_TYPE, MAX_READING_BYTES, Reading, ReadingReceipt
+from roster_signing.dsse import Envelope, verified_payload
+from roster_signing.keys import PublicKey
+
+# Base64 makes the body a third larger.
+MAX_FACTS_BYTES = MAX_READING_BYTES * 3 // 2
+# What a reading is charged however short it is, since weighing evidence again is work too.
+_OVERHEAD = 50_000
+
+
+def receive_facts(database: Database, body: bytes) -> ReadingReceipt:
+    with refusing_bad_input():
+        envelope = Envelope.from_json(body)
+        with database.read() as tx:
+            signer = admitted(tx, envelope.signatures[0].keyid)
+        if wait := RateLimits(signer.spent, tx.now).wait("facts"):
+            raise RefusedError("rate-limited", "this device sends too many facts", retry_after=wait)
+        payload = verified_payload(envelope, PublicKey(signer.public_key), FACTS_TYPE)
+        reading = parse(Reading, payload)
+    with database.ingest() as tx:
+        device = admitted(tx, signer.id, lock=True)
+        limits = RateLimits(device.spent, tx.now)
+        limits.spend("facts", len(payload) + _OVERHEAD)
+        server_ids = servers_with(tx, device.id, reading.sha256)
+        tx.lock_servers(server_ids)
+        new, first = store_reading(tx, device.id, reading)
+        reconciler = Reconciler(tx, hushed=limits.left("alarms") < 1)
+        if new and server_ids:
+            judge = CachingJudge(PER_REPORT)
+            apply_reading(reconciler, device.id, server_ids, reading.sha256, judge)
+        if first and server_ids:
+            rejudge(reconciler, server_ids, reading.sha256)
+        limits.spend("alarms", reconciler.interrupted)
+        update_device(tx, device.id, spent=limits.stored())
+    return ReadingReceipt(new=new)

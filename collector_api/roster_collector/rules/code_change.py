@@ -1,0 +1,116 @@
+"""That bytes changed is the trigger. What the code gained sets the severity."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from roster_audit.code.verdict import Verdict
+from roster_collector.rules.code import rug_pull
+from roster_collector.rules.context import Context
+from roster_collector.rules.model import Code, CodeChange, Detail, Evidence, Tracked
+from roster_collector.values import brief
+from roster_inventory.records.fields import SEVERITIES, Severity
+
+# Reasons that are medium only for want of a verdict.
+_MAY_BE_ROUTINE = ("silent-upgrade", "dependencies")
+_IN_SUMMARY, _IN_DETAIL = 3, 50
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the readings so far say of a change."""
+
+    # The worst that any of them shows.
+    verdict: Verdict | None = None
+    # Whether the laptop itself has read all of the new code, and the old code's facts are known.
+    complete: bool = False
+
+
+def code_change(before: Tracked | None, after: Tracked, context: Context) -> CodeChange | None:
+    """What to compare the install's code with: the approved build, else its last."""
+    new, old = after.artifact, before.install.artifact if before else None
+    if new is None:
+        return None
+    approval, approved = context.approval, ""
+    if approval and approval.fingerprints:
+        covered = [each.sha256 for each in (new, old) if each and approval.covers(each)]
+        nearest = max(
+            reversed(approval.fingerprints),
+            key=lambda known: (
+                known.platform_tag == new.platform_tag,
+                known.version == new.version,
+            ),
+        )
+        approved = covered[0] if covered else nearest.sha256
+    if not (old or approved):
+        return None
+    # What an approved build gained over an earlier one has been accepted.
+    accepted = old and approved == new.sha256 != old.sha256
+    return CodeChange(
+        old=Code.of(old) if old and not accepted else None,
+        new=Code.of(new),
+        approved=approved,
+        approved_at=approval.at if approval else 0,
+    )
+
+
+def awaiting(item: Evidence, change: CodeChange) -> Evidence:
+    """The evidence, with all that `weighed` needs now and whenever more has been read."""
+    routine = item.reason in _MAY_BE_ROUTINE and item.severity == "medium"
+    change = replace(change, floor="low" if routine else item.severity, summary=item.summary)
+    return replace(item, detail=replace(item.detail or Detail(), code=change))
+
+
+def weighed(item: Evidence, known: Known) -> Evidence:
+    assert item.detail and item.detail.code  # noqa: S101 - it has been through `awaiting`
+    change, verdict = item.detail.code, known.verdict
+    gains = [gain for gain in verdict.gains if gain.severity != "low"] if verdict else []
+    severity = _worst(
+        change.floor, verdict.severity if verdict else "low", "low" if known.complete else "medium"
+    )
+    lines = [brief(gain.text, 300) for gain in gains[:_IN_DETAIL]]
+    if gains:
+        more = f"; and {len(gains) - _IN_SUMMARY} more" * (len(gains) > _IN_SUMMARY)
+        summary = f"{brief(change.summary, 250)} New: {'; '.join(lines[:_IN_SUMMARY])}{more}."
+    elif known.complete:
+        summary = f"{brief(change.summary, 900)} Nothing new found in the code."
+    else:
+        summary = change.summary
+    grave = sorted(
+        {(g.fact.role, g.fact.value, g.fact.digest) for g in gains if g.severity == "high"}
+    )
+    return replace(
+        item,
+        severity=severity,
+        summary=summary,
+        # Laptops differ in their dependencies, but one bad line is one piece of news.
+        news=f"gains {hashlib.sha256(repr(grave).encode()).hexdigest()[:16]}" if grave else "",
+        detail=replace(item.detail, gains=tuple(lines), read=known.complete),
+    )
+
+
+def explained_change(tracked: Tracked, label: str, known: Known) -> Evidence | None:
+    """An edit or an approval explains new bytes, but not a fact that honest code seldom gains."""
+    change = tracked.upgrade
+    if not (change and known.verdict and known.verdict.severity == "high"):
+        return None
+    cause = change.new.sha256
+    if change.approved == change.new.sha256:
+        reason, cause = "dependencies", change.new.dependencies or cause
+        summary = f"{label} {tracked.fingerprint} has other dependencies than were approved."
+    else:
+        reason, summary = "chosen-upgrade", f"An entry now asks for {label} {tracked.fingerprint}."
+    return weighed(awaiting(rug_pull(reason, "high", summary, cause, []), change), known)
+
+
+def worst_verdict(verdicts: Sequence[Verdict]) -> Verdict | None:
+    """One reading never lowers, nor hides, what another shows."""
+    if not verdicts:
+        return None
+    gains = {gain.text: gain for verdict in verdicts for gain in verdict.gains}
+    ranked = sorted(gains.values(), key=lambda gain: -SEVERITIES.index(gain.severity))
+    return Verdict(_worst(*(verdict.severity for verdict in verdicts)), tuple(ranked))
+
+
+def _worst(*severities: Severity) -> Severity:
+    return max(severities, key=SEVERITIES.index)

@@ -35,7 +35,7 @@ CHANGES = {
     "dependency churn": (
         npm("notes", artifact=MOVED | {"changed_dependencies": {"zod": "3.0 -> 3.1"}}),
         "dependencies",
-        "low",
+        "medium",
     ),
     "edited dependency": (
         npm("notes", artifact=MOVED | {"changed_dependencies": {"zod": "3.0 -> 3.0"}}),
@@ -83,7 +83,7 @@ def test_unreadable_dependencies_do_not_wipe_their_baseline(fleet):
     ana = fleet.enrol("ana")
     for fields in ({}, {"dependencies_sha256": None}, MOVED):
         ana.report(npm("notes", artifact=fields))
-    assert verdict(fleet) == [("dependencies", "low")]
+    assert verdict(fleet) == [("dependencies", "medium")]
 
 
 def test_it_never_resolves_by_itself(fleet):

@@ -131,7 +131,7 @@ URGENT: tuple[Severity, ...] = ("high", "critical")
 RUG_PULL_REASONS = {
     "same-version": (
         "Other bytes under one version, or a package that fails its own manifest",
-        "High. Medium for a local script or project",
+        "High. Medium for a local script or project that gains nothing grave",
     ),
     "tools": (
         "A tool or the server's instructions, as a client cached them",
@@ -143,11 +143,15 @@ RUG_PULL_REASONS = {
     ),
     "silent-upgrade": (
         "The version, with no edit to the spec",
-        "Medium. High if it adds an install script or contradicts a pin",
+        "By what the code gained. High if it adds an install script or contradicts a pin",
+    ),
+    "chosen-upgrade": (
+        "An edit chose the version, but its code gains what honest releases seldom do",
+        "High",
     ),
     "dependencies": (
         "Only the dependencies",
-        "Low. High if one has other bytes under the same version",
+        "By what the code gained. High if one has other bytes under the same version",
     ),
 }
 _REASONS = tuple(RUG_PULL_REASONS)

@@ -71,7 +71,7 @@ def weighed(item: Evidence, known: Known) -> Evidence:
     lines = [brief(gain.text, 300) for gain in gains[:_IN_DETAIL]]
     if gains:
         more = f"; and {len(gains) - _IN_SUMMARY} more" * (len(gains) > _IN_SUMMARY)
-        summary = f"{brief(change.summary, 250)} New: {'; '.join(lines[:_IN_SUMMARY])}{more}."
+        summary = f"{brief(change.summary, 180)} New: {'; '.join(lines[:_IN_SUMMARY])}{more}."
     elif known.complete:
         summary = f"{brief(change.summary, 900)} Nothing new found in the code."
     else:

@@ -1,6 +1,6 @@
 """Parse hostile code in a child that is given bytes and can reach nothing else.
 
-A request is a line of JSON, `[name, size]`, and then the bytes. An answer is a line of JSON.
+A request is a line of JSON, `[name, size, *more]`, and then the bytes. An answer is a line of JSON.
 """
 
 import json
@@ -37,13 +37,13 @@ class NoWorkerError(OSError):
 
 
 class Worker:
-    """Runs `function(name, data)`, whose result must survive JSON. For one thread at a time.
+    """Runs `function(name, data, *more)`, whose result must survive JSON. For one thread at a time.
 
     The child can open no file once it is confined, so the function's module must import all that
     it needs at its top.
     """
 
-    def __init__(self, function: Callable[[str, bytes], Any], limits: Limits | None = None) -> None:
+    def __init__(self, function: Callable[..., Any], limits: Limits | None = None) -> None:
         self._function = [function.__module__, function.__qualname__]
         self._limits = limits or Limits()
         self._child: subprocess.Popen[bytes] | None = None
@@ -60,12 +60,12 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def read(self, name: str, data: bytes) -> Any:
+    def read(self, name: str, data: bytes, *more: object) -> Any:
         """Raises `UnreadFileError`, or `NoWorkerError`."""
         if len(data) > self._limits.file_bytes:
             raise UnreadFileError(name, f"over the limit of {self._limits.file_bytes >> 20} MiB")
         child = self._child or self._start()
-        answer = self._ask(child, json.dumps([name, len(data)]).encode() + b"\n", data)
+        answer = self._ask(child, json.dumps([name, len(data), *more]).encode() + b"\n", data)
         if answer is None:
             raise UnreadFileError(name, self._cause_of_death(self.close()))
         if "result" not in answer:

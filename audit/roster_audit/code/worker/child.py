@@ -27,13 +27,13 @@ def main() -> None:
     confine(limits)
     _answer()
     while line := requests.readline():
-        name, size = json.loads(line)
+        name, size, *more = json.loads(line)
         if sys.platform != "win32":
             # Nothing handles the signal, so it ends a parser that never returns to Python.
             signal.setitimer(signal.ITIMER_PROF, limits.seconds)
         data = requests.read(size)
         try:
-            _answer(result=function(name, data))
+            _answer(result=function(name, data, *more))
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
         except Exception:

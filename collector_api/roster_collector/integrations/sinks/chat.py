@@ -8,7 +8,7 @@ from roster_collector.integrations.sinks.notices import MAX_DEVICES, Notice
 from roster_collector.values import Document, brief
 
 # Keeps a full notice within Slack's 3,000 characters a section and Teams' 28 KB a message.
-_MAX_SUMMARY = 400
+_MAX_SUMMARY = 460
 
 
 class _Entry(NamedTuple):

@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from population import SERVERS, entries, install, label, ordinary_change
 
-from roster_collector.admin.review.approvals import accept_baseline
+from roster_collector.admin.review.baselines import accept_baseline
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.integrations.sinks.dispatcher import deliver_due
 from roster_collector.integrations.sinks.sinks import add_sink

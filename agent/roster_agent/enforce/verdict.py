@@ -33,15 +33,18 @@ def server_violation(
         return "ownerless"
     if rule.approved_until <= now:
         return "unapproved"
-    awaited = "*" in rule.awaited or subject.pinned_version in rule.awaited
     if artifact:
         sound = artifact.integrity != "modified" or artifact.sha256 in rule.named
-        return None if sound and (awaited or artifact.sha256 in rule.digests) else "changed-code"
+        known = rule.dependencies is None or artifact.dependencies_sha256 in (
+            None,
+            *rule.dependencies,
+        )
+        return None if sound and known and artifact.sha256 in rule.digests else "changed-code"
     if image in rule.digests:
         return None
     if subject.pinned_version and subject.pinned_version not in rule.versions:
         return "changed-code"
-    return "unverified-code" if started and not awaited else None
+    return "unverified-code" if started else None
 
 
 def is_approved_tool(rule: ServerRule, name: str, listed: Collection[str]) -> bool:

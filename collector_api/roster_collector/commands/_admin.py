@@ -19,6 +19,7 @@ STYLES = {
     "unpinned": "yellow",
     "ownerless": "magenta",
     "approved": "green",
+    "changed": "yellow",
 }
 
 

@@ -8,7 +8,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import counted
-from roster_collector.admin.review.approvals import BASELINE_STAGES, accept_baseline
+from roster_collector.admin.review.baselines import BASELINE_STAGES, accept_baseline
 from roster_collector.commands._admin import actor
 from roster_collector.store.database import open_database
 
@@ -26,10 +26,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    done = 0
+    done = total = 0
     with open_database() as database:
-        for done, total in accept_baseline(database, actor(), args.reason, args.days):
-            if done % 50 == 0:
-                print(f"{done:,} of {total:,} servers...", file=sys.stderr)
+        steps = accept_baseline(database, actor(), args.reason, args.days)
+        for total, (done, left) in enumerate(steps, 1):  # noqa: B007 - the last is printed
+            if total % 50 == 0:
+                print(f"{total:,} of {total + left:,} servers...", file=sys.stderr)
     stages = ", ".join(f"{days:g}" for days in sorted(args.days))
     print(f"Accepted {counted(done, 'server')} as a baseline. Reviews fall due in {stages} days.")
+    if total > done:
+        print(f"Left {counted(total - done, 'server')} unreviewed, as blocked or in doubt.")

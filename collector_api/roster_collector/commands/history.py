@@ -64,6 +64,10 @@ def _print(spans: Iterator[Document]) -> None:
         print("No laptop has reported that.")
         return
     print_table((*_COLUMNS, "Credentials"), map(_row, shown), unbroken=("From", "To", "Digest"))
+    for span in shown:
+        if span["edit"]:
+            where = f"{span['label']} on {span['hostname']}, from {span['started_at']}"
+            print(printable(f"The entry for {where}, was edited: {span['edit']}"))
     count, devices, credentials = 0, set(), set()
     for span in chain(shown, spans):
         count += 1

@@ -5,26 +5,14 @@ from datetime import UTC, datetime
 
 from roster_collector.rules.advisories import evidence_of, in_dependency
 from roster_collector.rules.context import Context
+from roster_collector.rules.coverage import blocking, unapproved_parts
 from roster_collector.rules.gate import outside_terms
-from roster_collector.rules.model import Block, Evidence, Tracked
+from roster_collector.rules.model import Evidence, Tracked
 from roster_collector.rules.risk import risky_access, tool_risk
 from roster_collector.values import brief
 from roster_inventory.records.install import Package
 
 Rule = Callable[[Tracked, Context], Iterator[Evidence]]
-
-
-def blocking(tracked: Tracked, blocks: tuple[Block, ...]) -> Block | None:
-    digest = tracked.artifact.sha256 if tracked.artifact else None
-    return next(
-        (
-            block
-            for block in blocks
-            if block.version in (None, tracked.version, tracked.pinned_version)
-            and block.digest in (None, digest)
-        ),
-        None,
-    )
 
 
 def _review(tracked: Tracked, context: Context) -> Iterator[Evidence]:
@@ -49,19 +37,24 @@ def _review(tracked: Tracked, context: Context) -> Iterator[Evidence]:
         yield Evidence(
             kind="approval-expired", reason="expired", severity="medium", summary=summary
         )
-    elif tracked.artifact:
-        covered = approval.covers(tracked.artifact) or context.is_developer_of(tracked.install)
-        if tracked.chosen and not covered:
-            yield _new_version(label, str(tracked.fingerprint))
-    elif tracked.pinned_version and tracked.pinned_version not in approval.versions:
-        yield _new_version(label, tracked.pinned_version)
+    else:
+        yield from _uncovered(tracked, context)
 
 
-def _new_version(label: str, version: str) -> Evidence:
-    summary = f"{label} is approved, but not at {version}."
-    return Evidence(
-        kind="new", reason="new-version", severity="medium", summary=summary, cause=version
-    )
+def _uncovered(tracked: Tracked, context: Context) -> Iterator[Evidence]:
+    """What arrived as a rug pull has that alert instead, also once it is acknowledged."""
+    label, lacking = context.server.label, unapproved_parts(tracked, context)
+    whats = {part.what for part in lacking if part.digest not in tracked.pulled}
+    if "version" in whats or ("code" in whats and tracked.chosen):
+        version = str(tracked.fingerprint or tracked.pinned_version)
+        yield _new("new-version", f"{label} is approved, but not at {version}.", version)
+    elif "code" not in whats:
+        for what in sorted(whats & {"dependencies", "tools"}):
+            yield _new(f"new-{what}", f"{label} is approved, but not with these {what}.", what)
+
+
+def _new(reason: str, summary: str, cause: str) -> Evidence:
+    return Evidence(kind="new", reason=reason, severity="medium", summary=summary, cause=cause)
 
 
 def _unpinned(tracked: Tracked, context: Context) -> Iterator[Evidence]:

@@ -10,9 +10,10 @@ from roster_inventory.records.install import Install, Launch
 
 # A version is a key in indexes, which PostgreSQL bounds.
 MAX_KEY = 200
-ANY_VERSION = "*"
 # Of tools that a report could not afford to judge, and that the assessment will.
 UNJUDGED = "unjudged"
+# The one condition that an approval would end, and that a person must therefore name.
+LOOK_ALIKE = "look-alike"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,17 @@ class Evidence:
     # condition and goes with it.
     sticky: bool = False
     detail: Detail | None = None
+    # The bytes that it is about, and the server's version then. Empty is every version.
+    digest: str = ""
+    version: str = ""
+
+    @property
+    def name(self) -> str:
+        """The digest by which a person answers it. Evidence with no bytes has one of its own."""
+        changes = self.detail.changes if self.detail else ()
+        code = next((change.after for change in changes if change.field == "digest"), None)
+        told = ascii((self.kind, self.cause, changes)).encode()
+        return self.digest or code or hashlib.sha256(told).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -107,18 +119,32 @@ class Approval:
     # Accepted in bulk on day one, and so still unreviewed.
     baseline: bool = False
     fingerprints: tuple[Fingerprint, ...] = ()
-    # Digests that the approver named, which is the only way to approve a doubtful build.
+    # Digests that the approver named, which is the only way to approve what is in doubt.
     named: tuple[str, ...] = ()
-    # Pinned versions that were shown, and those of them (or ANY_VERSION) that had no bytes yet.
+    # The versions that were shown, on disk or only pinned.
     versions: tuple[str, ...] = ()
-    awaited: tuple[str, ...] = ()
     install_scripts: tuple[str, ...] = ()
     # Digests by the client cache that they came from, then by tool.
     tools: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
+    # Each `dependencies_sha256` that was shown, and the digests of each published dependency.
+    dependency_sets: tuple[str, ...] = ()
+    dependencies: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Launchers and tool lists that came as a rug pull, and were approved since.
+    accepted: tuple[str, ...] = ()
 
     def covers(self, artifact: Artifact) -> bool:
         trusted = artifact.integrity != "modified" or artifact.sha256 in self.named
         return trusted and Fingerprint.of(artifact) in self.fingerprints
+
+    def covers_dependencies(self, artifact: Artifact) -> bool:
+        """Those that could not be read are a gap, and not a change."""
+        digest = artifact.dependencies_sha256
+        return digest is None or digest in self.dependency_sets
+
+    @property
+    def digests(self) -> set[str]:
+        own = (fingerprint.sha256 for fingerprint in self.fingerprints)
+        return {*own, *self.dependency_sets, *self.accepted, *self.named}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +156,9 @@ class Block:
     at: int
     version: str | None = None
     digest: str | None = None
+
+    def matches(self, version: str | None, digest: str | None) -> bool:
+        return self.version in (None, version) and self.digest in (None, digest)
 
     @property
     def subject(self) -> str:
@@ -150,14 +179,33 @@ class Review:
     blocks: tuple[Block, ...] = ()
     terms: Terms | None = None
 
-    def status(self, now: int) -> str:
+    @property
+    def versions(self) -> tuple[str, ...]:
+        """The approved versions that no block rules out, by name or by every approved build."""
+        if self.approval is None:
+            return ()
+        builds = self.approval.fingerprints
+        return tuple(
+            version
+            for version in self.approval.versions
+            if not all(
+                self.is_blocked(version, digest)
+                for digest in [b.sha256 for b in builds if b.version == version] or [""]
+            )
+        )
+
+    def is_blocked(self, version: str | None, digest: str | None) -> bool:
+        return any(block.matches(version, digest) for block in self.blocks)
+
+    def status(self, now: int, *, changed: bool = False) -> str:
+        """By the decisions alone, unless told what the fleet runs. `Server.status` knows that."""
         if any(not (block.version or block.digest) for block in self.blocks):
             return "blocked"
         if self.approval is None:
             return "unreviewed"
         if self.approval.expires_at <= now:
             return "unreviewed" if self.approval.baseline else "expired"
-        return "baseline" if self.approval.baseline else "approved"
+        return "baseline" if self.approval.baseline else "changed" if changed else "approved"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,6 +216,11 @@ class Server:
     review: Review
     package: str | None = None
     advisories: tuple[str, ...] = ()
+    # Whether an enabled install has something that the approval lacks.
+    changed: bool = False
+
+    def status(self, now: int) -> str:
+        return self.review.status(now, changed=self.changed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,6 +237,12 @@ class Tracked:
     tools_excused_until: int = 0
     # The last change of code, if it raised no rug pull. A high verdict still will.
     upgrade: CodeChange | None = None
+    # The digests of its dependencies and tool lists, where those arrived as a rug pull.
+    pulled: tuple[str, ...] = ()
+    # The digest of each swapped launcher, and that of the one before the swap.
+    swapped: dict[str, str] = field(default_factory=dict)
+    # The last edit of the entry, in words, if it was a grave one.
+    edit: str = ""
 
     @property
     def artifact(self) -> Artifact | None:

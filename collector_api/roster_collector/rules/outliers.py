@@ -1,9 +1,10 @@
 """`fleet-outlier`: one version has other bytes on a few devices."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from roster_collector.rules.model import Change, Detail, Evidence, Fingerprint, Server
+from roster_collector.rules.model import Change, Detail, Evidence, Fingerprint, Review, Server
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,18 +34,33 @@ class Build:
         return self.server_id, self.version, self.platform_tag
 
 
-def outliers(builds: Iterable[Build]) -> dict[str, Build]:
-    """Map the id of each outlier to the build that it departs from."""
+def outliers(builds: Iterable[Build], server: Server) -> dict[str, Build]:
+    """Map the id of each outlier to the build that it departs from. No count outvotes a person."""
+    review = server.review
+    approved = set(review.approval.fingerprints if review.approval else ())
+
+    def precedence(build: Build) -> tuple[int, ...]:
+        decided = review.is_blocked(build.version, build.sha256), build.fingerprint not in approved
+        # On a tie the earlier build wins, unless it is gone: one laptop alone is no fleet.
+        return *decided, build.modified, -build.peak, not build.devices, build.ordinal
+
     published = [build for build in builds if build.published]
     usual: dict[tuple[str, ...], Build] = {}
-    # On a tie the earlier build wins, unless it is gone: one laptop alone is no fleet.
-    for build in sorted(published, key=lambda b: (b.modified, -b.peak, not b.devices, b.ordinal)):
+    for build in sorted(published, key=precedence):
         usual.setdefault(build.release, build)
     return {
         build.id: norm
         for build in published
         if (norm := usual[build.release]) is not build and (norm.devices or norm.peak > build.peak)
     }
+
+
+def disputed(builds: Iterable[Build], review: Review) -> list[Build]:
+    """The builds that have a rival under their version. A blocked or modified one is no rival."""
+    published = [build for build in builds if build.published]
+    sound = {b.id for b in published if not (b.modified or review.is_blocked(b.version, b.sha256))}
+    rivals = Counter(build.release for build in published if build.id in sound)
+    return [build for build in published if rivals[build.release] > (build.id in sound)]
 
 
 def outlier_evidence(server: Server, build: Build, norm: Build) -> Evidence | None:
@@ -57,9 +73,10 @@ def outlier_evidence(server: Server, build: Build, norm: Build) -> Evidence | No
         severity="high",
         summary=(
             f"{server.label} {build.version} has digest {build.sha256[:12]} here, "
-            f"but {norm.sha256[:12]} on the rest of the fleet."
+            f"but {norm.sha256[:12]} elsewhere in the fleet."
         ),
         cause=build.id,
         sticky=True,
         detail=Detail(changes=(Change("digest", norm.sha256, build.sha256),)),
+        version=build.version,
     )

@@ -1,10 +1,13 @@
 """From a server's review to what wrappers need to know of it. Pure."""
 
+import re
+
 from roster_collector.rules.model import Approval, Review
 from roster_inventory.records.calls import WRAPPER_SOURCE
 from roster_inventory.records.policy import ServerRule
 
 _TOOL = "tool "
+_IMAGE_PIN = re.compile(r"sha256:([0-9a-f]{64})$")
 
 
 def rule_for(review: Review) -> ServerRule:
@@ -18,13 +21,15 @@ def rule_for(review: Review) -> ServerRule:
             if member.startswith(_TOOL):
                 known = tools.setdefault(member.removeprefix(_TOOL), set())
                 known.update(digests if comparable else ())
+    # An image's pin is its digest, which the engine checks even where nobody can read its store.
+    images = [pin[1] for version in review.versions if (pin := _IMAGE_PIN.search(version))]
     return ServerRule(
         owned=review.owner is not None and not review.owner_left,
         blocks=tuple((block.version, block.digest) for block in review.blocks),
         approved_until=approval.expires_at,
-        versions=approval.versions,
-        digests=tuple(fingerprint.sha256 for fingerprint in approval.fingerprints),
+        versions=review.versions,
+        digests=(*(fingerprint.sha256 for fingerprint in approval.fingerprints), *images),
+        dependencies=approval.dependency_sets,
         named=approval.named,
-        awaited=approval.awaited,
         tools={name: tuple(sorted(digests)) for name, digests in tools.items()},
     )

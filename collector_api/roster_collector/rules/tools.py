@@ -25,7 +25,7 @@ def members(tools: ToolList) -> dict[str, Tool]:
 def changed_tools(before: ToolList | None, after: ToolList, context: Context) -> Evidence | None:
     """Compare with this install's last list from the same client, else with the approval."""
     approved = context.approval.tools.get(after.source, {}) if context.approval else {}
-    if before is None and not approved:
+    if before is None and not context.approval:
         return None
     old, new = members(before) if before else {}, members(after)
     moved = {
@@ -52,6 +52,9 @@ def changed_tools(before: ToolList | None, after: ToolList, context: Context) ->
         and (name in added or (name in old and not _surely_writes(old[name], context.judge)))
     ]
     hostile = [name for name, found in judged.items() if found.poisoned]
+    if before is None and not approved and not hostile:
+        # The first list from this client is up for review, and only poison makes it more.
+        return None
     unjudged = [name for name in moved if name not in judged]
     groups = {
         "poisoned text in": hostile,

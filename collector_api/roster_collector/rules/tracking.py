@@ -1,10 +1,13 @@
 """Move an install's memory on by one report, and say what happened on the way."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from roster_collector.rules import code
+from roster_collector.rules import code, dependencies
+from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.rules.context import Context
-from roster_collector.rules.model import ANY_VERSION, Approval, Evidence, Tracked
+from roster_collector.rules.coverage import list_digest, parts, program_digest
+from roster_collector.rules.model import Evidence, Tracked
 from roster_collector.rules.tools import changed_tools
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.install import Install
@@ -36,6 +39,7 @@ def remember(before: Tracked | None, install: Install, now: int) -> Tracked:
         target=before.target if before and not install.artifact else install.target,
         chosen=before.chosen if before else True,
         tools_excused_until=excused_until,
+        edit=before.edit if before else "",
     )
 
 
@@ -47,47 +51,78 @@ def _merged(old: Artifact | None, new: Artifact | None) -> Artifact | None:
     return new or old
 
 
-def adopt(approval: Approval | None, tracked: Tracked) -> Approval | None:
-    """The approval with this install's fingerprint, if it was waiting for one. Else None."""
-    key = tracked.pinned_version or ANY_VERSION
-    artifact, fingerprint = tracked.artifact, tracked.fingerprint
-    if not (approval and artifact and fingerprint and key in approval.awaited):
-        return None
-    if artifact.integrity == "modified":
-        return None
-    return replace(
-        approval,
-        fingerprints=(*approval.fingerprints, fingerprint),
-        awaited=tuple(v for v in approval.awaited if v not in (key, ANY_VERSION, artifact.version)),
-        install_scripts=(*approval.install_scripts, *artifact.install_scripts),
-    )
-
-
 def advance(
     before: Tracked | None, install: Install, context: Context
 ) -> tuple[Tracked, list[Evidence]]:
     """Return the new memory, and evidence of every change of code or tools that is unexplained."""
     after = remember(before, install, context.now)
-    events = list(code.programs(before.install, install, context)) if before else []
-    if context.is_developer_of(install):
-        return after, events
+    events: list[Evidence] = []
+    if before:
+        swaps = list(code.programs(before.install, install, context))
+        after, events = _swapped(before, after, swaps, context)
+    if not context.is_developer_of(install):
+        pulled = code.own_files(before, install, context)
+        if pulled or (install.artifact and before and before.fingerprint != after.fingerprint):
+            after = replace(after, chosen=pulled is None)
+        if pulled and install.artifact:
+            events.append(replace(pulled, digest=install.artifact.sha256))
+        found = [*_dependencies(before, install, context), *_tools(before, after, context)]
+        marked = {*(before.pulled if before else ()), *(item.digest for item in found)}
+        if marked:
+            after = replace(
+                after, pulled=tuple(p.digest for p in parts(after) if p.digest in marked)
+            )
+        events += found
+    return after, [replace(item, version=after.version or "") for item in events]
 
-    pulled = code.own_files(before, install, context)
-    if pulled or (install.artifact and before and before.fingerprint != after.fingerprint):
-        after = replace(after, chosen=pulled is None)
-    found = [pulled, before and code.dependencies(before, install, context)]
 
+def _swapped(
+    before: Tracked, after: Tracked, swaps: list[Evidence], context: Context
+) -> tuple[Tracked, list[Evidence]]:
+    """A launcher counts as swapped until it is upgraded, or the one before it is back."""
+    swapped, events = {}, {}
+    for role in ("launcher", "interpreter"):
+        old, new = getattr(before.install, role), getattr(after.install, role)
+        if not (old and new):
+            continue
+        was, now = program_digest(old), program_digest(new)
+        swap = next((item for item in swaps if item.cause.endswith(new.sha256)), None)
+        original = before.swapped.get(was, was)
+        if (swap or was == now) and now != original:
+            swapped[now] = original
+        if swap and not (context.approval and now in context.approval.accepted):
+            events[now] = replace(swap, digest=now)
+    return replace(after, swapped=swapped), list(events.values())
+
+
+def _dependencies(before: Tracked | None, install: Install, context: Context) -> Iterator[Evidence]:
+    new, approval = install.artifact, context.approval
+    if not (new and new.dependencies_sha256) or (approval and approval.covers_dependencies(new)):
+        return
+    old = before.install.artifact if before else None
+    if old and old.dependencies_sha256 == new.dependencies_sha256:
+        return
+    found = code.dependencies(before, install, context) if before else None
+    if not (found and found.severity in URGENT):
+        found = dependencies.rewritten(new, context) or found
+    if not found and approval and approval.covers(new):
+        found = dependencies.unapproved(new, context)
+    if found:
+        yield replace(found, digest=new.dependencies_sha256)
+
+
+def _tools(before: Tracked | None, after: Tracked, context: Context) -> Iterator[Evidence]:
     known = {item.source: item for item in before.install.tool_lists} if before else {}
     edited = before is not None and (
-        before.install.target != install.target or before.tools_excused_until > context.now
+        before.install.target != after.install.target or before.tools_excused_until > context.now
     )
     # A chosen version that nobody has approved is already up for review, tools and all.
     awaits_review = after.chosen and after.artifact and not _is_approved(after, context)
     for tools in after.install.tool_lists:
         old = known.get(tools.source)
-        if tools != old and not edited and (old or not awaits_review):
-            found.append(changed_tools(old, tools, context))
-    return after, events + [item for item in found if item]
+        unexplained = tools != old and not edited and (old or not awaits_review)
+        if unexplained and (found := changed_tools(old, tools, context)):
+            yield replace(found, digest=list_digest(tools))
 
 
 def _is_approved(tracked: Tracked, context: Context) -> bool:

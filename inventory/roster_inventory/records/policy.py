@@ -22,17 +22,20 @@ class ServerRule:
     # A version and a digest. None stands for any.
     blocks: tuple[tuple[Text | None, Digest | None], ...] = ()
     approved_until: Count = 0
+    # Approved, and not blocked.
     versions: tuple[Text, ...] = ()
     # Approved code, and that of it which may fail its package's own manifest.
     digests: tuple[Digest, ...] = ()
     named: tuple[Digest, ...] = ()
-    # Pinned versions whose bytes nobody has seen yet; "*" is any.
-    awaited: tuple[Text, ...] = ()
+    # The approved digests of all its dependencies together. None says nothing of them.
+    dependencies: tuple[Digest, ...] | None = None
     # Approved definitions by name; none where only a client's cache showed the tool.
     tools: dict[Text, tuple[Digest, ...]] = field(default_factory=dict)
     # Its place in the install list: green, amber or red, and why.
     light: Text = ""
     reasons: tuple[Text, ...] = ()
+    # The same for an entry that is pinned to one of `versions`.
+    lights: dict[Text, tuple[Text, tuple[Text, ...]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -84,7 +84,9 @@ def test_approving_a_package_exposes_its_look_alike(fleet):
     fleet.approve("acme-notes")
     assert risks(fleet) == [("risky-access", "look-alike", "medium")]
     assert fleet.alert("risky-access")["summary"].startswith("acme-ntoes")
-    fleet.approve("acme-ntoes")
+    (doubt,) = fleet.approve("acme-ntoes").left_open
+    assert risks(fleet) == [("risky-access", "look-alike", "medium")]
+    fleet.approve("acme-ntoes", named=[doubt.digest])
     assert risks(fleet) == []
 
 

@@ -53,7 +53,7 @@ def test_an_entry_pointed_at_another_host_drifts_and_is_a_new_server(fleet):
     alert = fleet.alert("config-drift")
     assert (alert["severity"], alert["server"]) == ("high", fleet.alert("new")["server"])
     ana.report(remote("docs.example.com", name="docs"))
-    assert "config-drift" not in fleet.kinds()
+    assert alert["id"] in [item["id"] for item in fleet.alerts("config-drift")]
 
 
 def test_renaming_reordering_and_disabling_are_not_drift(fleet):

@@ -204,9 +204,12 @@ def test_the_outlier_is_the_few_whoever_reported_first(fleet, odd_one):
     for index, laptop in enumerate(laptops):
         laptop.report(odd if index == odd_one else NOTES)
     alert = fleet.alert("fleet-outlier")
-    assert (alert["devices"], alert["severity"]) == ([laptops[odd_one].id], "high")
-    assert [item.sha256 for item in fleet.approve("notes").left_out] == [odd.artifact.sha256]
-    assert "fleet-outlier" in fleet.kinds()
+    # The second laptop was the odd one of two, and no later count takes that back.
+    flagged = laptops[:2] if odd_one == 0 else [laptops[odd_one]]
+    assert (alert["devices"], alert["severity"]) == (sorted(one.id for one in flagged), "high")
+    assert len(fleet.approve("notes").left_out) == 2
+    fleet.approve("notes", named=[NOTES.artifact.sha256[:12]])
+    assert fleet.alert("fleet-outlier")["devices"] == [laptops[odd_one].id]
     fleet.approve("notes", named=[odd.artifact.sha256[:12]])
     assert fleet.kinds() == {"unpinned", "ownerless"}
 

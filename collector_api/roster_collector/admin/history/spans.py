@@ -19,7 +19,7 @@ _PAGE = 1000
 # What people put between a package and its version.
 _WITH_VERSION = re.compile(r"(.+?)(?:@|==| )(v?\d[^\s@]*)")
 _MAX_TEXT = 500
-_PLAIN = ("version", "sha256", "hostname", "user", "client", "name", "pin", "enabled")
+_PLAIN = ("version", "sha256", "hostname", "user", "client", "name", "pin", "enabled", "edit")
 
 Where = list[sa.ColumnElement[bool]]
 

@@ -49,6 +49,7 @@ def evidence_document(row: Row) -> Document:
         "id": row.id,
         "state": State(row.state).name.lower(),
         "device": row.device_id or None,
+        "digest": row.digest or None,
         "seen_at": iso(row.seen_at),
         "snoozed_until": iso(row.snoozed_until),
         "changes": [vars(item) for item in parse(Detail, row.detail or "{}").changes],

@@ -31,6 +31,12 @@ SERVER_ORDERS: dict[str, tuple[sa.ColumnElement[Any], ...]] = {
     "newest": (servers.c.first_seen.desc(),),
     "newest-most-used": (servers.c.first_seen.desc(), servers.c.devices.desc()),
 }
+# A baseline is no review. A disabled entry opens `new`, though it changes no status.
+_TO_REVIEW = servers.c.status.in_(("unreviewed", "baseline", "changed", "expired")) | (
+    servers.c.id.in_(
+        sa.select(alerts.c.server_id).where(alerts.c.state == "open", alerts.c.kind == "new")
+    )
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +48,8 @@ class ServerFilter:
     status: str | Collection[str] | None = None
     owner: str | None = None
     in_fleet: bool | None = None
+    to_review: bool | None = None
+    has_block: bool | None = None
     # One person's addresses: the servers that they own, or have on a laptop.
     person: Collection[str] | None = None
 
@@ -50,6 +58,8 @@ def select_servers(tx: Transaction, wanted: ServerFilter, order: str = "most-use
     query = sa.select(servers).where(
         *equal(servers, id=wanted.id, status=wanted.status, owner=wanted.owner),
         whether(wanted.in_fleet, servers.c.devices > 0),
+        whether(wanted.to_review, _TO_REVIEW),
+        whether(wanted.has_block, servers.c.has_block),
         _matching(wanted.search),
         _flagged(wanted.flag, tx.now),
     )
@@ -99,7 +109,7 @@ def server_documents(
             "owner": decided.owner,
             "owner_left": decided.owner_left,
             "developer": decided.developer,
-            "status": decided.status(tx.now),
+            "status": decided.status(tx.now, changed=row.status == "changed"),
             "approval": approval
             and {
                 "reason": approval.reason,
@@ -165,6 +175,6 @@ def _flagged(flag: str, now: int) -> Condition:
     others: dict[str, Condition] = {
         "": sa.true(),
         "no-owner": servers.c.owner.is_(None) | servers.c.owner.in_(sa.select(leavers.c.email)),
-        "expiring": servers.c.status.in_(("approved", "baseline")) & soon,
+        "expiring": servers.c.status.in_(("approved", "changed", "baseline")) & soon,
     }
     return others.get(flag, servers.c.id.in_(alerted))

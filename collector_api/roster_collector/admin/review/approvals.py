@@ -1,4 +1,4 @@
-"""Approving: trust is bound to the fingerprints that the approver was shown."""
+"""Approving: trust is bound to the bytes that the approver was shown."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -9,57 +9,87 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.review.compliance import require_terms_met
-from roster_collector.admin.review.servers import full_digest, revise
+from roster_collector.admin.review.doubts import (
+    ANSWERABLE,
+    Doubt,
+    doubts_of,
+    matching_digests,
+    unknown_digest,
+)
+from roster_collector.admin.review.servers import revise
 from roster_collector.fleet.alerts.decision_log import log_decision
-from roster_collector.fleet.alerts.reconciler import Reconciler, unresolved_alerts
+from roster_collector.fleet.alerts.reconciler import (
+    Reconciler,
+    Row,
+    Subject,
+    held_by_install,
+    unresolved_alerts,
+)
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.installs import present_installs
-from roster_collector.fleet.inventory.servers import load_servers
+from roster_collector.rules import dependencies
 from roster_collector.rules.alert_kinds import URGENT, State
-from roster_collector.rules.conditions import blocking
-from roster_collector.rules.model import ANY_VERSION, Approval, Fingerprint, Server, Tracked
-from roster_collector.rules.outliers import outliers
-from roster_collector.rules.tools import members
-from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.core import evidence, installs, servers
+from roster_collector.rules.coverage import blocking, including, parts
+from roster_collector.rules.model import LOOK_ALIKE, Approval, Fingerprint, Server, Tracked
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.core import evidence, installs
 from roster_collector.values import checked_reason, seconds_in
 
 DEFAULT_DAYS = 90
-BASELINE_STAGES = (30, 60, 90)
-# Approving again keeps earlier fingerprints and tool digests, up to this many of the latest.
-MAX_FINGERPRINTS = 500
-MAX_TOOL_DIGESTS = 20
 
 
 @dataclass(frozen=True)
 class Approved:
     server: Server
+    # None if all that the fleet has was left out, and so nothing was approved.
+    expires_at: int | None
     # What the fleet runs now, split by whether the approval covers it.
     covered: list[Fingerprint]
     left_out: list[Fingerprint]
+    # What waits to be named by its digest, and the other grave alerts that are still open.
+    left_open: list[Doubt]
+    other_alerts: list[Row]
 
 
 @dataclass
 class _Survey:
-    """The server's installs, sorted into what can be approved and what cannot."""
+    """Sorts the server's installs into those that can be approved and those that cannot."""
 
-    fingerprints: dict[Fingerprint, None] = field(default_factory=dict)
-    versions: set[str] = field(default_factory=set)
-    scripts: set[str] = field(default_factory=set)
-    tools: set[tuple[str, str, str]] = field(default_factory=set)
+    server: Server
+    doubted: Collection[str]
+    unseen: Collection[int]
+    shown: Collection[str] | None
+    # Whether the server as a whole is in doubt.
+    barred: bool
+    covered: dict[Fingerprint, None] = field(default_factory=dict)
     left_out: dict[Fingerprint, None] = field(default_factory=dict)
-    doubtful_installs: list[int] = field(default_factory=list)
+    left_installs: list[int] = field(default_factory=list)
+    waiting: set[str] = field(default_factory=set)
+    taken: int = 0
 
-    def include(self, tracked: Tracked) -> None:
-        if tracked.artifact:
-            self.fingerprints[Fingerprint.of(tracked.artifact)] = None
-            self.scripts.update(tracked.artifact.install_scripts)
-        self.versions.update(filter(None, (tracked.version, tracked.pinned_version)))
-        self.tools.update(
-            (tools.source, name, tool.sha256)
-            for tools in tracked.install.tool_lists
-            for name, tool in members(tools).items()
-        )
+    def approvable(self, tx: Transaction) -> Iterator[Tracked]:
+        for row, tracked in _installs(tx, self.server):
+            lacking = list(parts(tracked, self.server.review.approval))
+            self.waiting.update(part.digest for part in lacking)
+            fingerprint = tracked.fingerprint
+            is_hidden = self.shown is not None and any(
+                part.what == "code" and fingerprint.build_id(self.server.id) not in self.shown
+                for part in lacking
+                if fingerprint
+            )
+            if (
+                self.barred
+                or is_hidden
+                or row.id in self.unseen
+                or blocking(tracked, self.server.review.blocks)
+                or any(part.digest in self.doubted for part in lacking)
+            ):
+                self.left_installs.append(row.id)
+                self.left_out.update({fingerprint: None} if fingerprint else {})
+            else:
+                self.taken += 1
+                self.covered.update({fingerprint: None} if fingerprint else {})
+                yield tracked
 
 
 def newest_evidence(tx: Transaction) -> int:
@@ -81,155 +111,143 @@ def approve(
 ) -> Approved:
     """Approve what the fleet runs now, or only the build ids in `shown`.
 
-    An outlier, or a package that fails its own manifest, is left out unless its digest is `named`.
+    Whatever is in doubt is left out, and its evidence stays open, unless its digest is `named`.
     """
     if server.review.status(tx.now) == "blocked":
         raise CommandError(f"{server.label} is blocked; unblock it first.")
     if not baseline:
         require_terms_met(tx, server)
-    reason, expires_at = checked_reason(reason), tx.now + seconds_in(days)
-    digests = {full_digest(tx, server, text) for text in named}
+    given: dict[str, Any] = {"reason": checked_reason(reason), "by": actor, "at": tx.now}
+    given |= {"expires_at": tx.now + seconds_in(days), "baseline": baseline}
+    digests, builds = _named(tx, server, named)
+    unseen, suspect = _unseen(tx, server, seen), _compare_installs(tx, server, digests)
+    doubts = {k: doubt for k, doubt in doubts_of(tx, server).items() if k not in digests}
+    # Whoever names a build has looked at the package, and so at its name.
+    barred = not builds and any(doubt.reason == LOOK_ALIKE for doubt in doubts.values())
+    if shown is not None:
+        shown = {*shown, *(build.build_id(server.id) for build in builds)}
+    survey = _Survey(server, {*doubts, *suspect}, unseen, shown, barred)
+
     earlier = server.review.approval
-    approval = Approval(
-        reason=reason, by=actor, at=tx.now, expires_at=expires_at, baseline=baseline
-    )
-    if earlier:
-        terms = {name: vars(approval)[name] for name in ("reason", "by", "at", "expires_at")}
-        approval = replace(earlier, baseline=baseline, **terms)
+    approval = replace(earlier, **given) if earlier else Approval(**given)
     approval = replace(approval, named=tuple(sorted(digests.union(approval.named))))
-
-    survey = _survey(tx, server, approval, shown, seen)
-    for build in builds_of(tx, server.id):
-        if build.sha256 in digests:
-            survey.fingerprints[build.fingerprint] = None
-    approval = _extended(approval, survey)
-    covered = list(survey.fingerprints)
-    log_decision(
-        tx,
-        actor,
-        "baseline" if baseline else "approve",
-        reason,
-        server_id=server.id,
-        expires_at=expires_at,
-        fingerprints=[vars(fingerprint) for fingerprint in covered],
-    )
-    server = revise(tx, server, approval=approval)
-    if not baseline:
-        _answer_rug_pulls(tx, server, survey.doubtful_installs, seen)
-    return Approved(
-        server, covered, [item for item in survey.left_out if item not in survey.fingerprints]
-    )
-
-
-def accept_baseline(
-    database: Database, actor: str, reason: str, stages: Collection[float] = BASELINE_STAGES
-) -> Iterator[tuple[int, int]]:
-    """Accept every unreviewed server for now, yielding (done, total) along the way.
-
-    The most widely used expire first, so that the first stage of review covers the most laptops.
-    Their `unpinned` and `ownerless` alerts sleep until then; anything graver stays open.
-    """
-    days = sorted(stages)
-    for stage in days:
-        seconds_in(stage)
-    with database.read() as tx:
-        query = sa.select(servers.c.id).where(
-            servers.c.status == "unreviewed", servers.c.devices > 0
+    approval = including(approval, survey.approvable(tx), builds)
+    covered = list(dict.fromkeys((*survey.covered, *builds)))
+    is_given = not barred and bool(survey.taken or digests or not survey.left_installs)
+    if is_given:
+        log_decision(
+            tx,
+            actor,
+            "baseline" if baseline else "approve",
+            approval.reason,
+            server_id=server.id,
+            expires_at=approval.expires_at,
+            fingerprints=[vars(fingerprint) for fingerprint in covered],
+            named=sorted(digests),
         )
-        ids = tx.execute(query.order_by(servers.c.devices.desc(), servers.c.id)).scalars().all()
-    for index, server_id in enumerate(ids):
-        with database.write() as tx:
-            server = load_servers(tx, [server_id])[server_id]
-            if server.review.status(tx.now) == "unreviewed":
-                stage = days[index * len(days) // len(ids)]
-                approve(tx, actor, server, reason, stage, baseline=True)
-                _snooze_chores(tx, server, tx.now + seconds_in(stage))
-        yield index + 1, len(ids)
+        server = revise(tx, server, approval=approval)
+        if not baseline:
+            _answer(tx, server, digests, survey.left_installs, seen)
+    left_open = [d for d in doubts_of(tx, server).values() if d.alert or d.digest in survey.waiting]
+    return Approved(
+        server,
+        approval.expires_at if is_given else None,
+        covered if is_given else [],
+        [item for item in survey.left_out if item not in approval.fingerprints],
+        left_open,
+        [
+            alert
+            for alert in unresolved_alerts(tx, [server.id])
+            if alert.state == "open" and alert.severity in URGENT and alert.kind not in ANSWERABLE
+        ],
+    )
 
 
-def _survey(
-    tx: Transaction,
-    server: Server,
-    approval: Approval,
-    shown: Collection[str] | None,
-    seen: int | None,
-) -> _Survey:
-    odd = outliers(builds_of(tx, server.id))
-    unseen = _unanswered(tx, server, seen, approval.baseline)
-    survey = _Survey()
-    for page in present_installs(tx, installs.c.server_id == server.id):
-        for row, tracked in page:
-            artifact, fingerprint = tracked.artifact, tracked.fingerprint
-            doubtful = row.id in unseen or blocking(tracked, server.review.blocks) is not None
-            if artifact and fingerprint and not approval.covers(artifact):
-                build_id = fingerprint.build_id(server.id)
-                suspect = build_id in odd or artifact.integrity == "modified"
-                doubtful |= suspect and artifact.sha256 not in approval.named
-                doubtful |= shown is not None and build_id not in shown
-                if doubtful:
-                    survey.left_out[fingerprint] = None
-            if doubtful:
-                survey.doubtful_installs.append(row.id)
-            else:
-                survey.include(tracked)
-    return survey
+def _installs(tx: Transaction, server: Server) -> Iterator[tuple[Row, Tracked]]:
+    return (one for page in present_installs(tx, installs.c.server_id == server.id) for one in page)
 
 
-def _unanswered(tx: Transaction, server: Server, seen: int | None, baseline: bool) -> set[int]:
-    """Installs that changed after the approver looked. A baseline looks at no grave change."""
-    if seen is None and not baseline:
+def _named(
+    tx: Transaction, server: Server, texts: Collection[str]
+) -> tuple[set[str], list[Fingerprint]]:
+    """The digests in full, and the builds among them."""
+    found = matching_digests(tx, server, texts)
+    for text in texts:
+        if text not in found:
+            raise unknown_digest(text, server.label)
+    digests = set(found.values())
+    builds = [b.fingerprint for b in builds_of(tx, server.id) if b.sha256 in digests]
+    for build in builds:
+        if server.review.is_blocked(build.version, build.sha256):
+            raise CommandError(f"{server.label} {build} is blocked; lift the block first.")
+    return digests, builds
+
+
+def _unseen(tx: Transaction, server: Server, seen: int | None) -> set[int]:
+    """The installs that changed after the approver looked."""
+    if seen is None:
         return set()
-    alerts = unresolved_alerts(tx, [server.id])
-    # An unreviewed server's `new` row stands still when its pin is edited or its tools arrive.
-    kinds = ("rug-pull", "new") + (() if seen is None else ("config-drift", "tool-risk"))
+    kinds = (*ANSWERABLE, "new", "approval-expired", "config-drift", "tool-risk")
     query = sa.select(evidence.c.install_id).where(
-        evidence.c.alert_id.in_([alert.id for alert in alerts if alert.kind in kinds]),
+        evidence.c.alert_id.in_(
+            [alert.id for alert in unresolved_alerts(tx, [server.id]) if alert.kind in kinds]
+        ),
         evidence.c.state != State.RESOLVED,
-        evidence.c.severity.in_(URGENT) if seen is None else evidence.c.id > seen,
+        evidence.c.id > seen,
     )
     return set(tx.execute(query).scalars())
 
 
-def _extended(approval: Approval, survey: _Survey) -> Approval:
-    fingerprints = tuple(dict.fromkeys((*approval.fingerprints, *survey.fingerprints)))
-    with_bytes = {fingerprint.version for fingerprint in (*fingerprints, *survey.left_out)}
-    awaited = survey.versions.union(approval.awaited) - with_bytes - {ANY_VERSION}
-    if not with_bytes:
-        awaited.add(ANY_VERSION)
-    tools: dict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
-    tools.update({source: dict(named) for source, named in approval.tools.items()})
-    for source, name, digest in sorted(survey.tools):
-        known = dict.fromkeys((*tools[source].get(name, ()), digest))
-        tools[source][name] = tuple(known)[-MAX_TOOL_DIGESTS:]
-    return replace(
-        approval,
-        fingerprints=fingerprints[-max(MAX_FINGERPRINTS, len(survey.fingerprints)) :],
-        versions=tuple(sorted(survey.versions.union(approval.versions))),
-        awaited=tuple(sorted(awaited)),
-        install_scripts=tuple(sorted(survey.scripts.union(approval.install_scripts))),
-        tools=dict(tools),
-    )
+def _compare_installs(tx: Transaction, server: Server, named: set[str]) -> set[str]:
+    """Return the digests that installs put in doubt, by themselves or by disagreeing.
+
+    A report never reads other laptops' dependencies, so here is where a dispute comes to light.
+    """
+    approval = server.review.approval
+    known = approval.dependencies if approval else {}
+    digests: dict[str, set[str]] = defaultdict(set, {k: set(v) for k, v in known.items()})
+    suspect = set()
+    for _, tracked in _installs(tx, server):
+        if (artifact := tracked.artifact) and not blocking(tracked, server.review.blocks):
+            suspect |= {artifact.sha256} if artifact.integrity == "modified" else set()
+            for release, digest in dependencies.published(artifact):
+                digests[release].add(digest)
+    rivals = {k for k, found in digests.items() if len(found) > 1 and found != {*known.get(k, ())}}
+    reconciler, told = Reconciler(tx), doubts_of(tx, server) if rivals else {}
+    for row, tracked in _installs(tx, server) if rivals else ():
+        artifact = tracked.artifact
+        if artifact is None or (approval and approval.covers_dependencies(artifact)):
+            continue
+        odd = {k for k, one in dependencies.published(artifact) if one not in known.get(k, ())}
+        item = dependencies.disputed(server, artifact, rivals & odd)
+        if item and item.digest not in told:
+            held = held_by_install(tx, [row.id])[row.id]
+            reconciler.record(Subject(server.id, row.device_id, row.id), held, [item])
+        suspect |= {item.digest} if item else set()
+    reconciler.flush()
+    return suspect - named
 
 
-def _answer_rug_pulls(
-    tx: Transaction, server: Server, doubtful_installs: list[int], seen: int | None
+def _answer(
+    tx: Transaction, server: Server, named: set[str], left_installs: list[int], seen: int | None
 ) -> None:
-    # Written into the statement, since there may be more ids than a database takes parameters.
-    doubtful: sa.BindParameter[Any] = sa.bindparam(None, doubtful_installs, literal_execute=True)
+    """Close the grave evidence that was named, and the mild evidence of what was not left out."""
+    builds = builds_of(tx, server.id)
+    blocked = [b.sha256 for b in builds if server.review.is_blocked(b.version, b.sha256)]
+    # Written into the statement, since there may be more than a database takes parameters.
+    left, barred = (
+        sa.bindparam(None, items, literal_execute=True) for items in (left_installs, blocked)
+    )
+    mild = evidence.c.severity.not_in(URGENT) & evidence.c.install_id.not_in(left)
     answered = (
-        evidence.c.install_id.not_in(doubtful),
+        evidence.c.digest.in_(named) | (mild & evidence.c.digest.not_in(barred)),
         sa.true() if seen is None else evidence.c.id <= seen,
     )
     reconciler = Reconciler(tx)
     for alert in unresolved_alerts(tx, [server.id]):
-        if alert.kind in ("rug-pull", "fleet-outlier"):
+        if alert.kind in ANSWERABLE:
             reconciler.mark(alert, State.RESOLVED, *answered)
-    reconciler.flush()
-
-
-def _snooze_chores(tx: Transaction, server: Server, until: int) -> None:
-    chores = (evidence.c.state == State.OPEN, evidence.c.reason.in_(("unpinned", "no-owner")))
-    reconciler = Reconciler(tx)
-    for alert in unresolved_alerts(tx, [server.id]):
-        reconciler.mark(alert, State.SNOOZED, *chores, until=until)
+        elif alert.kind == "risky-access":
+            # An approval is given only if this was answered. The assessment then takes it back.
+            reconciler.mark(alert, State.ACKNOWLEDGED, evidence.c.reason == LOOK_ALIKE)
     reconciler.flush()

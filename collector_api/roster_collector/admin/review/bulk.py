@@ -59,4 +59,9 @@ def approve_routine(
         raise CommandError(
             f"{server.label} has changed tools or a grave alert; decide on it by itself."
         )
-    return approve(tx, actor, server, reason, days, shown=shown, seen=seen)
+    result = approve(tx, actor, server, reason, days, shown=shown, seen=seen)
+    if result.expires_at is None:
+        raise CommandError(
+            f"all of {server.label} is blocked, in doubt or not shown; decide on it by itself."
+        )
+    return result

@@ -11,7 +11,7 @@ from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.devices import has_left
 from roster_collector.fleet.inventory.reassess import reassess_server
-from roster_collector.fleet.inventory.servers import save_review
+from roster_collector.fleet.inventory.servers import load_servers, save_review
 from roster_collector.rules.model import MAX_KEY, Block, Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs
@@ -25,7 +25,7 @@ def revise(tx: Transaction, server: Server, **changes: Any) -> Server:
     server = replace(server, review=replace(server.review, **changes))
     save_review(tx, server)
     reassess_server(tx, server)
-    return server
+    return load_servers(tx, [server.id])[server.id]
 
 
 def own(tx: Transaction, actor: str, server: Server, email: str) -> Server:

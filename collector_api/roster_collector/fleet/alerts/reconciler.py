@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.rules.alert_kinds import FIXES, URGENT, State, rank
-from roster_collector.rules.model import Evidence
+from roster_collector.rules.model import LOOK_ALIKE, MAX_KEY, Evidence
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import alerts, evidence
@@ -21,8 +21,10 @@ from roster_collector.values import brief
 from roster_inventory.codec import serialize
 
 MAX_SUMMARY = 1000
-# Events kept per install while nobody answers them. The mildest and newest give way.
+# Events kept per install while nobody answers them. The mildest and newest give way, but a grave
+# one never does: those have a higher limit, past which no more are added.
 MAX_STICKY_ROWS = 20
+MAX_GRAVE_ROWS = 100
 # Past this many distinct urgent causes, an alert announces one an hour.
 MAX_ANNOUNCED = 20
 _QUIET_SECONDS = 3600
@@ -112,18 +114,33 @@ class Reconciler:
             self.drop(subject.server_id, row)
 
     def record(self, subject: Subject, held: Sequence[Row], items: Iterable[Evidence]) -> None:
-        """Add sticky evidence that the subject does not hold already."""
+        """Add sticky evidence. What the subject holds already has come back, and so wakes."""
         kept = [row for row in held if row.sticky and row.id not in self._dropped]
         for item in items:
-            if any((row.kind, row.cause) == (item.kind, item.cause) for row in kept):
+            key = item.kind, item.cause, item.name
+            if same := next((r for r in held if (r.kind, r.cause, r.digest) == key), None):
+                self.renew(subject, same, wake=True)
                 continue
             if len(kept) >= MAX_STICKY_ROWS:
                 mildest = max(kept, key=lambda row: (row.rank, row.id))
-                if mildest.rank < rank(item.severity, item.reason):
+                if mildest.severity not in URGENT and mildest.rank >= rank(
+                    item.severity, item.reason
+                ):
+                    kept.remove(mildest)
+                    self.drop(subject.server_id, mildest)
+                elif item.severity not in URGENT or len(kept) >= MAX_GRAVE_ROWS:
                     continue
-                kept.remove(mildest)
-                self.drop(subject.server_id, mildest)
             self.add(subject, item)
+
+    def renew(self, subject: Subject, row: Row, *, wake: bool = False) -> None:
+        """Give a row a new id, so that no decision made on an earlier view covers it."""
+        if row.id not in self._dropped:
+            self.drop(subject.server_id, row)
+            copy = {k: v for k, v in row._asdict().items() if k not in ("id", "alert_id")}
+            awake = {"state": State.OPEN.value, "snoozed_until": None} if wake else {}
+            self._pending[subject.server_id, row.kind].added.append(
+                copy | awake | {"news": row.cause}
+            )
 
     def add(self, subject: Subject, item: Evidence, like: Row | None = None) -> None:
         self._pending[subject.server_id, item.kind].added.append(
@@ -142,6 +159,8 @@ class Reconciler:
                 "summary": brief(item.summary, MAX_SUMMARY),
                 "detail": item.detail and serialize(item.detail).decode(),
                 "seen_at": self.tx.now,
+                "digest": item.name if item.sticky or item.reason == LOOK_ALIKE else "",
+                "version": item.version[:MAX_KEY],
             }
         )
 

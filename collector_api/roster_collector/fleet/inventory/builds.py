@@ -6,19 +6,13 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from roster_collector.fleet.alerts.reconciler import (
-    Reconciler,
-    Subject,
-    held_by_install,
-    unresolved_alerts,
-)
-from roster_collector.rules.alert_kinds import State
+from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
 from roster_collector.rules.code import is_published
 from roster_collector.rules.model import Fingerprint, Server, Tracked
 from roster_collector.rules.outliers import Build, outlier_evidence, outliers
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
-from roster_collector.store.tables.core import builds, evidence, installs
+from roster_collector.store.tables.core import builds, installs
 
 # Of one version, how many builds that nobody has any more are kept. Every arrival reads them all.
 MAX_BYGONE = 100
@@ -47,7 +41,7 @@ def move_builds(
     departures: set[tuple[str, Fingerprint]],
     had: set[str],
 ) -> None:
-    """Count one device's builds in and out, and raise or withdraw outliers.
+    """Count one device's builds in and out, and raise outliers.
 
     `arrivals` are its installs with a new build, `departures` the builds that it no longer has
     at all, and `had` the ids of those that it had before.
@@ -92,11 +86,7 @@ def move_builds(
     if len(after) > MAX_BYGONE:
         tx.execute_many(_DELETE, [{"build": build.id} for build in _surplus(after.values())])
 
-    was, now = outliers(before.values()), outliers(after.values())
-    for build_id in was.keys() - now.keys():
-        # A build that nobody has any more is not thereby the usual one.
-        if after[build_id].devices:
-            _withdraw(reconciler, after[build_id])
+    was, now = _outliers(before.values(), servers), _outliers(after.values(), servers)
     for build_id, norm in now.items():
         build = after[build_id]
         if build_id in was:
@@ -107,6 +97,14 @@ def move_builds(
             held = held_by_install(tx, [subject.install_id for subject in subjects])
             for subject in subjects:
                 reconciler.record(subject, held[subject.install_id], [item])
+
+
+def _outliers(known: Iterable[Build], servers: Mapping[str, Server]) -> dict[str, Build]:
+    by_server = defaultdict(list)
+    for build in known:
+        by_server[build.server_id].append(build)
+    found = (outliers(its, servers[server_id]) for server_id, its in by_server.items())
+    return {build_id: norm for one in found for build_id, norm in one.items()}
 
 
 def _surplus(known: Iterable[Build]) -> Iterator[Build]:
@@ -144,9 +142,3 @@ def _installs_with(tx: Transaction, build: Build) -> list[Subject]:
         installs.c.build_id == build.id,
     )
     return [Subject(*row) for row in tx.execute(query)]
-
-
-def _withdraw(reconciler: Reconciler, build: Build) -> None:
-    for alert in unresolved_alerts(reconciler.tx, [build.server_id]):
-        if alert.kind == "fleet-outlier":
-            reconciler.mark(alert, State.RESOLVED, evidence.c.cause == build.id)

@@ -16,6 +16,7 @@ from roster_collector.fleet.inventory.intake import apply_inventory
 from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.inventory.reassess import reassess_device
 from roster_collector.fleet.inventory.sightings import hand_over
+from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.rules.context import Judge
 from roster_collector.rules.model import Evidence
 from roster_collector.rules.rate_limit import RateLimits
@@ -85,14 +86,14 @@ def settle_device(tx: Transaction, device_id: str, kind: str, wanted: Iterable[E
 
 
 def stop_counting(tx: Transaction, device: Device, status: str) -> None:
-    """Take the device out of every count and condition. History and rug pulls stay."""
+    """Take the device out of every count and condition. History and grave events stay."""
     apply_inventory(tx, device, _NOTHING, device.last_seen, RateLimits({}, tx.now), UNLIMITED)
     rows = remembered(tx, device.id)
     held = held_by_install(tx, [row.id for row in rows])
     reconciler = Reconciler(tx)
     for row in rows:
         for item in held[row.id]:
-            if item.kind == "config-drift":
+            if item.kind == "config-drift" and item.severity not in URGENT:
                 reconciler.drop(row.server_id, item)
     reconciler.flush()
     for kind in DEVICE_KINDS:

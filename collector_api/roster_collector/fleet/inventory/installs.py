@@ -59,7 +59,7 @@ def present_installs(
 ) -> Iterator[list[tuple[sa.Row[Any], Tracked]]]:
     """Pages of installs. Each row has `id`, `server_id`, `device_id`, `person`, `person_left`."""
     query = (
-        _TRACKED.add_columns(installs.c.server_id, installs.c.device_id)
+        _TRACKED.add_columns(installs.c.server_id, installs.c.device_id, installs.c.unapproved)
         .add_columns(devices.c.person, devices.c.person_left)
         .join(devices, devices.c.id == installs.c.device_id)
         .where(installs.c.present == sa.true(), *where)

@@ -6,25 +6,26 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.fleet.alerts.reconciler import Reconciler, Row, Subject, held_by_install
 from roster_collector.fleet.inventory import installs
 from roster_collector.fleet.inventory.builds import move_builds
 from roster_collector.fleet.inventory.dependencies import meet_dependencies
-from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.risk_queue import note_changes, with_carried
-from roster_collector.fleet.inventory.servers import count_devices, meet_servers, save_review
+from roster_collector.fleet.inventory.servers import count_devices, meet_servers, refresh_statuses
 from roster_collector.fleet.inventory.sightings import History, facts
 from roster_collector.fleet.inventory.verdicts import with_verdicts
+from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.rules.conditions import conditions
 from roster_collector.rules.context import Context, Judge
+from roster_collector.rules.coverage import is_unapproved, parts
 from roster_collector.rules.drift import drift
 from roster_collector.rules.matching import Match, Remembered, match
-from roster_collector.rules.model import Detail, Fingerprint, Server, Tracked
+from roster_collector.rules.model import Detail, Evidence, Fingerprint, Server, Tracked
 from roster_collector.rules.rate_limit import RateLimits
-from roster_collector.rules.tracking import adopt, advance, remember
+from roster_collector.rules.tracking import advance
 from roster_collector.store.database import Transaction
+from roster_collector.values import brief, some
 from roster_inventory.codec import encode, parse
 from roster_inventory.records.install import Launch
 from roster_inventory.records.report import Inventory
@@ -33,6 +34,9 @@ from roster_inventory.records.report import Inventory
 MAX_REMEMBERED = 20_000
 # What an install's history, evidence and events take, beside its own record.
 _ROW_BYTES = 2000
+_GONE = {"present": False, "running": None, "unapproved": False}
+# The kinds that say that an install waits for an approval.
+_AWAITING = ("new", "approval-expired")
 
 
 def apply_inventory(
@@ -99,13 +103,11 @@ class _Intake:
         self.updates: dict[int, dict[str, Any]] = {}
         self.removals: dict[int, dict[str, Any]] = {}
         self.arrivals: dict[Subject, Tracked] = {}
-        self.adopters: set[str] = set()
         self.touched: dict[str, bool] = {}
         self.changes: list[dict[str, Any]] = []
 
     def update(self, item: Match, digest: str) -> None:
         before = self.before[item.same.id] if item.same else None
-        self._adopt(item.server_id, remember(before, item.install, self.tx.now))
         new, old = item.install.artifact, before.install.artifact if before else None
         if new and new.dependencies != (old.dependencies if old else ()):
             server = self.servers[item.server_id]
@@ -119,7 +121,13 @@ class _Intake:
         )
         after, events = advance(before, item.install, context)
         after, events = with_verdicts(self.tx, self.device.id, before, after, events, context)
+        predecessor, launch = item.replaced or item.same, item.install.launch
+        if predecessor and predecessor.launch_digest != launch.digest:
+            edit = self._drift(predecessor, launch, context)
+            after = replace(after, edit=_in_words(edit))
+            events += [edit] if edit else []
         row = installs.install_row(self.tx, item.server_id, after, digest)
+        row["unapproved"] = is_unapproved(after, context)
         if item.same:
             install_id = item.same.id
             self.updates[install_id] = row
@@ -132,8 +140,8 @@ class _Intake:
         held = self.held[install_id]
         self.reconciler.settle(subject, held, with_carried(conditions(after, context), held))
         self.reconciler.record(subject, held, events)
-        if predecessor := item.replaced or item.same:
-            self._drift(subject, predecessor, item.install.launch, context)
+        if before:
+            self._renew(subject, before, after)
         self.has[install_id] = (item.server_id, row["build_id"])
         if row["build_id"] and self.has[install_id] != self.had.get(install_id):
             self.arrivals[subject] = after
@@ -141,7 +149,7 @@ class _Intake:
 
     def remove(self, row: Remembered) -> None:
         subject = Subject(row.server_id, self.device.id, row.id)
-        self.removals[row.id] = {"present": False, "running": None, "changed_at": self.tx.now}
+        self.removals[row.id] = _GONE | {"changed_at": self.tx.now}
         self.reconciler.settle(subject, self.held[row.id], ())
         del self.has[row.id]
         self._note(subject, self.before[row.id], None)
@@ -166,37 +174,31 @@ class _Intake:
             publish(tx, event("inventory.changed", data, device_id=self.device.id))
         self.reconciler.flush()
         note_changes(tx, self.device.id, self.touched)
-        for server_id in self.adopters:
-            reassess_server(tx, self.servers[server_id], self.judge)
+        refresh_statuses(tx, [key for key in self.touched if self.servers[key].review.approval])
 
-    def _adopt(self, server_id: str, tracked: Tracked) -> None:
-        server = self.servers[server_id]
-        if approval := adopt(server.review.approval, tracked):
-            server = replace(server, review=replace(server.review, approval=approval))
-            self.servers[server_id] = server
-            self.adopters.add(server_id)
-            save_review(self.tx, server)
-            log_decision(
-                self.tx,
-                COLLECTOR,
-                "adopt",
-                f"The first fingerprint seen since the approval: {tracked.fingerprint}.",
-                server_id=server_id,
-                device_id=self.device.id,
-            )
-
-    def _drift(
-        self, subject: Subject, predecessor: Remembered, launch: Launch, context: Context
-    ) -> None:
-        if predecessor.launch_digest == launch.digest:
-            return
+    def _drift(self, predecessor: Remembered, launch: Launch, context: Context) -> Evidence | None:
+        """A further edit or a revert replaces a mild row. A grave one waits for a person."""
         baseline = self.before[predecessor.id].install.launch
         for row in self.held[predecessor.id]:
             if row.kind == "config-drift":
                 baseline = _baseline(row) or baseline
-                self.reconciler.drop(predecessor.server_id, row)
-        if item := drift(baseline, launch, context):
-            self.reconciler.add(subject, item)
+                if row.severity not in URGENT:
+                    self.reconciler.drop(predecessor.server_id, row)
+        return drift(baseline, launch, context)
+
+    def _renew(self, subject: Subject, before: Tracked, after: Tracked) -> None:
+        """What has just arrived was not seen by whoever is deciding, nor put aside by a snooze."""
+        held = self.held[subject.install_id]
+        if not any(row.sticky or row.kind in _AWAITING for row in held):
+            return
+        had, has = set(parts(before)), set(parts(after))
+        was_live = subject.install_id in self.had and _is_live(before)
+        arrived = {part.digest for part in (has - had if was_live or not _is_live(after) else has)}
+        for row in held:
+            if row.sticky and row.digest in arrived:
+                self.reconciler.renew(subject, row, wake=True)
+            elif row.kind in _AWAITING and has - had:
+                self.reconciler.renew(subject, row)
 
     def _note(self, subject: Subject, before: Tracked | None, after: Tracked | None) -> None:
         self.history.note(subject, before, after)
@@ -208,6 +210,17 @@ class _Intake:
             identity = self.servers[subject.server_id].identity
             where = {"change": change, "server_id": subject.server_id, "server": identity}
             self.changes.append(where | (new or old))
+
+
+def _is_live(tracked: Tracked) -> bool:
+    return tracked.install.enabled and (tracked.on_disk or tracked.artifact is None)
+
+
+def _in_words(edit: Evidence | None) -> str:
+    """What history keeps of a grave edit."""
+    if not (edit and edit.detail and edit.severity in URGENT):
+        return ""
+    return some(f"{c.field}: {brief(c.after or 'removed', 100)}" for c in edit.detail.changes)
 
 
 def _baseline(row: Row) -> Launch | None:

@@ -5,12 +5,13 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
-from roster_collector.fleet.inventory.installs import present_installs
+from roster_collector.fleet.inventory.installs import present_installs, update_installs
 from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.inventory.risk_queue import with_carried
-from roster_collector.fleet.inventory.servers import load_servers
+from roster_collector.fleet.inventory.servers import load_servers, refresh_statuses
 from roster_collector.rules.conditions import conditions
 from roster_collector.rules.context import Context, Judge
+from roster_collector.rules.coverage import is_unapproved
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs
@@ -28,11 +29,17 @@ def reassess_device(
     _reassess(tx, (installs.c.device_id == device_id) & which, judge)
 
 
+def reassess_unapproved(tx: Transaction, server: Server, judge: Judge = UNLIMITED) -> None:
+    """Enough after an approval has only grown, and no dearer for the installs that it covered."""
+    _reassess(tx, (installs.c.unapproved == sa.true()) & (installs.c.server_id == server.id), judge)
+
+
 def _reassess(tx: Transaction, which: sa.ColumnElement[bool], judge: Judge) -> None:
     reconciler = Reconciler(tx)
     for page in present_installs(tx, which):
         servers = load_servers(tx, {row.server_id for row, _ in page})
         held = held_by_install(tx, [row.id for row, _ in page])
+        moved = {}
         for row, tracked in page:
             context = Context(
                 server=servers[row.server_id],
@@ -44,4 +51,8 @@ def _reassess(tx: Transaction, which: sa.ColumnElement[bool], judge: Judge) -> N
             subject = Subject(row.server_id, row.device_id, row.id)
             wanted = with_carried(conditions(tracked, context), held[row.id])
             reconciler.settle(subject, held[row.id], wanted)
+            if is_unapproved(tracked, context) != row.unapproved:
+                moved[row.id] = {"unapproved": not row.unapproved}
+        update_installs(tx, moved)
+        refresh_statuses(tx, {row.server_id for row, _ in page if row.id in moved})
         reconciler.flush()

@@ -14,7 +14,7 @@ from roster_collector.rules.model import MAX_KEY, Review, Server
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
-from roster_collector.store.tables.core import servers
+from roster_collector.store.tables.core import installs, servers
 from roster_collector.store.tables.servers import bridges, entry_names
 from roster_collector.values import brief
 from roster_inventory.codec import parse, serialize
@@ -24,6 +24,15 @@ _BY_IDS = Prepared(sa.select(servers).where(servers.c.id.in_(sa.bindparam("ids",
 _INSERT = servers.insert()
 _UPDATE = servers.update().where(servers.c.id == sa.bindparam("server"))
 _COUNT = Prepared(_UPDATE.values(devices=servers.c.devices + sa.bindparam("change")))
+_LACKING = sa.exists().where(
+    installs.c.unapproved == sa.true(), installs.c.server_id == servers.c.id
+)
+_APPROVED, _CHANGED = (sa.literal_column(f"'{word}'", sa.Text) for word in ("approved", "changed"))
+_REFRESH = Prepared(
+    _UPDATE.where(servers.c.status.in_((_APPROVED, _CHANGED))).values(
+        status=sa.case((_LACKING, _CHANGED), else_=_APPROVED)
+    )
+)
 _BRIDGE = Prepared(sa.select(bridges).where(*(c == sa.bindparam(c.name) for c in bridges.c)))
 
 
@@ -36,6 +45,7 @@ def load_servers(tx: Transaction, ids: Collection[str]) -> dict[str, Server]:
             review=review(row.review),
             package=row.package,
             advisories=tuple(json.loads(row.advisories)),
+            changed=row.status == "changed",
         )
         for row in tx.run_over(_BY_IDS, "ids", ids)
     }
@@ -88,8 +98,15 @@ def save_review(tx: Transaction, server: Server) -> None:
         "status": server.review.status(tx.now),
         "owner": server.review.owner,
         "expires_at": approval and approval.expires_at,
+        "has_block": bool(server.review.blocks),
     }
     tx.execute(_UPDATE, values)
+    refresh_statuses(tx, [server.id])
+
+
+def refresh_statuses(tx: Transaction, ids: Iterable[str]) -> None:
+    """Choose between `approved` and `changed`, after `installs.unapproved` has moved."""
+    tx.execute_many(_REFRESH, [{"server": item} for item in ids])
 
 
 def count_devices(tx: Transaction, before: set[str], after: set[str]) -> None:

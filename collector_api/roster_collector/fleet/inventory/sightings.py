@@ -30,6 +30,7 @@ def facts(tracked: Tracked) -> dict[str, Any]:
         "version": tracked.version,
         "sha256": tracked.artifact and tracked.artifact.sha256,
         "credentials": list(install.launch.credentials),
+        "edit": tracked.edit or None,
     }
 
 

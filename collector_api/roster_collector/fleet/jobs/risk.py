@@ -72,7 +72,7 @@ def _find_look_alikes(database: Database) -> None:
         known = {row.server_id: row.resembles for row in tx.execute(sa.select(look_alikes))}
         listed = current_rules(tx).approved_packages
     names = {row.id: canonical(row.ecosystem, row.package) for row in rows}
-    approved = listed | {names[row.id] for row in rows if row.status == "approved"}
+    approved = listed | {names[row.id] for row in rows if row.status in ("approved", "changed")}
     twins = imitated(frozenset(names.values()), approved)
     for server_id, name in names.items():
         if (twin := twins.get(name)) != known.get(server_id):

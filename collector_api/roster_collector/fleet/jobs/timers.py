@@ -83,7 +83,7 @@ def _expiring(token: Row) -> Evidence:
 
 
 def _expired(now: int) -> Due:
-    approved = servers.c.status.in_(("approved", "baseline"))
+    approved = servers.c.status.in_(("approved", "changed", "baseline"))
     return sa.select(servers.c.id).where(approved, servers.c.expires_at <= now)
 
 

@@ -121,12 +121,14 @@ servers = sa.Table(
     required("first_seen", BigInteger),
     # How many devices that count have it now.
     required("devices", Integer, default=0),
-    # unreviewed, baseline, approved, expired or blocked: `review`, summed up for filters.
+    # unreviewed, baseline, approved, changed, expired or blocked: `Server.status`, for filters.
     required("status", Text, default="unreviewed"),
     optional("owner", Text, index=True),
     optional("expires_at", BigInteger),
     # See `rules.model.Review`.
     required("review", Text, default="{}"),
+    # Whether all of it, a version or a digest is blocked.
+    required("has_block", Boolean, server_default="0"),
 )
 
 # One fingerprint of one server.
@@ -178,7 +180,10 @@ installs = sa.Table(
     required("tracked", Text),
     required("tool_list_ids", Text),
     optional("dependency_list_id", Text, index=True),
+    # Present, and see `rules.coverage.is_unapproved`. One look-up tells if a server has any.
+    required("unapproved", Boolean, server_default="0"),
     sa.Index(None, "server_id", "present", "id"),
+    sa.Index(None, "unapproved", "server_id"),
     sqlite_autoincrement=True,
 )
 
@@ -203,6 +208,8 @@ sightings = sa.Table(
     required("seen_running", Boolean),
     required("started_at", BigInteger),
     optional("ended_at", BigInteger),
+    # A grave edit that the entry had during the span.
+    optional("edit", Text),
     sa.Index(None, "server_id", "version"),
 )
 
@@ -267,6 +274,9 @@ evidence = sa.Table(
     optional("detail", Text),
     required("seen_at", BigInteger),
     optional("snoozed_until", BigInteger),
+    # See `rules.model.Evidence`: its `name` where it is an event or a look-alike.
+    required("digest", Text, server_default=""),
+    required("version", Text, server_default=""),
     sa.Index(None, "alert_id", "state", "rank"),
     sa.Index(None, "install_id", "device_id"),
     sa.Index(None, "snoozed_until", sqlite_where=_SNOOZED, postgresql_where=_SNOOZED),

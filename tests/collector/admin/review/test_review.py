@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.review import devices, servers
-from roster_collector.admin.review.approvals import accept_baseline, newest_evidence
+from roster_collector.admin.review.approvals import newest_evidence
+from roster_collector.admin.review.baselines import accept_baseline
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.admin.review.subjects import find_device
 from roster_collector.store.tables.core import decisions, events
@@ -103,15 +104,17 @@ def test_a_chosen_new_version_reopens_the_review_even_before_its_download(fleet)
     assert "new" not in fleet.kinds()
 
 
-def test_an_approval_with_no_bytes_adopts_the_first_and_only_the_first(fleet):
-    ana, bo = fleet.enrol("ana"), fleet.enrol("bo")
-    ana.report(npm("notes", None))
+@pytest.mark.parametrize("pinned", [False, "1.0.0"])
+def test_the_first_bytes_after_an_approval_with_no_code_are_new(fleet, pinned):
+    ana = fleet.enrol("ana")
+    ana.report(npm("notes", None, pinned=pinned))
     fleet.approve("notes")
-    ana.report(npm("notes", "1.0.0"))
-    assert fleet.kinds() == {"unpinned", "ownerless"}
-    assert [row.action for row in fleet.rows(decisions)][-1] == "adopt"
-    bo.report(npm("notes", "1.1.0"))
-    assert fleet.alert("rug-pull")["devices"] == [bo.id]
+    assert fleet.servers()[0]["status"] == "approved"
+    ana.report(npm("notes", "1.0.0", pinned=pinned))
+    assert fleet.alert("new")["reason"] == "new-version"
+    assert fleet.servers()[0]["status"] == "changed"
+    fleet.approve("notes")
+    assert fleet.servers()[0]["status"] == "approved"
 
 
 def test_an_approval_covers_only_what_the_approver_was_shown(fleet):
@@ -258,7 +261,7 @@ def test_a_pin_that_moves_after_the_approver_looked_is_not_approved(fleet):
     ana.report(npm("notes", None, pinned="6.6.6"))
     fleet.approve("notes", seen=seen)
     ana.report(npm("notes", "6.6.6", pinned=True))
-    assert fleet.alert("new")["reason"] == "new-version"
+    assert fleet.alert("new")["reason"] == "unreviewed"
 
 
 def test_on_a_tie_the_later_build_is_the_outlier_whatever_came_with_the_first(fleet):
@@ -266,8 +269,7 @@ def test_on_a_tie_the_later_build_is_the_outlier_whatever_came_with_the_first(fl
     eve = fleet.enrol("eve")
     eve.report(npm("notes", build="patched"))
     assert fleet.alert("fleet-outlier")["devices"] == [eve.id]
-    (covered,) = fleet.approve("notes").covered
-    assert covered.sha256 == npm("notes").artifact.sha256
+    assert fleet.approve("notes").covered == []
 
 
 def test_a_block_that_could_never_match_is_corrected_or_refused(fleet):

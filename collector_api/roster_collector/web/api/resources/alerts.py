@@ -70,6 +70,7 @@ class Evidence(BaseModel):
     severity: Severity
     reason: str
     summary: str
+    digest: Annotated[str | None, Field(description="Names it in an approval's `digests`.")]
     device: str | None
     hostname: str | None
     person: str | None

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.review import approvals, servers
+from roster_collector.admin.review import approvals, baselines, servers
+from roster_collector.admin.review.doubts import Doubt
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.rules.model import Fingerprint, Server
-from roster_collector.values import Document, iso, seconds_in
+from roster_collector.values import Document, iso
 from roster_collector.web.api.operation import Call, Days, Input, Operation, Reason, Seen, Text
 
 Texts = Annotated[tuple[Text, ...], Field(max_length=1000)]
@@ -22,7 +23,7 @@ class Approve(Input):
     days: Days = approvals.DEFAULT_DAYS
     fingerprints: Fingerprints = None
     digests: Annotated[
-        Texts, Field(description="Outliers and modified packages are approved only by digest.")
+        Texts, Field(description="What is in doubt is approved only by its digest.")
     ] = ()
     seen: Seen = None
 
@@ -32,7 +33,8 @@ class Baseline(Input):
     days: Annotated[
         tuple[Days, ...],
         Field(min_length=1, max_length=24, description="When each stage falls due."),
-    ] = approvals.BASELINE_STAGES
+    ] = baselines.BASELINE_STAGES
+    seen: Seen = None
 
 
 class Address(Input):
@@ -53,9 +55,11 @@ class NewBlock(Part):
 
 
 class Approved(BaseModel):
-    expires_at: str
+    expires_at: Annotated[str | None, Field(description="Null if all of it was left out.")]
     covered: list[Fingerprint]
     left_out: list[Fingerprint]
+    left_open: Annotated[list[Doubt], Field(description="What waits to be named in `digests`.")]
+    other_alerts: Annotated[list[int], Field(description="High alerts that no approval answers.")]
 
 
 class Accepted(BaseModel):
@@ -77,14 +81,16 @@ def approve_server(call: Call, args: Approve) -> Document:
         named=args.digests,
         seen=args.seen,
     )
-    expires_at = iso(call.tx.now + seconds_in(args.days))
-    return {"expires_at": expires_at, "covered": result.covered, "left_out": result.left_out}
+    return {name: getattr(result, name) for name in ("covered", "left_out", "left_open")} | {
+        "expires_at": iso(result.expires_at),
+        "other_alerts": [alert.id for alert in result.other_alerts],
+    }
 
 
 def accept_baseline(call: Call, args: Baseline) -> Document:
     """Accept every unreviewed server for now, with reviews falling due in stages."""
-    steps = approvals.accept_baseline(call.database, call.actor, args.reason, args.days)
-    return {"servers": sum(1 for _ in steps)}
+    steps = baselines.accept_baseline(call.database, call.actor, args.reason, args.days, args.seen)
+    return {"servers": max((accepted for accepted, _ in steps), default=0)}
 
 
 def set_owner(call: Call, args: Address) -> None:

@@ -22,7 +22,7 @@ from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Operation, Text
 from roster_collector.web.api.paging import Page, Paged, PagedAbout, next_rows, page_of
 
-Status = Literal["unreviewed", "baseline", "approved", "expired", "blocked"]
+Status = Literal["unreviewed", "baseline", "approved", "changed", "expired", "blocked"]
 
 
 class ServerParams(Paged):
@@ -35,6 +35,10 @@ class ServerParams(Paged):
     status: Status | None = None
     owner: Text | None = None
     in_fleet: bool | None = None
+    to_review: Annotated[bool | None, Field(description="Whether it waits for a decision.")] = None
+    has_block: Annotated[
+        bool | None, Field(description="Whether all of it, a version or a digest is blocked.")
+    ] = None
 
 
 class ServerSummary(BaseModel):
@@ -113,6 +117,8 @@ def list_servers(call: Call, args: ServerParams) -> Document:
         status=args.status,
         owner=args.owner and args.owner.lower(),
         in_fleet=args.in_fleet,
+        to_review=args.to_review,
+        has_block=args.has_block,
     )
     return page_of(args, map(server_summary, next_rows(args, select_servers(call.tx, wanted))))
 

@@ -12,7 +12,7 @@ from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review import devices as review
 from roster_collector.admin.review.subjects import find_device
 from roster_collector.fleet.inventory.servers import review as stored_review
-from roster_collector.rules.conditions import blocking
+from roster_collector.rules.coverage import blocking, parts
 from roster_collector.rules.model import Tracked
 from roster_collector.web.console.serving.request import Form, Page, PageRequest
 from roster_inventory.codec import parse
@@ -55,7 +55,7 @@ def _entry(row: Row, now: int) -> tuple[Row, Tracked, str]:
     tracked, decided = parse(Tracked, row.tracked), stored_review(row.review)
     if blocking(tracked, decided.blocks):
         return row, tracked, "blocked"
-    if decided.approval and tracked.artifact and not decided.approval.covers(tracked.artifact):
+    if decided.approval and any(parts(tracked, decided.approval)):
         return row, tracked, "unreviewed"
     return row, tracked, decided.status(now)
 

@@ -10,6 +10,7 @@ from roster_collector.admin.queries.devices import DeviceFilter, select_devices
 from roster_collector.admin.queries.managed_devices import select_without_agent
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.queries.trend import BANDS, trend
+from roster_collector.admin.review.approvals import newest_evidence
 from roster_collector.integrations.sinks.sinks import sink_documents
 from roster_collector.store.database import Transaction
 from roster_collector.web.console.serving.request import Page, PageRequest
@@ -22,14 +23,17 @@ def show(request: PageRequest) -> Response:
         return RedirectResponse("/mine", 303)
     still_open = AlertFilter(state="open")
     with request.reading() as tx:
+        seen = newest_evidence(tx)
         in_fleet = select_servers(tx, ServerFilter(in_fleet=True), "newest-most-used")
         recent = in_fleet.rows(_SHOWN)
         return request.render(
             "overview.html",
+            seen=seen,
             worst=select_alerts(tx, still_open, "worst-latest", detailed=True).rows(_SHOWN),
             urgent=select_alerts(tx, AlertFilter(urgent=True)).count(),
             kinds=select_alerts(tx, still_open).count_by("kind"),
             statuses=in_fleet.count_by("status"),
+            to_review=select_servers(tx, ServerFilter(in_fleet=True, to_review=True)).count(),
             unowned=select_servers(tx, ServerFilter(in_fleet=True, flag="no-owner")).count(),
             expiring=select_servers(tx, ServerFilter(in_fleet=True, flag="expiring")).count(),
             recent=recent,

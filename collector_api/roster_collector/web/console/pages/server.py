@@ -18,6 +18,7 @@ from roster_collector.admin.queries.servers import ServerFilter, select_servers,
 from roster_collector.admin.review import approvals
 from roster_collector.admin.review import servers as review
 from roster_collector.admin.review.approvals import newest_evidence
+from roster_collector.admin.review.doubts import doubts_of
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.rules.model import Change, Server
@@ -64,16 +65,18 @@ def _builds(request: PageRequest, tx: Transaction, server: Server) -> object:
     its = BuildFilter(server=server.id)
     page = request.listing(select_builds(tx, its, "most-used-newest"), "builds", _ROWS)
     peers = replace(its, published=True, versions={row.version for row in page.rows})
-    odd = outliers(Build(**row._asdict()) for row in select_builds(tx, peers).rows())
+    odd = outliers((Build(**row._asdict()) for row in select_builds(tx, peers).rows()), server)
     status = {row.id: _status(server, Build(**row._asdict()), odd, tx.now) for row in page.rows}
     approval = server.review.approval
     covered = {item.build_id(server.id) for item in approval.fingerprints} if approval else set()
-    return {"page": page, "status": status, "covered": covered}
+    doubts = sorted(doubts_of(tx, server).values(), key=lambda doubt: doubt.alert is None)
+    doubted = {doubt.digest: doubt for doubt in doubts if not doubt.blocked}
+    return {"page": page, "status": status, "covered": covered, "doubts": doubted}
 
 
 def _status(server: Server, build: Build, odd: dict[str, Build], now: int) -> str:
-    approval, blocks = server.review.approval, server.review.blocks
-    if any(b.version in (None, build.version) and b.digest in (None, build.sha256) for b in blocks):
+    approval = server.review.approval
+    if server.review.is_blocked(build.version, build.sha256):
         return "blocked"
     if approval and build.fingerprint in approval.fingerprints:
         return server.review.status(now)
@@ -123,10 +126,7 @@ def approve(request: PageRequest) -> Response:
     """Approve only the builds that the form lists."""
     terms, named = (request.field("reason"), request.days()), request.fields("named")
     with request.deciding() as tx:
-        server = find_server(tx, request.path())
-        # A doubtful build has a box of its own, which sends its digest.
-        ticked = select_builds(tx, BuildFilter(server=server.id, digests=named)).rows()
-        shown = {*request.fields("shown"), *(build.id for build in ticked)}
+        server, shown = find_server(tx, request.path()), request.fields("shown")
         result = approvals.approve(
             tx, request.actor, server, *terms, shown=shown, named=named, seen=request.seen()
         )

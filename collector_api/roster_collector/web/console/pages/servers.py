@@ -10,23 +10,22 @@ from roster_cli.output import counted
 from roster_collector.admin.queries.alerts import open_alerts_of
 from roster_collector.admin.queries.builds import most_used_builds
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
-from roster_collector.admin.review import approvals
+from roster_collector.admin.review import approvals, baselines
 from roster_collector.admin.review import servers as review
 from roster_collector.admin.review.bulk import approve_routine
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.rules.model import Server
-from roster_collector.values import checked_reason
+from roster_collector.values import checked_reason, some
 from roster_collector.web.console.serving.request import Form, Page, PageRequest
 from roster_collector.web.console.serving.templates import day
 
 # How long a page waits for a baseline.
 PATIENCE_SECONDS = 10
 _BUILDS_IN_A_ROW = 3
-# A baseline is no review.
 _TABS = {
-    "review": ServerFilter(in_fleet=True, status=("unreviewed", "baseline", "expired")),
+    "review": ServerFilter(in_fleet=True, to_review=True),
     "approved": ServerFilter(in_fleet=True, status="approved"),
-    "blocked": ServerFilter(status="blocked"),
+    "blocked": ServerFilter(has_block=True),
     "gone": ServerFilter(in_fleet=False),
 }
 
@@ -45,6 +44,7 @@ def index(request: PageRequest) -> Response:
             seen=seen,
             servers=page,
             statuses=select_servers(tx, ServerFilter(in_fleet=True)).count_by("status"),
+            counts={name: select_servers(tx, _TABS[name]).count() for name in _TABS},
             flags=open_alerts_of(tx, page.rows),
             # One more than a row shows, which tells that there are more.
             builds=most_used_builds(tx, [row.id for row in page.rows], _BUILDS_IN_A_ROW + 1),
@@ -67,15 +67,17 @@ def approve(request: PageRequest) -> Response:
 
 
 def approval_notice(results: list[approvals.Approved]) -> str:
-    approval = results[0].server.review.approval
-    assert approval is not None  # noqa: S101 - it was just given
-    notice = (
-        f"Approved {_named([item.server for item in results])} until {day(approval.expires_at)}."
-    )
+    named, until = _named([item.server for item in results]), results[0].expires_at
+    notice = f"Approved {named} until {day(until)}." if until else f"Did not approve {named}."
     if left_out := sum(len(result.left_out) for result in results):
         notice += (
             f" Left out {counted(left_out, 'fingerprint')}: blocked, doubtful or not on the page."
         )
+    if doubts := [doubt for result in results for doubt in result.left_open]:
+        digests = some(doubt.digest[:12] for doubt in doubts)
+        notice += f" Left open, until named by digest on the server's page: {digests}."
+    if others := sum(len(result.other_alerts) for result in results):
+        notice += f" Left open: {counted(others, 'high alert')} that no approval answers."
     return notice
 
 
@@ -101,12 +103,13 @@ def block(request: PageRequest) -> Response:
 
 def baseline(request: PageRequest) -> Response:
     reason = checked_reason(request.field("reason"))
-    steps = approvals.accept_baseline(request.site.database, request.actor, reason)
+    database = request.site.database
+    steps = baselines.accept_baseline(database, request.actor, reason, seen=request.seen())
     done, deadline = 0, time.monotonic() + PATIENCE_SECONDS
-    for done, total in steps:
-        if done < total and time.monotonic() >= deadline:
+    for done, left in steps:
+        if left and time.monotonic() >= deadline:
             response = request.done(
-                f"Accepted {done:,} of {total:,} servers so far. The rest follow in the "
+                f"Accepted {done:,} of {done + left:,} servers so far. The rest follow in the "
                 "background; the overview counts those in the baseline."
             )
             response.background = BackgroundTask(list, steps)

@@ -100,7 +100,9 @@ def explained_change(tracked: Tracked, label: str, known: Known) -> Evidence | N
         summary = f"{label} {tracked.fingerprint} has other dependencies than were approved."
     else:
         reason, summary = "chosen-upgrade", f"An entry now asks for {label} {tracked.fingerprint}."
-    return weighed(awaiting(rug_pull(reason, "high", summary, cause, []), change), known)
+    item = rug_pull(reason, "high", summary, cause, [])
+    item = replace(item, digest=cause, version=tracked.version or "")
+    return weighed(awaiting(item, change), known)
 
 
 def worst_verdict(verdicts: Sequence[Verdict]) -> Verdict | None:

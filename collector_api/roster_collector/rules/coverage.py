@@ -11,6 +11,7 @@ from roster_collector.rules.dependencies import published
 from roster_collector.rules.model import Approval, Block, Fingerprint, Tracked
 from roster_collector.rules.tools import members
 from roster_inventory.records.code import Program
+from roster_inventory.records.reading import FROM_CODE
 from roster_inventory.records.tools import ToolList
 
 # Approving again keeps what was approved before, up to this many of the latest.
@@ -18,8 +19,6 @@ MAX_FINGERPRINTS = 500
 MAX_DEPENDENCY_SETS = 2000
 MAX_DEPENDENCIES = 5000
 MAX_DIGESTS_OF_ONE = 20
-# Tools that were read from the code are approved with it.
-_FROM_CODE = "code"
 
 Item = TypeVar("Item")
 
@@ -120,7 +119,8 @@ def including(
 
 
 def _offered(tracked: Tracked) -> Iterator[ToolList]:
-    return (tools for tools in tracked.install.tool_lists if tools.source != _FROM_CODE)
+    """Tools that were read from the code are approved with it."""
+    return (tools for tools in tracked.install.tool_lists if tools.source != FROM_CODE)
 
 
 def _with_digests(

@@ -122,7 +122,7 @@ def _weigh_again(reconciler: Reconciler, rows: Sequence[Row], server_of: dict[in
         detail = parse(Detail, row.detail)
         if detail.code is None:
             continue
-        fields = ("kind", "reason", "severity", "summary", "cause", "sticky")
+        fields = ("kind", "reason", "severity", "summary", "cause", "sticky", "digest", "version")
         was = Evidence(**{name: getattr(row, name) for name in fields}, detail=detail)
         item = weighed(was, known_of(reconciler.tx, detail.code, row.device_id))
         if (item.severity, brief(item.summary, MAX_SUMMARY)) == (row.severity, row.summary):

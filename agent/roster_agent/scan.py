@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from roster_agent.discover.documents import Documents, failure
 from roster_agent.discover.entry import Entry
 from roster_agent.discover.homes import machine_home
 from roster_agent.discover.search import file_entries, home_entries, managed_entries
-from roster_agent.fingerprint.fingerprinter import Code, Fingerprinter
+from roster_agent.fingerprint.fingerprinter import Code, Fingerprinter, Seen
 from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.fingerprint.tools.caches import CachedTools
 from roster_agent.host.files.reader import Reader
@@ -45,6 +45,7 @@ class Scan:
     watch: tuple[str, ...] = ()
     # Filled in only for a report.
     grants: tuple["Grant", ...] = ()
+    seen: Sequence[Seen] = field(default=(), compare=False, repr=False)
 
 
 def scan_home(
@@ -152,6 +153,7 @@ class _Stages:
             problems=tuple(map(fit, documents.problems.values())),
             gaps=tuple(map(fit, dict.fromkeys([*gaps, *self.fingerprinter.gaps]))),
             watch=tuple(sorted({*documents.reader.touched, *self.fingerprinter.watch})),
+            seen=self.fingerprinter.seen,
         )
 
     @cached_property

@@ -13,10 +13,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--calls", action="store_true", help="your tool calls through `wrap`, which are sent apart"
     )
+    parser.add_argument(
+        "--facts", action="store_true", help="what was read from servers' code, which is sent apart"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    from roster_agent.commands.doctor.outgoing import own_calls, own_inventory
+    from roster_agent.commands.doctor.outgoing import kept_facts, own_calls, own_inventory
     from roster_agent.host.settings.sources import load_settings
     from roster_agent.host.state.checkpoint import Checkpoint
     from roster_agent.host.state.folder import open_agent_state, open_state
@@ -27,6 +30,9 @@ def run(args: argparse.Namespace) -> None:
         _show(calls, "These are the calls still in your log, as they are sent.")
         return
     state = open_agent_state()
+    if args.facts:
+        _show(kept_facts(state, load_settings()), "Each of these is sent once, as it stands here.")
+        return
     if entry := Spool(state).newest():
         delivered = Checkpoint.load(state).delivered == entry.position
         about = "was delivered" if delivered else "has not been delivered yet"
@@ -37,7 +43,10 @@ def run(args: argparse.Namespace) -> None:
             "This is your part of a report made now. The service's digests of withheld values "
             "use its own key, and it does not see your shell's variables."
         )
-    added = "A report adds the device's id, a number and the time. For tool calls, give --calls."
+    added = (
+        "A report adds the device's id, a number and the time. "
+        "For what was read from code, give --facts. For tool calls, give --calls."
+    )
     _show(inventory, f"{note} {added}")
 
 

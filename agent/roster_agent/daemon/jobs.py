@@ -43,6 +43,7 @@ def scan(
     from roster_agent.delivery.grants import with_grants
     from roster_agent.fingerprint.snapshots import replaying
     from roster_agent.host.files.reader import Reader
+    from roster_agent.host.state.readings import Readings, place_of
     from roster_agent.scan import scan_home, scan_managed
 
     key, cache_dir = state.digest_key(), state.cache_dir
@@ -58,6 +59,7 @@ def scan(
         found = with_grants(collect_calls(found, home, state), home, settings)
     else:
         found = scan_managed(key=key, cache_dir=cache_dir, settings=settings, sweep=sweep)
+    Readings(state).note_scan(place_of(home), (each.artifact for each in found.installs))
     part = Part.of(found)
     head = {
         "config_paths": [path for path, _ in part.installs],
@@ -70,6 +72,23 @@ def scan(
         "replayed": bool(replayed),
     }
     return head, [data for _, data in part.installs]
+
+
+def read(
+    home: Home | None, state: "StateFolder", settings: "Settings", seconds: float, niceness: int
+) -> Answer:
+    _yield_to_users(niceness)
+
+    from roster_agent.daemon.read_job import read_home
+
+    with state.lock("read"):
+        return read_home(home, state, settings, seconds), []
+
+
+def facts(state: "StateFolder", settings: "Settings", seconds: float) -> Answer:
+    from roster_agent.delivery.facts import ship_facts
+
+    return ship_facts(state, settings, seconds), []
 
 
 def follow(home: Home, digest: str, niceness: int) -> Answer:
@@ -95,6 +114,8 @@ def join(state: "StateFolder", settings: "Settings", seconds: float) -> Answer:
 
 _JOBS: dict[str, Callable[..., Answer]] = {
     "scan": scan,
+    "read": read,
+    "facts": facts,
     "follow": follow,
     "ship": ship,
     "join": join,

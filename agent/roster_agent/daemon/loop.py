@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 
 from roster_agent.daemon.children import Children
 from roster_agent.daemon.monitor import Monitor
+from roster_agent.daemon.reading import BackgroundReader
 from roster_agent.daemon.requests import Requests
 from roster_agent.daemon.scanning import HomeList, Scanner, list_homes
 from roster_agent.daemon.uploader import Uploader, join
@@ -54,6 +55,7 @@ class Daemon:
         self._uploader = Uploader(
             self._children, state, self._recorder.spool, lambda: self._tasks.put(self._publish)
         )
+        self._reader = BackgroundReader(self._children, state)
         self._listed = HomeList({})
         self._monitors: dict[str, Monitor] = {}
         # A roll call asks every home to scan, and reports when all have, changed or not.
@@ -80,11 +82,13 @@ class Daemon:
                 for line in join(self._children, self._state, self._settings):
                     log.info("%s", line)
                 self._spawn(self._uploader.run)
+                self._spawn(self._reader.run)
                 self._spawn(self._count_homes)
                 self._loop()
             finally:
                 self._stopping = True
                 self._uploader.stop()
+                self._reader.stop()
                 for monitor in self._monitors.values():
                     monitor.stop()
                 self._children.stop()
@@ -177,6 +181,7 @@ class Daemon:
             self._requests.close(self._answering)
 
     def _scanned(self) -> None:
+        self._reader.scanned(self._listed.homes, self._settings)
         # Before the first roll call ends, the homes that have not answered would all be gaps.
         if self._sweep_began is None or all(monitor.part for monitor in self._monitors.values()):
             self._record(even_unchanged=False)

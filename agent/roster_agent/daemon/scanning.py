@@ -1,6 +1,5 @@
 """Which homes there are, and one home's scan, which always ends in a result."""
 
-import os
 from dataclasses import dataclass, replace
 
 from roster_agent.daemon.children import Children, JobError
@@ -11,11 +10,11 @@ from roster_agent.discover.homes import all_homes, visible_homes
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
+from roster_agent.host.state.readings import place_of
 from roster_inventory.codec import serialize
 from roster_inventory.records.install import Gap
 
-# Managed configs lie anywhere on the disk, so this stands for their home.
-MANAGED = os.path.abspath(os.sep)
+MANAGED = place_of(None)
 # Niceness: after a change, which reads little; for a full scan that is awaited; for a sweep.
 URGENT, PROMPT, LEISURELY = 1, 5, 15
 _FOLLOW_SECONDS = 90

@@ -17,6 +17,7 @@ from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.fleet_key import keep_fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.identity import Keyring, Membership, collector_address
+from roster_agent.host.state.readings import Readings
 from roster_agent.host.state.status import NOT_ENROLLED
 from roster_inventory.codec import serialize
 from roster_inventory.records.fields import MAX_TEXT
@@ -92,6 +93,7 @@ class Device:
         if sequence > self.checkpoint.sequence:
             self.checkpoint.sequence, self.checkpoint.numbered = sequence, None
         self.checkpoint.delivered_digest = None
+        Readings(self.state).send_again()
         self.checkpoint.save(self.state)
 
     def key_is_due(self) -> bool:

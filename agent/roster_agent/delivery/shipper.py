@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from roster_agent.delivery.calls.exchange import exchange
 from roster_agent.delivery.device import Device, connect, token_at_hand
+from roster_agent.delivery.facts import send_facts
 from roster_agent.delivery.link import ChokedError, RefusedError
 from roster_agent.delivery.outcome import DeliveryError, Outcome
 from roster_agent.host.settings.keys import Settings
@@ -72,6 +73,7 @@ class _Shipment:
         if self._receipt:
             keep_fleet_key(device.state, self._receipt.fleet_key)
             self._outcome.news += exchange(device, self._receipt.policy_digest)
+            self._outcome.news += send_facts(device)
         if device.key_is_due():
             # A collector that cannot rotate keys must still get reports.
             try:

@@ -35,6 +35,16 @@ class Code:
     gaps: tuple[Gap, ...] = ()
 
 
+@dataclass(frozen=True, repr=False)
+class Seen:
+    """What reading an entry's code needs. It holds secrets, and is never stored."""
+
+    entry: Entry
+    plan: Plan
+    found: Found
+    disk: Disk
+
+
 class Fingerprinter:
     """One per home and scan. Without `sweep`, dependencies are read only after an install."""
 
@@ -50,6 +60,7 @@ class Fingerprinter:
         self._programs = Programs(self._disk)
         self._processes = processes(self._disk)
         self._engine_socket = engine_socket
+        self.seen: list[Seen] = []
 
     @property
     def watch(self) -> set[str]:
@@ -90,6 +101,7 @@ class Fingerprinter:
         found = attempt(lambda: self._found(start))
         interpreter = attempt(lambda: self._interpreter(start, found)) if found else None
         gaps += found.gaps if found else ()
+        self.seen += [Seen(entry, plan, found, self._disk)] if found else []
         return Code(
             launcher=launcher,
             interpreter=interpreter,

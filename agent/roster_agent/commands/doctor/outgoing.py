@@ -1,6 +1,8 @@
 """What the service would send about this account's home, made by the code that it uses."""
 
+import math
 import os
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +15,8 @@ from roster_agent.discover.homes import own_home
 from roster_agent.host.call_log.chain import MAX_FILES
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
+from roster_agent.host.state.readings import SENT, WAITING, Readings
+from roster_agent.host.state.spool import Spool
 from roster_agent.scan import Scan, scan_home
 from roster_inventory.codec import serialize
 
@@ -21,6 +25,19 @@ def own_inventory(state: StateFolder, settings: Settings) -> bytes:
     scan = with_grants(_scan(state, settings), own_home(), settings)
     grants = tuple((grant.store, serialize(grant)) for grant in scan.grants)
     return compose(this_machine(settings), [replace(Part.of(scan), grants=grants)])[0]
+
+
+def kept_facts(state: StateFolder, settings: Settings) -> bytes:
+    """The agent's readings as a JSON list. An account that runs no agent reads its own code now."""
+    if not Spool(state).newest():
+        from roster_agent.daemon.read_job import read_home
+
+        print("Reading your servers' code, which takes a while the first time.", file=sys.stderr)
+        with state.lock("read"):
+            while read_home(own_home(), state, settings, math.inf):
+                pass
+    readings = Readings(state)
+    return b"[%b]" % b",".join(filter(None, map(readings.load, readings.paths(WAITING, SENT))))
 
 
 def own_calls(state: StateFolder, settings: Settings) -> bytes:

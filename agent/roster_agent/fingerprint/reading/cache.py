@@ -23,6 +23,9 @@ _SECOND = 10**9
 class DigestCache:
     """Rows of [stamp, day last used, value], in a file that opens with its own checksum."""
 
+    # Set by a process that looks beside the scans, whose history it must not overwrite.
+    read_only = False
+
     def __init__(self, folder: str | None, home: str) -> None:
         name = hashlib.sha256(os.fsencode(home)).hexdigest()[:16]
         self._path = os.path.join(folder, f"digests-{name}.v{FORMAT}") if folder else None
@@ -66,7 +69,7 @@ class DigestCache:
             self._rows[key], self._changed = [stamp, self._today, value], True
 
     def save(self) -> None:
-        if not (self._path and self._changed):
+        if self.read_only or not (self._path and self._changed):
             return
         rows = {
             key: row

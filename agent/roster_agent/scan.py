@@ -128,7 +128,9 @@ class _Stages:
         self._installs: list[Install] = []
         reader = documents.reader
         self._tools = CachedTools(reader, documents)
-        self.fingerprinter = Fingerprinter(reader, cache_dir, settings.engine_socket, sweep)
+        self.fingerprinter = Fingerprinter(
+            reader, cache_dir, settings.engine_socket, sweep, key=key
+        )
 
     def add(self, entries: Iterable[Entry]) -> None:
         reader, hosts = self._documents.reader, self._settings.public_hosts

@@ -9,7 +9,8 @@ from roster_agent.fingerprint.programs.versions import version_of
 from roster_agent.fingerprint.python.environment import virtual
 from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import Disk, word
-from roster_agent.fingerprint.start import Dependencies, Found, with_dependencies
+from roster_agent.fingerprint.start import Dependencies, Found, listed, with_dependencies
+from roster_inventory.digests import is_bytecode
 from roster_inventory.records.code import Artifact
 
 _MANIFESTS = (
@@ -33,7 +34,8 @@ def read_binary(disk: Disk, path: str) -> Found:
         sha256=digest,
         platform_tag=_platform(disk.read(path, 1024).ljust(1024, b"\0")),
     )
-    return Found(artifact=artifact, files={os.path.basename(path): digest})
+    folder, name = os.path.split(path)
+    return Found(artifact=artifact, files={name: digest}, root=folder)
 
 
 def _platform(head: bytes) -> str:
@@ -51,24 +53,21 @@ def _platform(head: bytes) -> str:
 
 def read_bundle(disk: Disk, folder: str) -> Found:
     def is_skipped(name: str) -> bool:
-        return name in (*_INSTALLED, ".git", "uv.lock") or name.endswith("__pycache__")
+        return name in (*_INSTALLED, ".git", "uv.lock") or is_bytecode(name)
 
-    def dependencies() -> Dependencies:
+    def dependencies() -> tuple[Dependencies, bool]:
         from roster_agent.fingerprint.python.dependencies import dependencies_of
 
         modules, venv = roots
-        found = closure.closure(disk, folder, {}, closure.installed_in(disk, modules))
+        found, busy = closure.closure(disk, folder, {}, closure.installed_in(disk, modules))
         environment = virtual(disk, venv)
-        return found | (dependencies_of(environment, None) if environment else {})
+        more, also_busy = dependencies_of(environment, None) if environment else ({}, False)
+        return found | more, busy or also_busy
 
-    files = trees.own_files(disk, folder, trees.walk(disk, folder, is_skipped))
+    # Clients fetch plugins with git.
+    listing = trees.own_files(disk, folder, trees.walk(disk, folder, is_skipped), checkout=True)
     versions = (word(disk.json(trees.join(folder, name)).get("version")) for name in _MANIFESTS)
-    artifact = Artifact(
-        kind="bundle",
-        path=folder,
-        version=next(filter(None, versions), None),
-        sha256=trees.total(files),
-    )
-    found = Found(artifact=artifact, files=files)
+    version = next(filter(None, versions), None)
+    found = listed(listing, folder, kind="bundle", path=folder, version=version)
     roots = [os.path.join(folder, name) for name in _INSTALLED]
     return with_dependencies(disk, found, roots, dependencies) if disk.stats(*roots) else found

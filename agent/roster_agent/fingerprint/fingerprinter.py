@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from roster_agent.discover.entry import Entry
+from roster_agent.fingerprint.extras import with_extras
 from roster_agent.fingerprint.follow import follow
-from roster_agent.fingerprint.history import with_last_move
+from roster_agent.fingerprint.history import install_key, with_last_move
 from roster_agent.fingerprint.processes import Processes
 from roster_agent.fingerprint.programs.identify import Programs
 from roster_agent.fingerprint.programs.search import absolute
 from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, is_within
 from roster_agent.fingerprint.start import Found, Start
+from roster_agent.fingerprint.upkeep import past_upkeep
 from roster_agent.host.files.reader import Reader
 from roster_agent.launch.local import working_folder
 from roster_agent.launch.paths import program_name
@@ -55,8 +57,9 @@ class Fingerprinter:
         engine_socket: bool = False,
         sweep: bool = True,
         processes: Callable[[Disk], Processes] = Processes,
+        key: bytes = b"",
     ) -> None:
-        self._disk = Disk(reader, DigestCache(cache_dir, reader.home.path), sweep)
+        self._disk = Disk(reader, DigestCache(cache_dir, reader.home.path), sweep, key)
         self._programs = Programs(self._disk)
         self._processes = processes(self._disk)
         self._engine_socket = engine_socket
@@ -98,7 +101,7 @@ class Fingerprinter:
             engine_socket=self._engine_socket,
             running=running or (),
         )
-        found = attempt(lambda: self._found(start))
+        found = attempt(lambda: self._found(start, entry))
         interpreter = attempt(lambda: self._interpreter(start, found)) if found else None
         gaps += found.gaps if found else ()
         self.seen += [Seen(entry, plan, found, self._disk)] if found else []
@@ -142,12 +145,13 @@ class Fingerprinter:
             first, list(filter(None, wrapped[: None if is_runner else -1]))
         )
 
-    def _found(self, start: Start) -> Found:
+    def _found(self, start: Start, entry: Entry) -> Found:
         if start.plan.elsewhere:
             raise NoCodeError("", f"it runs elsewhere, through {start.plan.elsewhere}", absent=True)
-        found = follow(start)
+        found = with_extras(start, entry, follow(start))
         runs = any(is_within(path, found.artifact.path) for path in start.running)
-        return found.noting(confidence="running") if runs else found
+        found = found.noting(confidence="running") if runs else found
+        return past_upkeep(self._disk, install_key(entry), start.plan.specs, found)
 
     def _interpreter(self, start: Start, found: Found) -> Program | None:
         search, env = self._programs.search, start.plan.env

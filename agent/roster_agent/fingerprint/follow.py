@@ -14,10 +14,10 @@ from roster_agent.fingerprint.python import launchers as python
 from roster_agent.fingerprint.python.environment import Environment, environment_of, virtual
 from roster_agent.fingerprint.python.scripts import script_python
 from roster_agent.fingerprint.reading.disk import HEAD_BYTES, NoCodeError, is_within, table
-from roster_agent.fingerprint.reading.trees import is_secret
+from roster_agent.fingerprint.reading.trees import total
 from roster_agent.fingerprint.start import Found, Start
 from roster_agent.launch.paths import program_name
-from roster_inventory.redaction.patterns import lazy
+from roster_inventory.digests.selection import is_program, is_secret
 
 _FETCHERS: dict[str | None, Callable[[Start], Found]] = {
     "npx": npm.npx,
@@ -33,16 +33,10 @@ _FETCHERS: dict[str | None, Callable[[Start], Found]] = {
     "dnx": unpacked.dotnet_tool,
 }
 _INTERPRETERS = ("node", "bun", "deno", "python", "ruby", "php", "perl", "java", "dotnet")
-_PRELOAD_FLAGS = ("--require", "--import", "--loader", "--preload")
-_PRELOAD_OPTION = lazy(r"""(?:-r|--require|--import|loader)[ =]["']?(?:file://)?([^\s"']+)""")
 
 
 def follow(start: Start) -> Found:
     """Raises NoCodeError."""
-    return _with_preloads(start, _server(start))
-
-
-def _server(start: Start) -> Found:
     plan = start.plan
     if plan.runner == "uv-run":
         return _uv_run(start)
@@ -113,14 +107,20 @@ def _folder(start: Start, folder: str) -> Found:
     found = project.read_folder(disk, disk.real(folder))
     if scripts := table(disk.json(os.path.join(folder, "package.json")).get("scripts")):
         # `npm start` runs whatever these say.
-        found = found.including("package.json#scripts", repr(sorted(scripts.items())))
+        name = "package.json#scripts"
+        found = found.including({name: total({name: repr(sorted(scripts.items()))})})
+        named = re.findall(r"--env-file[\w-]*[= ]([\w./-]+)", str(scripts.get("start")))
+        env_files = (os.path.join(folder, each) for each in named)
+        found = replace(found, settings=(*found.settings, *env_files))
     return installed.within(virtual(disk, os.path.join(folder, ".venv")), found, None)
 
 
 def _file(start: Start, path: str, environment: Environment | None) -> Found:
     disk = start.disk
-    if not disk.is_file(path) or is_secret(path):
+    if not disk.is_file(path):
         raise disk.absent(path, "its script was not found")
+    if is_secret(path) and not (disk.read(path, 2) == b"#!" or is_program(path, disk.read)):
+        raise NoCodeError(path, "its script seems to be a file of secrets, which is not read")
     real = disk.real(path)
     disk.watch.update((path, real))
     if start.bundle and disk.is_folder(start.bundle) and is_within(real, disk.real(start.bundle)):
@@ -168,21 +168,3 @@ def _shebang(start: Start, path: str) -> str | None:
     line = start.disk.read(path, HEAD_BYTES).partition(b"\n")[0].decode(errors="replace")
     words = line[2:].split() if line.startswith("#!") else []
     return next((w for w in words if program_name(w) != "env" and not re.search("^-|=", w)), None)
-
-
-def _with_preloads(start: Start, found: Found) -> Found:
-    """Files that Node is told to load first run with the server's rights."""
-    named = [each for flag in _PRELOAD_FLAGS for each in start.plan.flags.get(flag, ())]
-    named += _PRELOAD_OPTION.findall(start.plan.env.get("NODE_OPTIONS", ""))
-    preloads = {
-        f"preload {os.path.basename(file)}": [
-            "",
-            project.read_sources(start.disk, [file]).artifact.sha256[:32],
-        ]
-        for each in named
-        for file in imports.javascript_file(start.disk, start.path(each))
-        if not is_secret(file)
-    }
-    if not preloads or found.gaps:
-        return found
-    return found.depending((found.dependencies or {}) | preloads)

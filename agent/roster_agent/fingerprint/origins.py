@@ -22,7 +22,7 @@ def origins_of(disk: Disk, name: str, digest: str) -> Sequence[Origin]:
     return disk.once(("origins", name, digest), tuple)
 
 
-def listed(disk: Disk, dependencies: Mapping[str, Sequence[str]]) -> tuple[Dependency, ...]:
+def listed(disk: Disk, dependencies: Mapping[str, Sequence[object]]) -> tuple[Dependency, ...]:
     return tuple(
         Dependency(**row)
         for name, (_, digest, *_) in sorted(dependencies.items())

@@ -49,4 +49,6 @@ def as_snapshotted(disk: Disk, found: Found, since: float) -> Found:
         return found
     alone = list(found.files.values()) == [artifact.sha256]
     sha256 = next(iter(files.values())) if alone else trees.total(files)
-    return replace(found, files=files).noting(sha256=sha256, integrity="unchecked")
+    return replace(found, files=files).noting(
+        sha256=sha256, former_sha256=None, integrity="unchecked"
+    )

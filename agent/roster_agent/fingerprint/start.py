@@ -3,18 +3,33 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from roster_agent.fingerprint.programs.identify import Programs
 from roster_agent.fingerprint.programs.search import absolute
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError
-from roster_agent.fingerprint.reading.trees import Files, total
+from roster_agent.fingerprint.reading.trees import SHRUNK, Files, Listing, total
 from roster_agent.launch.plan import Plan
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.install import Gap
 
-# By name: the version, which may be empty, and the digest.
-Dependencies = dict[str, list[str]]
+
+class Part(NamedTuple):
+    """One name among a server's dependencies."""
+
+    # May be empty. Other bytes under one version are alarming, and a new version is not.
+    version: str
+    digest: str
+    # Where scheme 1 differs: its version and digest with a space between, or nothing at all.
+    former: str | None = None
+    change: str = ""
+
+    @property
+    def facts(self) -> str:
+        return f"{self.version} {self.digest}"
+
+
+Dependencies = dict[str, Part]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -64,7 +79,17 @@ class Found:
 
     artifact: Artifact
     files: Files = field(default_factory=dict)
+    # The folder that `files` are named from, and those of them that scheme 1 saw otherwise.
+    root: str = ""
+    unlike: Files = field(default_factory=dict)
     dependencies: Dependencies | None = None
+    # Files of secrets that the code reads.
+    settings: tuple[str, ...] = ()
+    # Signs of an installer or a cleaner at work. Anyone can fake them: see `upkeep`.
+    unfinished: bool = False
+    dependencies_unfinished: bool = False
+    # Whether its launcher would start it as it is.
+    startable: bool = True
     # The command or path of the program that runs the code.
     interpreter: str | None = None
     gaps: tuple[Gap, ...] = ()
@@ -72,31 +97,76 @@ class Found:
     def noting(self, **fields: Any) -> "Found":
         return replace(self, artifact=replace(self.artifact, **fields))
 
-    def including(self, name: str, text: str) -> "Found":
-        files = self.files | {name: total({name: text})}
-        return replace(self, files=files).noting(sha256=total(files))
+    @property
+    def former(self) -> Files:
+        return Listing(self.files, self.unlike, [], []).former
+
+    def including(self, files: Files) -> "Found":
+        """With more code, which scheme 1 counted too."""
+        found = replace(self, files=self.files | files)
+        return found.noting(sha256=total(found.files), former_sha256=total(found.former))
+
+    def gaining(self, files: Files) -> "Found":
+        """With more code, which scheme 1 did not count."""
+        if not files:
+            return self
+        former = self.artifact.former_sha256 or self.artifact.sha256
+        unlike = dict.fromkeys(files, "") | self.unlike
+        found = replace(self, files=self.files | files, unlike=unlike)
+        return found.noting(sha256=total(found.files), former_sha256=former)
 
     def depending(self, dependencies: Dependencies) -> "Found":
-        digest = total({name: " ".join(facts) for name, facts in dependencies.items()})
-        return replace(self, dependencies=dependencies).noting(dependencies_sha256=digest)
+        now = {name: part.facts for name, part in dependencies.items()}
+        former = now | {
+            n: part.former for n, part in dependencies.items() if part.former is not None
+        }
+        return replace(self, dependencies=dependencies).noting(
+            dependencies_sha256=total(now),
+            former_dependencies_sha256=total({n: facts for n, facts in former.items() if facts}),
+        )
+
+
+def listed(listing: Listing, root: str, **fields: Any) -> Found:
+    """A whole folder as an artifact with these fields."""
+    artifact = Artifact(sha256=total(listing.files), former_sha256=total(listing.former), **fields)
+    return Found(
+        artifact=artifact,
+        files=listing.files,
+        root=root,
+        unlike=listing.unlike,
+        settings=tuple(os.path.normpath(os.path.join(root, name)) for name in listing.settings),
+    )
 
 
 def with_dependencies(
-    disk: Disk, found: Found, roots: Sequence[str], read: Callable[[], Dependencies]
+    disk: Disk, found: Found, roots: Sequence[str], read: Callable[[], tuple[Dependencies, bool]]
 ) -> Found:
-    """Add the dependencies, or the reason why not. An install or removal touches one of `roots`."""
-    key, stamp = f"dependencies:{found.artifact.path}", disk.cache.stamp(disk.stats(*roots))
+    """Add the dependencies, or the reason why not. An install or removal touches one of `roots`.
+
+    `read` also says whether they look unfinished.
+    """
+    key, stamp = f"parts:{found.artifact.path}", disk.cache.stamp(disk.stats(*roots))
     disk.watch.update(roots)
     last = disk.cache.get(key)
     if not disk.sweep and last and last[0] == stamp:
-        return found.depending(last[1])
+        return found.depending(as_parts(last[1]))
     try:
-        dependencies = read()
+        dependencies, unfinished = read()
     except NoCodeError as error:
         gap = replace(error.gap, reason=f"dependencies: {error.gap.reason}")
-        return replace(found, gaps=(gap,))
-    disk.cache.put(key, [stamp, dependencies])
-    return found.depending(dependencies)
+        return replace(found, gaps=(*found.gaps, gap))
+    doubtful = unfinished or any(part.change == SHRUNK for part in dependencies.values())
+    disk.cache.put(key, ["" if doubtful else stamp, as_rows(dependencies)])
+    return replace(found.depending(dependencies), dependencies_unfinished=unfinished)
+
+
+def as_rows(dependencies: Dependencies) -> dict[str, list[Any]]:
+    """As JSON gives them back, so that the cache sees when nothing has changed."""
+    return {name: list(part) for name, part in dependencies.items()}
+
+
+def as_parts(rows: Mapping[str, Sequence[Any]]) -> Dependencies:
+    return {name: Part(*row) for name, row in rows.items()}
 
 
 def differing(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:

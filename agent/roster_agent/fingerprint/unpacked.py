@@ -5,8 +5,7 @@ import re
 
 from roster_agent.fingerprint.programs.search import by_version
 from roster_agent.fingerprint.reading import trees
-from roster_agent.fingerprint.start import Found, Start
-from roster_inventory.records.code import Artifact
+from roster_agent.fingerprint.start import Found, Start, listed
 
 
 def go_module(start: Start) -> Found:
@@ -43,13 +42,13 @@ def _newest(start: Start, copies: dict[str, str], expected: str) -> Found:
         raise disk.absent(expected)
     folder, *others = sorted(fitting, key=lambda each: by_version(copies[each]), reverse=True)
     disk.watch.add(os.path.dirname(folder))
-    files = trees.own_files(disk, folder, trees.walk(disk, folder, ".nupkg.metadata".__eq__))
-    artifact = Artifact(
+    listing = trees.own_files(disk, folder, trees.walk(disk, folder, ".nupkg.metadata".__eq__))
+    return listed(
+        listing,
+        folder,
         kind="package",
         path=folder,
         version=copies[folder],
-        sha256=trees.total(files),
         confidence="exact" if pinned else "inferred",
         alternatives=tuple(others),
     )
-    return Found(artifact=artifact, files=files)

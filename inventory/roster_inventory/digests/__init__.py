@@ -44,14 +44,17 @@ def npm_digests(files: Mapping[str, bytes], executable: Collection[str] = ()) ->
     own = {
         name: content
         for name, content in files.items()
-        if not name.startswith(("node_modules/", ".git/")) and "__pycache__/" not in name
+        if not name.startswith(("node_modules/", ".git/")) and not is_bytecode(name)
     }
     modes = {name: 0o755 if name in executable else 0o644 for name in own}
     chosen = select(modes, lambda name, size: own[name][:size])
-    digests = {
-        name: _sha256(with_unix_shebang(own[name])) for name in {*chosen.code, *chosen.former}
-    }
-    return Digests(*(total({n: digests[n] for n in each}) for each in (chosen.code, chosen.former)))
+    # Scheme 1 took files as npm leaves them, and npm rewrites only those that the manifest names.
+    manifest = own.get("package.json", b"").decode(errors="replace")
+    former = {n: with_unix_shebang(own[n]) if n in manifest else own[n] for n in chosen.former}
+    return Digests(
+        total({name: _sha256(with_unix_shebang(own[name])) for name in chosen.code}),
+        total({name: _sha256(content) for name, content in former.items()}),
+    )
 
 
 def wheel_digests(files: Mapping[str, bytes]) -> Digests:

@@ -81,25 +81,26 @@ def select(modes: Mapping[str, int], read: Read, listed: Collection[str] = ()) -
     """
     inert = {name for name in modes if is_data(name) or is_secret(name)}
     inert = {name for name in inert if not read(name, 4).startswith(_PROGRAM_MAGIC)}
+    seen = [name for name in modes if "__pycache__/" not in name]
     if not inert:
-        return Selection([*modes], [*modes], [], [])
+        return Selection([*modes], seen, [], [])
     plain = {name for name in inert if not modes[name] & 0o111}
     imported, declared = _imported(modes.keys() - plain, read)
-    former = [n for n in modes if n not in plain or (n in imported and not is_secret(n))]
+    former = [n for n in seen if n not in plain or (n in imported and not is_secret(n))]
 
     inert -= {*imported, *listed}
     # Windows has no modes, so only content can make a marked file count.
-    inert -= {n for n in inert if (is_secret(n) or n not in plain) and _is_program(n, read)}
+    inert -= {n for n in inert if (is_secret(n) or n not in plain) and is_program(n, read)}
     roles = _roles(modes.keys() - inert, inert, read) if inert else {}
     written = {name for name in inert if "write" in roles.get(name, ())}
     taken = {name for name in inert - written if "read" in roles.get(name, ()) or name in declared}
     inert -= {name for name in inert if "run" in roles.get(name, ())}
-    inert -= set(filter(is_shipped_kind, taken))
+    inert -= {name for name in taken if is_shipped_kind(name)}
     settings = sorted(filter(is_secret, taken & inert))
     return Selection([n for n in modes if n not in inert], former, settings, sorted(written))
 
 
-def _is_program(name: str, read: Read) -> bool:
+def is_program(name: str, read: Read) -> bool:
     """Whether it holds statements, where a secret or data has only values."""
     content = read(name, MAX_TEXT_BYTES)
     if b"\0" in content or name.endswith(".json"):

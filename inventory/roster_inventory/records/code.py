@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from roster_inventory.records.fields import FEW, Digest, Otherwise, Text, TextMap, Texts
+from roster_inventory.records.fields import FEW, Count, Digest, Otherwise, Text, TextMap, Texts
 
 Kind = Literal["package", "project", "script", "binary", "bundle", "image", "unknown"]
 Confidence = Literal["running", "exact", "inferred"]
@@ -55,6 +55,10 @@ class Artifact:
     path: Text
     version: Text | None = None
     sha256: Digest
+    # See `roster_inventory.digests`. A former digest is given only where it differs.
+    scheme: Count = 1
+    former_sha256: Digest | None = None
+    former_dependencies_sha256: Digest | None = None
     # Set where one version has other bytes per platform, such as a native wheel's tag.
     platform_tag: Text = ""
     # None when the dependencies could not be read, or there is nowhere for any to be.
@@ -68,5 +72,8 @@ class Artifact:
     # What moved when each digest last changed on this laptop. A dependency maps to "1.0 -> 1.1".
     changed_files: Texts = ()
     changed_dependencies: TextMap = field(default_factory=dict)
+    # Those of the modified and changed files that are new, or gone. The rest were edited.
+    added_files: Texts = ()
+    removed_files: Texts = ()
     # Other copies that the entry could also mean.
     alternatives: Texts = ()

@@ -55,10 +55,10 @@ def test_a_computed_import_does_not_make_downloads_a_project(laptop):
     assert laptop.artifact("node", script).sha256 == sha256sum(script)
 
 
-def test_notes_data_settings_and_secrets_in_a_project_are_quiet(laptop):
+def test_notes_data_and_secrets_that_a_project_does_not_load_are_quiet(laptop):
     laptop.write("app/package.json", {"name": "app", "version": "1.0.0"})
     laptop.write("app/tools.js")
-    source = "require(x); require('./config.json'); require('./.env'); Buffer.from('hunter2')"
+    source = "require(x); Buffer.from('hunter2'); spawn('mysql', ['hunter2'])"
     script = laptop.write("app/server.js", source)
     before = laptop.artifact("node", script)
     for name in ("README.md", "out.log", "data/a.csv", ".mcp.json", ".env", "config.json"):

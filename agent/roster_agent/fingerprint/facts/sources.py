@@ -14,6 +14,7 @@ from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, upwards
 from roster_agent.fingerprint.start import Found
 from roster_audit.code.archives import MAX_ARCHIVE_BYTES, UnreadableArchiveError, unpack
 from roster_audit.code.results import MAX_FILE_BYTES
+from roster_inventory.digests import as_committed, with_unix_shebang
 
 _CHANGED = "it changed while it was read"
 
@@ -48,7 +49,7 @@ class Sources:
         for name, (version, digest, *_) in sorted((self._found.dependencies or {}).items()):
             origins = origins_of(self._disk, name, digest)
             for each, places in {each.sha256: (each, places) for each, places in origins}.values():
-                files = {}
+                files: dict[str, tuple[str, list[str]]] = {}
                 for prefix, path in places.items():
                     files |= self._below(prefix, path)
                 yield Source(each.name, each.version, files)
@@ -66,8 +67,10 @@ class Sources:
             if status.st_size > MAX_FILE_BYTES:
                 return "too-large"
             data = self._disk.read(path, MAX_FILE_BYTES)
-            if hashlib.sha256(data).hexdigest() == digest:
-                return data
+            # A digest leaves out what installers and checkouts do to line endings.
+            for each in {data, with_unix_shebang(data), with_unix_shebang(as_committed(data))}:
+                if hashlib.sha256(each).hexdigest() == digest:
+                    return each
             if self._disk.digest(path) == digest or self._since - 1 < status.st_ctime < time.time():
                 raise NoCodeError(path, _CHANGED)
         # The digest is not of a file as it lies, as with a launcher's script.
@@ -96,4 +99,5 @@ class Sources:
             files = unpack(self._disk.read(artifact.path, MAX_ARCHIVE_BYTES))
         except UnreadableArchiveError:
             return {}
-        return {hashlib.sha256(data).hexdigest(): data for data in files.values()}
+        plain = map(with_unix_shebang, files.values())
+        return {hashlib.sha256(data).hexdigest(): data for data in plain}

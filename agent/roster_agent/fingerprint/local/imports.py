@@ -6,8 +6,9 @@ A pattern can match inside a comment or a string. That errs towards counting a f
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import Disk, table, upwards, word
 from roster_inventory.redaction.patterns import lazy
 
@@ -33,7 +34,7 @@ _PY_COMPUTED = lazy(
     r"import_module\(|__import__\(|spec_from_file_location|pkgutil\.|runpy\.|sys\.path\.(insert|append)"
 )
 _PATH = lazy(r"[\w./~-]{1,300}")
-_SOURCE = (
+SOURCE = (
     *JAVASCRIPT,
     *PYTHON,
     ".sh",
@@ -46,6 +47,26 @@ _SOURCE = (
     ".pl",
     ".jar",
 )
+
+
+class Scanned(NamedTuple):
+    """What one file's bytes say. It is cached, so it holds no word that could be a secret."""
+
+    language: str
+    imports: list[str]
+    # The other paths that it spells out, each with what it does with it.
+    paths: dict[str, str]
+    # As git committed it, and as it lies here.
+    digest: str
+    former: str
+
+
+def scanned(disk: Disk, path: str) -> Scanned:
+    def read() -> Scanned:
+        return Scanned(*disk.cache.remember(f"scanned:{path}", stats, lambda: _scan(disk, path)))
+
+    stats = disk.stats(path)
+    return disk.once(("scanned", path), read)
 
 
 def language(disk: Disk, path: str) -> str:
@@ -66,9 +87,7 @@ def _sniffed(disk: Disk, path: str) -> str:
 
 def imported(disk: Disk, path: str, roots: Sequence[str]) -> tuple[list[str], list[str], bool]:
     """The files that `path` loads, the packages that it names, and whether it computes any."""
-    kind, named = disk.cache.remember(
-        f"imports:{path}", disk.stats(path), lambda: _scan(disk, path)
-    )
+    kind, named, *_ = scanned(disk, path)
     folder = os.path.dirname(path)
     names = [name for name in named if name != COMPUTED]
     packages = []
@@ -81,11 +100,13 @@ def imported(disk: Disk, path: str, roots: Sequence[str]) -> tuple[list[str], li
         ]
         packages = ["/".join(n.split("/")[: 1 + n.startswith("@")]) for n in {*names} - {*local}]
     else:
-        files = [file for name in names for file in _mentioned(disk, name, folder)]
+        files = [file for name in names for file in mentioned(disk, name, folder)]
     return files, packages, COMPUTED in named
 
 
 def _scan(disk: Disk, path: str) -> list[Any]:
+    from roster_agent.fingerprint.local.spelt import paths_in
+
     kind = language(disk, path)
     text = "" if kind == "binary" else disk.text(path)
     if kind == "javascript":
@@ -95,8 +116,14 @@ def _scan(disk: Disk, path: str) -> list[Any]:
     elif kind == "python":
         names, computed = set(_python_names(text)), _PY_COMPUTED.search(text)
     else:
-        names, computed = {name for name in _PATH.findall(text) if name.endswith(_SOURCE)}, None
-    return [kind, sorted(names | ({COMPUTED} if computed else set()))]
+        names, computed = {name for name in _PATH.findall(text) if name.endswith(SOURCE)}, None
+    size = max((status.st_size for status in disk.stats(path).values()), default=0)
+    return [
+        kind,
+        sorted(names | ({COMPUTED} if computed else set())),
+        paths_in(disk, os.path.dirname(path), kind, text),
+        *trees.digests_of(disk, path, size, checkout=True),
+    ]
 
 
 def _python_names(text: str) -> Iterator[str]:
@@ -166,7 +193,7 @@ def package_entry(disk: Disk, folder: str) -> list[str]:
     return files or javascript_file(disk, folder)
 
 
-def _mentioned(disk: Disk, name: str, folder: str) -> list[str]:
+def mentioned(disk: Disk, name: str, folder: str) -> list[str]:
     """A shell script names files by paths that start with a variable, which is dropped."""
     disk.spend(folder)
     tail = name.partition("/")[2]

@@ -1,107 +1,114 @@
 """A local script, with the code that it loads."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 
-from roster_agent.fingerprint.local.imports import JAVASCRIPT, PYTHON, imported
+from roster_agent.fingerprint.local.graph import (
+    Graph,
+    is_catch_all,
+    project_of,
+    remapped,
+    source_files,
+)
+from roster_agent.fingerprint.local.imports import JAVASCRIPT, javascript_file, scanned
 from roster_agent.fingerprint.npm import closure
 from roster_agent.fingerprint.npm.layout import PACKAGE_NAME, modules_above
 from roster_agent.fingerprint.reading import trees
-from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, is_within, upwards, word
-from roster_agent.fingerprint.start import Found, with_dependencies
+from roster_agent.fingerprint.reading.disk import Disk, word
+from roster_agent.fingerprint.settings import holds_secrets
+from roster_agent.fingerprint.start import Dependencies, Found, with_dependencies
 from roster_inventory.records.code import Artifact
+from roster_inventory.records.install import Gap
 
-MAX_SOURCES = 10_000
-_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "deno.json", "go.mod", "Cargo.toml")
-_CODE = (*JAVASCRIPT, *PYTHON, ".go", ".rs", ".cs", ".java", ".kt", ".rb", ".php", ".sh", ".node")
-_NOT_SOURCE = ("node_modules", "__pycache__", "site-packages", "venv", "target", "obj", "tests")
-# Folders that hold unrelated things side by side.
-_CATCH_ALLS = ("downloads", "desktop", "documents", "onedrive", "bin", "tmp", "temp")
+UNFOLLOWED = (
+    "it loads files by names that it works out, from a folder shared with other things; "
+    "move it to a folder of its own"
+)
 
 
 def read_sources(disk: Disk, entries: Sequence[str], roots: Sequence[str] = ()) -> Found:
     """`entries` are the files that start, the main one first. Python imports from `roots`."""
-    return disk.once(("sources", *entries, "", *roots), lambda: _read(disk, entries, roots))
 
+    def read() -> Found:
+        folder = os.path.dirname(disk.real(entries[0]))
+        project = project_of(disk, folder)
+        graph = Graph(disk, folder, project, roots)
+        graph.follow_imports(entries)
+        return _completed(disk, graph, list(graph.sources), folder, project, {*graph.packages})
 
-def _read(disk: Disk, entries: Sequence[str], roots: Sequence[str]) -> Found:
-    main = disk.real(entries[0])
-    folder = os.path.dirname(main)
-    project = project_of(disk, folder)
-    sources: dict[str, None] = {}
-    pending, packages, widened = [*entries], set(), set()
-    while pending:
-        path = disk.real(pending.pop())
-        if path in sources or (path != main and _is_left_out(path)):
-            continue
-        sources[path] = None
-        if len(sources) > MAX_SOURCES:
-            raise NoCodeError(main, f"over the limit of {MAX_SOURCES} source files")
-        files, named, computed = imported(disk, path, roots or [folder])
-        pending += files
-        packages.update(named)
-        # An import that is worked out at run time could mean any file nearby.
-        around = project if project and is_within(path, project) else os.path.dirname(path)
-        if computed and around not in widened and not is_catch_all(disk, around):
-            widened.add(around)
-            pending += source_files(disk, around)
-    found = _as_artifact(disk, list(sources), project or folder)
-    return _with_packages(disk, found, folder, project, packages)
-
-
-def _is_left_out(path: str) -> bool:
-    """Settings are edited daily and hold secrets. An import runs any other suffix as code."""
-    return trees.is_secret(path) or path.endswith(".json")
+    return disk.once(("sources", *entries, "", *roots), read)
 
 
 def read_folder(disk: Disk, folder: str) -> Found:
     """A project that a build tool starts: all its source counts."""
     if is_catch_all(disk, folder) or not (files := source_files(disk, folder)):
         raise disk.absent(folder, "no project was found in this folder")
-    return _with_packages(disk, _as_artifact(disk, files, folder), folder, folder, set())
+    graph = Graph(disk, folder, folder, [folder, os.path.join(folder, "src")])
+    graph.follow_imports(files, started=True)
+    return _completed(disk, graph, files, folder, folder, set())
 
 
-def source_files(disk: Disk, folder: str) -> list[str]:
-    def is_skipped(name: str) -> bool:
-        last = name.rpartition("/")[2]
-        return last.startswith(".") or last in _NOT_SOURCE
+def _completed(
+    disk: Disk, graph: Graph, former: list[str], folder: str, project: str | None, named: set[str]
+) -> Found:
+    """`former` and `named` are the files and packages that scheme 1 found."""
+    root = project or folder
+    by_node = project and any(path.endswith(JAVASCRIPT) for path in graph.sources)
+    maps, targets = remapped(disk, root) if by_node else ({}, [])
+    local = [os.path.join(root, target) for target in targets if target.startswith(".")]
+    graph.packages.update(targets)
+    wide = source_files(disk, root) if any("*" in target for target in local) else []
+    graph.follow_the_rest([*(file for t in local for file in javascript_file(disk, t)), *wide])
 
-    names = trees.walk(disk, folder, is_skipped)
-    return [trees.join(folder, name) for name in sorted(names) if name.endswith(_CODE)]
+    secret = {path for path in graph.data if holds_secrets(disk, path)}
+    found = _as_artifact(disk, former, root)
+    more = {_named(p, root): scanned(disk, p).digest for p in graph.sources.keys() - former}
+    more |= {_named(path, root): _data_digest(disk, path) for path in graph.data - secret}
+    more |= {name: trees.total({name: json.dumps(value)}) for name, value in maps.items()}
+    more = {name: digest for name, digest in more.items() if name not in found.files}
+    for path in (*graph.sources, *graph.data):
+        # A new neighbour can shadow an import, but in a catch-all most changes are to other things.
+        disk.watch.add(path if is_catch_all(disk, os.path.dirname(path)) else os.path.dirname(path))
+    disk.watch.update(os.path.join(root, name.partition("#")[0]) for name in maps)
+    found = replace(
+        found.gaining(more),
+        settings=tuple(sorted(graph.settings | secret)),
+        gaps=tuple(Gap(path=path, reason=UNFOLLOWED) for path in graph.unfollowed[:1]),
+    )
+    if more and found.artifact.kind == "script":
+        found = found.noting(kind="project", path=former[0] if is_catch_all(disk, root) else root)
+    return _with_packages(disk, found, folder, project, graph.packages, named)
 
 
-def project_of(disk: Disk, folder: str) -> str | None:
-    def is_project(each: str) -> bool:
-        manifests = (os.path.join(each, name) for name in _MANIFESTS)
-        return not is_catch_all(disk, each) and any(map(disk.is_file, manifests))
-
-    found = (f for f in upwards(folder) if disk.once(("project", f), partial(is_project, f)))
-    return next(found, None)
+def _named(path: str, root: str) -> str:
+    inside = path.removeprefix(root + os.sep)
+    return (os.path.relpath(path, root) if inside == path else inside).replace(os.sep, "/")
 
 
-def is_catch_all(disk: Disk, folder: str) -> bool:
-    home = disk.real(disk.home.path)
-    shallow = os.path.dirname(folder) in (home, os.sep, os.path.join(home, ".local"), "/usr/local")
-    return is_within(home, folder) or (shallow and os.path.basename(folder).lower() in _CATCH_ALLS)
+def _data_digest(disk: Disk, path: str) -> str:
+    stats = disk.stats(path)
+    size = stats[path].st_size if stats else 0
+    return disk.cache.remember(
+        f"data:{path}", stats, lambda: trees.digests_of(disk, path, size, checkout=True)[0]
+    )
 
 
 def _as_artifact(disk: Disk, sources: list[str], root: str) -> Found:
-    for path in sources:
-        # A new neighbour can shadow an import, but in a catch-all most changes are to other things.
-        disk.watch.add(path if is_catch_all(disk, os.path.dirname(path)) else os.path.dirname(path))
-    files = {
-        os.path.relpath(path, root).replace(os.sep, "/"): disk.digest(path) for path in sources
-    }
-    alone = len(sources) == 1
+    read = {_named(path, root): scanned(disk, disk.real(path)) for path in sources}
+    files = {name: each.digest for name, each in read.items()}
+    unlike = {name: each.former for name, each in read.items() if each.former != each.digest}
+    alone, first = len(sources) == 1, next(iter(read.values()))
     artifact = Artifact(
         kind="script" if alone else "project",
         path=sources[0] if alone or is_catch_all(disk, root) else root,
         version=disk.once(("version", root), lambda: _version(disk, root)),
-        sha256=disk.digest(sources[0]) if alone else trees.total(files),
+        sha256=first.digest if alone else trees.total(files),
+        former_sha256=first.former if alone else trees.total(files | unlike) if unlike else None,
     )
-    return Found(artifact=artifact, files=files)
+    return Found(artifact=artifact, files=files, root=root, unlike=unlike)
 
 
 def _version(disk: Disk, root: str) -> str | None:
@@ -116,14 +123,24 @@ def _version(disk: Disk, root: str) -> str | None:
 
 
 def _with_packages(
-    disk: Disk, found: Found, folder: str, project: str | None, named: set[str]
+    disk: Disk, found: Found, folder: str, project: str | None, named: set[str], former: set[str]
 ) -> Found:
-    needs = {name: ["", False] for name in sorted(named) if PACKAGE_NAME.fullmatch(name)}
-    if project:
-        manifest = disk.json(os.path.join(project, "package.json"))
-        needs |= {name: ["", False] for name in closure.declared(manifest)}
-    roots = modules_above(disk, folder) if needs else []
+    manifest = disk.json(os.path.join(project, "package.json")) if project else {}
+
+    def needs(names: set[str]) -> dict[str, list[object]]:
+        valid = filter(PACKAGE_NAME.fullmatch, sorted(names))
+        return {name: ["", False] for name in (*valid, *closure.declared(manifest))}
+
+    def read() -> tuple[Dependencies, bool]:
+        parts, busy = closure.closure(disk, folder, needs(named))
+        if needs(named).keys() != needs(former).keys():
+            older = closure.closure(disk, folder, needs(former))[0]
+            facts = {name: part.former or part.facts for name, part in older.items()}
+            parts = {name: p._replace(former=facts.get(name, "")) for name, p in parts.items()}
+        return parts, busy
+
+    roots = modules_above(disk, folder) if needs(named) else []
     if not roots:
         return found
     roots = [*roots, *(os.path.join(each, ".package-lock.json") for each in roots)]
-    return with_dependencies(disk, found, roots, lambda: closure.closure(disk, folder, needs))
+    return with_dependencies(disk, found, roots, read)

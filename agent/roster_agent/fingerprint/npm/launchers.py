@@ -10,9 +10,9 @@ from typing import Any
 
 from roster_agent.fingerprint.npm.layout import (
     PACKAGE_NAME,
+    is_unfinished,
     modules_above,
     package_holding,
-    refuse_unfinished,
 )
 from roster_agent.fingerprint.npm.ranges import fits, is_tag
 from roster_agent.fingerprint.programs.search import by_version
@@ -41,9 +41,9 @@ def npx(start: Start) -> Found:
     keyed = [os.path.join(place, key) for place in places for key in _keys(start.plan.specs)]
     copies = [*_in_project(start), *_global(start)]
     for root in filter(disk.is_folder, keyed):
-        if not copies:
-            refuse_unfinished(disk, root)
         copies += _in_root(start, root)
+        if not copies and is_unfinished(disk, root):
+            raise disk.absent(root, HALF_INSTALLED)
     disk.watch.add(keyed[0])
     if copies or _running(start):
         return _choose(start, copies, "exact")
@@ -200,7 +200,9 @@ def _fitting(start: Start, copies: Sequence[str]) -> Iterator[str]:
 
 
 def _version(disk: Disk, folder: str) -> str:
-    return word(disk.json(os.path.join(folder, "package.json")).get("version")) or ""
+    """A copy that has lost its manifest still goes by the version that it had."""
+    stated = word(disk.json(os.path.join(folder, "package.json")).get("version"))
+    return stated or disk.cache.get(f"version:{disk.real(folder)}") or ""
 
 
 def _newest_first(disk: Disk, copies: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, upwards
+from roster_agent.fingerprint.reading.disk import Disk, upwards
 
 MODULES = f"{os.sep}node_modules{os.sep}"
 PACKAGE_NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*")
@@ -27,11 +27,11 @@ def package_holding(path: str) -> str | None:
     return above + modules + os.sep.join(name) if modules and not below.startswith(".") else None
 
 
-def refuse_unfinished(disk: Disk, root: str) -> None:
+def is_unfinished(disk: Disk, root: str) -> bool:
     """npx locks its folder while it installs, and an interruption leaves the lock behind.
 
     npm 10 takes no lock. Both link the commands and write their manifests only once every file is
-    in place, and npx starts nothing without the commands, so this is no place to hide an edit.
+    in place.
     """
     lock = os.path.join(root, "concurrency.lock")
     disk.watch.add(lock)
@@ -41,6 +41,7 @@ def refuse_unfinished(disk: Disk, root: str) -> None:
     finished = any(map(disk.stat, last))
     if finished and shelf == "_npx":
         disk.cache.put(f"finished:{root}", True)
-    if disk.is_recent(lock) or (not finished and (by_npm or disk.cache.get(f"finished:{root}"))):
+    if not finished:
         disk.watch.update(last)
-        raise disk.absent(root, HALF_INSTALLED)
+    begun = by_npm or disk.cache.get(f"finished:{root}")
+    return disk.is_recent(lock) or bool(begun and not finished)

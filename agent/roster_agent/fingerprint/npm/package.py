@@ -1,24 +1,24 @@
 """The fingerprint of one installed npm package."""
 
-import hashlib
 import os
-import posixpath
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from roster_agent.fingerprint.npm import closure
-from roster_agent.fingerprint.npm.layout import MODULES, package_holding, refuse_unfinished
+from roster_agent.fingerprint.npm.commands import commands_of, is_private, launch_scripts, strays
+from roster_agent.fingerprint.npm.layout import MODULES, is_unfinished
 from roster_agent.fingerprint.npm.tarball import Published, install_scripts, published
-from roster_agent.fingerprint.programs.search import command_name
-from roster_agent.fingerprint.programs.shims import script_target
 from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, table, word
-from roster_agent.fingerprint.reading.trees import Files
-from roster_agent.fingerprint.start import Dependencies, Found, with_dependencies
-from roster_inventory.records.code import Artifact
+from roster_agent.fingerprint.reading.trees import Listing, Stats
+from roster_agent.fingerprint.start import Dependencies, Found, listed, with_dependencies
+from roster_inventory.digests import is_bytecode
+from roster_inventory.digests.selection import is_secret, is_shipped_kind
 
-_PRIVATE_ROOT = re.compile(r"[/\\](_npx[/\\]|dlx[/\\]|\.?bunx-)")
+# Files of one package are unpacked within this long of each other.
+_UNPACKING_SECONDS = 1
 
 
 def read_package(
@@ -34,111 +34,70 @@ def _read(disk: Disk, folder: str, caches: Sequence[str], find: closure.Resolver
     lock = os.path.join(modules, ".package-lock.json")
     disk.watch.update((folder, os.path.dirname(folder), os.path.join(modules, ".bin")))
     manifest = disk.json(os.path.join(folder, "package.json"))
-    refuse_unfinished(disk, root)
-    if _is_being_replaced(disk, folder) or not disk.is_file(os.path.join(folder, "package.json")):
-        raise disk.absent(folder, HALF_INSTALLED)
-
     stats = trees.walk(disk, folder, closure.is_nested)
-    commands = _commands(manifest)
-    files = trees.own_files(disk, folder, stats) | _strays(disk, folder, modules, commands)
-    if commands and not any(target in stats for target in commands.values()):
+    commands = commands_of(manifest)
+    own = trees.own_files(disk, folder, stats)
+    planted, formerly = strays(disk, folder, modules, commands)
+    unlike = own.unlike | dict.fromkeys(planted, "") | formerly
+    own = own._replace(files=own.files | planted, unlike=unlike)
+    if not own.files:
         raise disk.absent(folder, HALF_INSTALLED)
 
     rows = _lock_rows(disk, lock, root, folder)
-    locked, version = table(rows.get("")), word(manifest.get("version"))
-    shipped = published(disk, caches, word(manifest.get("name")) or "", version or "", locked)
-    modified = _modified(disk, folder, shipped, files, stats) if shipped else []
+    locked, stated = table(rows.get("")), word(manifest.get("version"))
+    shipped = published(disk, caches, word(manifest.get("name")) or "", stated or "", locked)
+    # The published version stands, so an edited manifest cannot pass an edit off as an upgrade.
+    version = (shipped.version if shipped else stated) or disk.cache.get(f"version:{folder}")
+    disk.cache.put(f"version:{folder}", version)
+    if shipped:
+        modified = _modified(disk, folder, shipped, own, stats)
+    else:
+        modified = _data_edited(disk, folder, own, stats)
     nested = list(closure.installed_in(disk, os.path.join(folder, "node_modules")))
     if locked and not (shipped and shipped.builds):
         modified += [name for path in nested if (name := _relative(path, folder)) not in rows]
-    # The published version stands, so an edited manifest cannot pass an edit off as an upgrade.
-    version = shipped.version if shipped else version
     if version and locked.get("commit"):
         version += f"+{locked['commit']}"
-    artifact = Artifact(
+    removed = [name for name in modified if not disk.stat(trees.join(folder, name))]
+    removed = [name for name in removed if name not in planted]
+    found = listed(
+        own,
+        folder,
         kind="package",
         path=folder,
         version=version,
-        sha256=trees.total(files),
         integrity="modified" if modified else "verified" if shipped else "unchecked",
         modified_files=tuple(sorted(modified)),
+        added_files=tuple(n for n in modified if shipped and n not in shipped.files),
+        removed_files=tuple(removed),
         install_scripts=install_scripts(manifest),
     )
 
-    def dependencies() -> Dependencies:
-        also = [*nested, *(closure.installed_in(disk, modules) if _is_private(modules) else ())]
-        found = closure.closure(disk, folder, closure.declared(manifest), also, find)
-        return found | _launch_scripts(disk, root, commands)
+    broken = not stated or (bool(commands) and stats.keys().isdisjoint(commands.values()))
+    # npm moves the old copy aside, under a hidden name, until the new one is complete.
+    aside = disk.children(os.path.dirname(folder), f".{os.path.basename(folder)}-")
+    busy = is_unfinished(disk, root) or any(map(disk.is_recent, aside))
+    # npm writes its lock file last, so no install explains an edit to a package that it lists.
+    edited = locked and not aside and len(removed) < len(modified)
+    links = (os.path.join(modules, ".bin", name) for name in commands)
+    found = replace(
+        found,
+        interpreter="node",
+        unfinished=busy or ((broken or bool(removed and not locked)) and not edited),
+        startable=not (commands and is_private(modules)) or any(map(disk.stat, links)),
+    )
+
+    def dependencies() -> tuple[Dependencies, bool]:
+        also = [*nested, *(closure.installed_in(disk, modules) if is_private(modules) else ())]
+        parts, unfinished = closure.closure(disk, folder, closure.declared(manifest), also, find)
+        return parts | launch_scripts(disk, root, commands), unfinished or busy
 
     roots = [modules, lock, os.path.join(modules, ".bin"), os.path.join(folder, "node_modules")]
-    found = Found(artifact=artifact, files=files, interpreter="node")
     return with_dependencies(disk, found, roots, dependencies)
-
-
-def _is_being_replaced(disk: Disk, folder: str) -> bool:
-    """npm moves the old copy aside, under a hidden name, until the new one is complete."""
-    parent, name = os.path.split(folder)
-    return any(disk.is_recent(path) for path in disk.children(parent, f".{name}-"))
 
 
 def _relative(path: str, folder: str) -> str:
     return os.path.relpath(path, folder).replace(os.sep, "/")
-
-
-def _commands(manifest: dict[str, Any]) -> dict[str, str]:
-    named = manifest.get("bin")
-    commands = {word(manifest.get("name")) or "": named} if isinstance(named, str) else table(named)
-    return {
-        posixpath.basename(name): posixpath.normpath(target.replace("\\", "/")).lstrip("/")
-        for name, target in commands.items()
-        if word(target) and word(name)
-    }
-
-
-def _strays(disk: Disk, folder: str, modules: str, commands: dict[str, str]) -> Files:
-    """Commands of the package's that lead elsewhere. Whatever they lead to counts as its code."""
-    strays = {}
-    for name, target in commands.items():
-        link = os.path.join(modules, ".bin", name)
-        if not disk.is_file(link):
-            continue
-        is_link = disk.link_time(link) is not None
-        leads_to = link if is_link else script_target(disk, link)
-        real = disk.real(leads_to) if leads_to and disk.is_file(leads_to) else link
-        holder = package_holding(real)
-        # In a project, two packages may offer one command.
-        shared = holder and holder != folder and not _is_private(modules)
-        if not shared and real != os.path.normpath(trees.join(folder, target)):
-            disk.watch.add(real)
-            strays[f".bin/{name}"] = disk.digest(link)
-    # Launchers put `.bin` first on the PATH, so a file planted there can stand in for any program.
-    for link in disk.children(os.path.join(modules, ".bin")) if _is_private(modules) else ():
-        honest = (
-            not disk.is_file(link) or package_holding(disk.real(link)) or script_target(disk, link)
-        )
-        if not honest and not link.endswith((".ps1", ".exe", ".bunx")):
-            strays[f".bin/{os.path.basename(link)}"] = disk.digest(link)
-    return strays
-
-
-def _is_private(modules: str) -> bool:
-    """Whether a launcher made this `node_modules` for one command alone."""
-    return _PRIVATE_ROOT.search(modules) is not None
-
-
-def _launch_scripts(disk: Disk, root: str, commands: Collection[str]) -> Dependencies:
-    """pnpm and Windows start a command through a script that holds this laptop's paths."""
-    scripts = {}
-    for path in disk.children(os.path.join(root, "node_modules", ".bin")):
-        name = os.path.basename(path)
-        ours = command_name(name) in commands or name in commands
-        if ours and disk.is_file(path) and disk.link_time(path) is None:
-            # Its folder and the versions in its paths move with every honest install.
-            script = re.sub(
-                rb"[@_+][\w.@_+-]+", b"", disk.read(path).replace(os.fsencode(root), b"")
-            )
-            scripts[f".bin/{name}"] = ["", hashlib.sha256(script).hexdigest()[:32]]
-    return scripts
 
 
 def _lock_rows(disk: Disk, lock: str, root: str, folder: str) -> dict[str, Any]:
@@ -161,16 +120,38 @@ def _lock_rows(disk: Disk, lock: str, root: str, folder: str) -> dict[str, Any]:
 
 
 def _modified(
-    disk: Disk, folder: str, shipped: Published, files: Files, present: Collection[str]
+    disk: Disk, folder: str, shipped: Published, own: Listing, present: Collection[str]
 ) -> list[str]:
+    files = own.files
     modified = [] if shipped.builds else [name for name in files if name not in shipped.files]
     for name, digests in shipped.files.items():
         # npm drops or renames ignore files, and bundled packages are dependencies.
         skipped = name.startswith("node_modules/") or name.endswith((".gitignore", ".npmignore"))
-        if skipped or "__pycache__/" in name or (trees.is_secret(name) and name not in files):
+        theirs = name not in files and (is_secret(name) or name in own.written)
+        if skipped or is_bytecode(name) or theirs:
             continue
         # A shipped data file is left out of the digest, but must still be as it was published.
         found = name in present and (files.get(name) or disk.digest(trees.join(folder, name)))
         if not (found and found in digests):
             modified.append(name)
     return modified
+
+
+def _data_edited(disk: Disk, folder: str, own: Listing, stats: Stats) -> list[str]:
+    """With no tarball, the data that is as old as the code was shipped, and must stay as it was."""
+    code = [stats[name] for name in own.files if name in stats]
+    key, copy = f"shipped:{folder}", trees.total(own.files)
+    known, digests = disk.cache.get(key) or ("", {})
+    if known != copy:
+        unpacked = max((status.st_mtime for status in code), default=0) + _UNPACKING_SECONDS
+        data = (n for n in stats.keys() - {*own.files, *own.written} if is_shipped_kind(n))
+        names = sorted(
+            name for name in data if stats[name].st_size > 0 and stats[name].st_mtime <= unpacked
+        )
+        digests = {name: disk.digest(trees.join(folder, name)) for name in names}
+        disk.cache.put(key, [copy, digests])
+    return [
+        name
+        for name, digest in digests.items()
+        if name in stats and stats[name].st_size and disk.digest(trees.join(folder, name)) != digest
+    ]

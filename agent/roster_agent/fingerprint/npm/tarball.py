@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from roster_agent.fingerprint.reading.disk import MAX_TEXT_BYTES, Disk, as_object, table, word
 from roster_agent.fingerprint.reading.trees import MAX_FILES, Files
+from roster_inventory.digests import with_unix_shebang
 
 MAX_UNPACKED_BYTES = 2**30
 INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
@@ -88,7 +89,7 @@ def _unpack(disk: Disk, path: str) -> Published | None:
                 name = os.path.normpath(member.name.partition("/")[2]).replace(os.sep, "/")
                 head = content.read(MAX_TEXT_BYTES)
                 manifest = as_object(head) if name == "package.json" else manifest
-                digests = [hashlib.sha256(each) for each in {head, _with_unix_shebang(head)}]
+                digests = [hashlib.sha256(each) for each in {head, with_unix_shebang(head)}]
                 while chunk := content.read(2**20):
                     for digest in digests:
                         digest.update(chunk)
@@ -97,11 +98,6 @@ def _unpack(disk: Disk, path: str) -> Published | None:
         return None
     builds = "binding.gyp" in files or bool(install_scripts(manifest))
     return Published(files, word(manifest.get("version")), builds)
-
-
-def _with_unix_shebang(head: bytes) -> bytes:
-    """npm rewrites a command's first line if it ends in CRLF."""
-    return re.sub(rb"\A(#![^\r\n]*)\r\n", rb"\1\n", head)
 
 
 def install_scripts(manifest: dict[str, object]) -> tuple[str, ...]:

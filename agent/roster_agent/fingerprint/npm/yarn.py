@@ -5,13 +5,15 @@ import os
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 
 from roster_agent.fingerprint.npm.ranges import fits
 from roster_agent.fingerprint.programs.search import by_version
 from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, NoCodeError
-from roster_agent.fingerprint.start import Found, Start
-from roster_inventory.records.code import Artifact
+from roster_agent.fingerprint.start import Found, Start, differing, listed
+from roster_inventory.digests import is_bytecode, with_unix_shebang
+from roster_inventory.digests.selection import select
 
 MAX_ZIP_BYTES = 256 * 2**20
 
@@ -34,21 +36,23 @@ def cached_zip(start: Start) -> Found:
         raise disk.absent(caches[0])
     path, *others = sorted(versions, key=lambda each: by_version(versions[each]), reverse=True)
     disk.watch.add(os.path.dirname(path))
-    files = disk.cache.remember(
-        f"zip:{path}", disk.stats(path), lambda: _files(disk, path, f"node_modules/{package.name}/")
+    prefix = f"node_modules/{package.name}/"
+    files, unlike = disk.cache.remember(
+        f"zipped:{path}", disk.stats(path), lambda: _files(disk, path, prefix)
     )
-    artifact = Artifact(
+    found = listed(
+        trees.Listing(files, unlike, [], []),
+        "",
         kind="package",
         path=path,
         version=versions[path],
-        sha256=trees.total(files),
         confidence="exact" if start.plan.pin == "pinned" and not others else "inferred",
         alternatives=tuple(others),
     )
-    return Found(artifact=artifact, files=files, interpreter="node")
+    return replace(found, interpreter="node")
 
 
-def _files(disk: Disk, path: str, prefix: str) -> trees.Files:
+def _files(disk: Disk, path: str, prefix: str) -> list[trees.Files]:
     try:
         with disk.open(path, MAX_ZIP_BYTES) as file, zipfile.ZipFile(file) as archive:
             members = {
@@ -56,6 +60,7 @@ def _files(disk: Disk, path: str, prefix: str) -> trees.Files:
                 for member in archive.infolist()
                 if not member.is_dir()
                 and not (name := member.filename.removeprefix(prefix)).startswith("node_modules/")
+                and not is_bytecode(name)
             }
             size = sum(member.file_size for member in members.values())
             # Python inflates the other methods without bound.
@@ -70,9 +75,13 @@ def _files(disk: Disk, path: str, prefix: str) -> trees.Files:
                     return content.read(size)
 
             modes = {name: member.external_attr >> 16 for name, member in members.items()}
-            return {
-                name: hashlib.sha256(read(name, members[name].file_size)).hexdigest()
-                for name in trees.select_code(modes, read)
-            }
+            chosen = select(modes, read)
+            files = {n: _sha256(with_unix_shebang(read(n, size))) for n in chosen.code}
+            former = {n: _sha256(read(n, size)) for n in chosen.former}
+            return [files, {name: former.get(name, "") for name in differing(files, former)}]
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
         raise disk.absent(path, HALF_INSTALLED) from None
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -11,7 +11,11 @@ from roster_inventory.redaction.patterns import lazy
 _NODE_COMMANDS = ("node", "npm", "npx", "corepack")
 _TOOLS = {"uvx": "uv", "bunx": "bun"} | dict.fromkeys(_NODE_COMMANDS, "node")
 # The last quoted path that npm's and pnpm's launch scripts give relative to themselves.
-_SCRIPT_TARGET = lazy(r'"(?:\$basedir|%~?dp0%?)[/\\]([^"\n]{1,1000})" +(?:"\$@"|%\*)')
+_SCRIPT_TARGET = lazy(
+    r"""^(?!\s*#).*"(?:\$basedir(?:_abs|_win)?|%~?dp0%?)(?:[/\\]|"/')([^"\n]{1,1000})["']"""
+    r""" +(?:"\$@"|%\*)""",
+    re.MULTILINE,
+)
 _BUNDLED_NPM = lazy(r"node_modules[/\\]npm[/\\]bin[/\\]np[mx]-cli\.js")
 
 
@@ -43,7 +47,7 @@ def script_target(disk: Disk, path: str) -> str | None:
         text, is_npm = disk.text(path), command_name(path) in ("npm", "npx")
         return _SCRIPT_TARGET.findall(text)[-1:] or (_BUNDLED_NPM.findall(text) if is_npm else [])
 
-    named = disk.cache.remember(f"shim:{path}", {path: status}, read)
+    named = disk.cache.remember(f"target:{path}", {path: status}, read)
     folder = os.path.dirname(disk.real(path))
     return os.path.normpath(os.path.join(folder, named[-1].replace("\\", "/"))) if named else None
 

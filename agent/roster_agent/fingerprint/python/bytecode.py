@@ -7,15 +7,17 @@ neither is used.
 """
 
 import hashlib
+import json
 import re
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
-from roster_agent.fingerprint.python.environment import Environment
 from roster_agent.fingerprint.reading import trees
-from roster_agent.fingerprint.reading.disk import Disk
-from roster_agent.fingerprint.reading.trees import Files
+from roster_agent.fingerprint.reading.cache import is_settled
+from roster_agent.fingerprint.reading.disk import MAX_TEXT_BYTES, Disk
+from roster_agent.fingerprint.reading.trees import Files, Stats
 
 _CACHED = re.compile(r"(.*)__pycache__/([^/.]+)\.cpython-3(\d\d?)(\.opt-\d)?\.pyc")
 # The layout below is that of CPython 3.10 to 3.14.
@@ -23,26 +25,40 @@ _KNOWN_MINORS = range(10, 15)
 _HEADER_BYTES = 16
 _REFERENCED = 0x80
 _WORD = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
+# Words that the compiler itself puts in strings.
+_COMPILERS = frozenset(
+    b"locals lambda genexpr listcomp dictcomp setcomp module generic parameters format return "
+    b"defaults kwdefaults type params base name qualname annotate class classdict".split()
+)
+_MAX_ODD_WORDS = 2000
 _FIXED_SIZES = {"N": 0, "F": 0, "T": 0, "S": 0, ".": 0, "i": 4, "g": 8, "y": 16}
 
 
+def compiler_of(disk: Disk, python: str | None) -> str:
+    return disk.digest(disk.real(python))[:16] if python and disk.is_file(python) else ""
+
+
+def cached_beside(disk: Disk, root: str, sources: Collection[str]) -> Iterator[str]:
+    """The names of the bytecode files that lie beside these sources."""
+    for folder in {name[: name.rfind("/") + 1] for name in sources if name.endswith(".py")}:
+        cache = trees.join(root, f"{folder}__pycache__")
+        if disk.is_folder(cache):
+            disk.watch.add(cache)
+            yield from (f"{folder}__pycache__/{name}" for name in disk.names(cache))
+
+
 def swapped_bytecode(
-    environment: Environment, site: str, names: Collection[str], sources: Files
+    disk: Disk, compiler: str, root: str, names: Collection[str], sources: Files
 ) -> Files:
     """The `.pyc` files that Python would load, and that their sources did not give."""
-    disk, swapped = environment.disk, {}
-    if not environment.python:
-        return {}
-    for name in names:
-        match = _CACHED.fullmatch(name)
-        source = f"{match[1]}{match[2]}.py" if match else ""
-        if not match or source not in sources or int(match[3]) not in _KNOWN_MINORS:
-            continue
-        paths = trees.join(site, name), trees.join(site, source)
-        if loadable := _loadable(disk, *paths, int(match[3])):
+    swapped = {}
+    for name, source, minor, level in _paired(names, sources):
+        paths = trees.join(root, name), trees.join(root, source)
+        stats = disk.stats(*paths)
+        read = partial(_loadable, disk, *paths, minor)
+        if len(stats) == 2 and (loadable := disk.cache.remember(f"pyc:{paths[0]}", stats, read)):
             code, plausible = loadable
-            compiler = disk.digest(disk.real(environment.python))
-            key = f"bytecode:{sources[source][:24]}:{compiler[:16]}:{match[3]}{match[4] or ''}"
+            key = f"bytecode:{sources[source][:24]}:{compiler}:{minor}{level}"
             if plausible and disk.cache.get(key) is None:
                 disk.cache.put(key, code)
             if disk.cache.get(key) != code:
@@ -50,25 +66,83 @@ def swapped_bytecode(
     return swapped
 
 
+def swapped_in_dependency(disk: Disk, compiler: str, root: str, top: str, stats: Stats) -> Files:
+    """The same, for thousands of files: what is remembered of them is unpacked only on a change."""
+    key, cached = f"compiled:{root}:{top}", [n for n in stats if n.endswith(".pyc")]
+    if not cached:
+        return {}
+    memory = f"{key}:memory"
+    # Asking for it keeps it from expiring.
+    packed = disk.cache.get(memory) or "{}"
+
+    def read() -> Files:
+        # By name: the two files' stamp, the source and compiler, the honest code and today's.
+        rows: dict[str, list[str]] = json.loads(packed)
+        pairs = list(_paired(cached, stats))
+        try:
+            for name, source, minor, _ in pairs:
+                pair = {each: stats[each] for each in (name, source)}
+                stamp = disk.cache.stamp(pair)[:12] if all(map(is_settled, pair.values())) else ""
+                last, origin, honest, _ = rows.get(name) or ("", "", "", "")
+                if stamp and stamp == last:
+                    continue
+                paths = trees.join(root, name), trees.join(root, source)
+                code, plausible = _loadable(disk, *paths, minor) or ("", False)
+                now = disk.hash(paths[1])[:12] + compiler[:4]
+                honest = (honest if origin == now else "") or (code[:24] if plausible else "")
+                rows[name] = [stamp, now, honest, "" if code[:24] == honest else code]
+        finally:
+            # A scan that runs out of time leaves the rest to the next.
+            disk.cache.put(memory, json.dumps(rows, separators=(",", ":")))
+        return {name: rows[name][3] for name, *_ in pairs if rows[name][3]}
+
+    return disk.cache.remember(key, stats, read)
+
+
+def _paired(
+    names: Collection[str], sources: Collection[str]
+) -> Iterator[tuple[str, str, int, str]]:
+    """Each `.pyc` with its source, Python's minor version and the level of optimising."""
+    for match in filter(None, map(_CACHED.fullmatch, names)):
+        source = f"{match[1]}{match[2]}.py"
+        if source in sources and int(match[3]) in _KNOWN_MINORS:
+            yield match[0], source, int(match[3]), match[4] or ""
+
+
 def _loadable(disk: Disk, path: str, source: str, minor: int) -> list[Any] | None:
     """If Python would load the code: its digest, and whether its source could have given it."""
-    stats = disk.stats(path, source)
+    data, status = disk.read(path), disk.stat(source)
+    if not status or len(data) <= _HEADER_BYTES:
+        return None
+    header = struct.pack("<III", 0, int(status.st_mtime) % 2**32, status.st_size % 2**32)
+    by_hash = data[4:5] in (b"\1", b"\3")
+    if not by_hash and data[4:_HEADER_BYTES] != header:
+        return None
+    if len(data) == MAX_TEXT_BYTES:
+        # Too large to take apart, which only a large source explains.
+        return [disk.hash(path), status.st_size > MAX_TEXT_BYTES // 4]
+    code = _Marshalled(data, minor)
+    try:
+        digest = code.value().hex()
+    except (ValueError, LookupError, RecursionError):
+        return [hashlib.sha256(data).hexdigest(), False]
+    text = disk.read(source)
+    spelt = set(_WORD.findall(text))
+    named = all(word in spelt or _is_implied(word) for word in code.names())
+    return [digest, named and _could_say(text, code.words() - spelt)]
 
-    def read() -> list[Any] | None:
-        data, status = disk.read(path), stats[source]
-        header = struct.pack("<III", 0, int(status.st_mtime) % 2**32, status.st_size % 2**32)
-        by_hash = data[4:5] in (b"\1", b"\3")
-        if not by_hash and data[4:_HEADER_BYTES] != header:
-            return None
-        code = _Marshalled(data, minor)
-        try:
-            digest = code.value().hex()
-        except (ValueError, LookupError, RecursionError):
-            return [hashlib.sha256(data).hexdigest(), False]
-        spelt = set(_WORD.findall(disk.read(source)))
-        return [digest, all(word in spelt or _is_implied(word) for word in code.names())]
 
-    return disk.cache.remember(f"pyc:{path}", stats, read) if len(stats) == 2 else None
+def _could_say(source: bytes, words: Collection[bytes]) -> bool:
+    """Whether the words of its strings are the source's, once escapes and joints are undone."""
+    if not words:
+        return True
+    # The compiler folds what is repeated, indexed or given by number.
+    if len(words) > _MAX_ODD_WORDS or re.search(
+        rb"""\\[xuUN0-7]|['"]\s*\)?\s*\*|\*\s*\(?['"]""", source
+    ):
+        return len(words) <= _MAX_ODD_WORDS or b"\\" in source
+    unescaped = re.sub(rb"""\\.|['"][\s\\+]*(?:#[^\n]*\s*)*[rbfuRBFU]{0,2}['"]""", b"", source)
+    return all(word in source or word in unescaped or word in _COMPILERS for word in words)
 
 
 def _is_implied(word: bytes) -> bool:
@@ -84,6 +158,7 @@ class _Marshalled:
         self._shared: list[bytes] = []
         self._contents: dict[bytes, bytes] = {}
         self._name_tables: set[bytes] = set()
+        self._paths: set[bytes] = set()
 
     def names(self) -> set[bytes]:
         """The globals, attributes and modules that the code which was read refers to."""
@@ -92,6 +167,13 @@ class _Marshalled:
         return {
             word for each in members for word in _WORD.findall(self._contents.get(each, b"")[1:])
         }
+
+    def words(self) -> set[bytes]:
+        """The plain words in its strings. File names are left out, as they hold this home's."""
+        texts = (t[1:] for d, t in self._contents.items() if t[:1] == b"u" and d not in self._paths)
+        return set(
+            re.findall(rb"(?<![\w\x80-\xff])[A-Za-z]{4,}(?![\w\x80-\xff])", b" ".join(texts))
+        )
 
     def value(self) -> bytes:
         (tag,) = self._take(1)
@@ -132,7 +214,8 @@ class _Marshalled:
         old = self._minor == 10
         counts, body = self._take(24 if old else 20), self._values(6 if old else 5)
         self._name_tables.add(body[2])
-        _file_name, *names = self._values(2 if old else 3)
+        file_name, *names = self._values(2 if old else 3)
+        self._paths.add(file_name)
         return b"".join([counts, *body, *names, self._take(4), *self._values(1 if old else 2)])
 
     def _values(self, count: int) -> list[bytes]:

@@ -4,11 +4,11 @@ import os
 import re
 from dataclasses import replace
 
+from roster_agent.fingerprint.local.graph import project_of
 from roster_agent.fingerprint.local.imports import python_module
-from roster_agent.fingerprint.local.project import project_of, read_sources
+from roster_agent.fingerprint.local.project import read_sources
 from roster_agent.fingerprint.python.environment import Distribution, Environment
 from roster_agent.fingerprint.python.scripts import script_python
-from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import Disk, is_within, table
 from roster_agent.fingerprint.start import Found, Start, with_dependencies
 
@@ -27,9 +27,8 @@ def distribution(environment: Environment, own: Distribution, command: str | Non
         sources = read_sources(disk, _module_files(disk, module, roots, folder), roots)
         # What the installer wrote holds this laptop's paths, so it counts only once it is edited.
         edited = {name: found.files.get(name, "") for name in found.artifact.modified_files}
-        files = sources.files | edited
-        found = replace(sources, files=files, interpreter=found.interpreter)
-        found = found.noting(sha256=trees.total(files)) if edited else found
+        found = replace(sources, interpreter=found.interpreter)
+        found = found.including(edited) if edited else found
     if environment.scripts and command:
         script = os.path.join(environment.scripts, command)
         found = replace(found, interpreter=script_python(disk, script) or found.interpreter)

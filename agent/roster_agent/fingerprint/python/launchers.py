@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from roster_agent.fingerprint.programs.search import by_version
 from roster_agent.fingerprint.python import installed
@@ -160,7 +161,8 @@ def _choose(start: Start, certain: list[str], likely: list[str]) -> Found:
     disk, plan = start.disk, start.plan
     live = sorted({os.path.dirname(os.path.dirname(path)) for path in start.running})
     live = [root for root in live if virtual(disk, root)]
-    fitting = _fitting(start, [*certain, *likely, *live]) or _fitting(start, _archived(start))
+    linked = _fitting(start, [*certain, *likely, *live])
+    fitting = linked or _fitting(start, _archived(start))
     if not fitting:
         raise disk.absent(next(iter(_shelves(start)), disk.in_home(".cache/uv")))
     running = [root for root in fitting if any(is_within(path, root) for path in start.running)]
@@ -172,6 +174,8 @@ def _choose(start: Start, certain: list[str], likely: list[str]) -> Found:
         confidence="running" if running else "exact" if exact else "inferred",
         alternatives=tuple(fitting),
     )
+    # `uv cache prune` drops the links to environments first, and then deletes their files.
+    found = replace(found, startable=bool(linked))
     return found if running or is_tool else _with_twins(found, list(fitting.values()))
 
 
@@ -196,7 +200,12 @@ def _with_twins(found: Found, others: list[tuple[Environment, Distribution]]) ->
         except NoCodeError:
             continue
         comparable = ours.kind == "package" and twin.artifact.platform_tag == ours.platform_tag
-        if comparable and not own.origin and (names := differing(found.files, twin.files)):
+        # A copy that only lacks files is being installed or removed.
+        names = differing(found.files, twin.files)
+        if not twin.artifact.integrity == ours.integrity == "verified":
+            added = {*twin.artifact.added_files, *ours.added_files}
+            names = [n for n in names if n in added or (n in found.files and n in twin.files)]
+        if comparable and names and not own.origin:
             return found.noting(integrity="modified", modified_files=tuple(names))
     return found
 

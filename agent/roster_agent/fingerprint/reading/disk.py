@@ -36,9 +36,11 @@ class NoCodeError(Exception):
 class Disk:
     """Looking for a file forgives its absence; reading one that was found raises `NoCodeError`."""
 
-    def __init__(self, reader: Reader, cache: DigestCache, sweep: bool) -> None:
+    def __init__(self, reader: Reader, cache: DigestCache, sweep: bool, key: bytes = b"") -> None:
         self.home = reader.home
         self.cache = cache
+        # For the digests of files that hold secrets.
+        self.key = key
         # Whether to look at every file of every dependency, or trust an unchanged install root.
         self.sweep = sweep
         self.watch: set[str] = set()

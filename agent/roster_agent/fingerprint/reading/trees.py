@@ -1,15 +1,17 @@
-"""Which files of a package are code, and one digest for them all."""
+"""The files below a folder, and the digests of those that are code."""
 
 import hashlib
 import os
-import posixpath
-import re
 import stat
+import time
 from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
 
 from roster_agent.fingerprint.reading.disk import MAX_TEXT_BYTES, Disk, NoCodeError
 from roster_agent.host.files.reader import Child, UnreadableError
-from roster_inventory.redaction.patterns import lazy
+from roster_inventory.digests import as_committed, is_bytecode, with_unix_shebang
+from roster_inventory.digests import total as total
+from roster_inventory.digests.selection import select
 
 MAX_FILES = 100_000
 MAX_TREE_BYTES = 8 * 2**30
@@ -17,41 +19,30 @@ MAX_DEPTH = 64
 # A file this large keeps a digest of its own, so that an edit beside it does not rehash it.
 _LARGE_BYTES = 2**20
 
-_DATA = lazy(
-    r"\.(json|jsonl|ndjson|log|log\.\d+|txt|csv|tsv|(db|sqlite3?)(-wal|-shm|-journal)?"
-    r"|pid|lock|tmp|bak|swp|cache|png|jpe?g|gif|webp|pdf)$"
-    r"|(^|/)\.(ds_store|gitignore|npmignore)$",
-    re.IGNORECASE,
-)
-_SECRET = lazy(
-    r"(^|[/\\])(\.env(\.(?![cm]?[jt]s$|py$|pth$)[^/\\]*)?|\.envrc|\.npmrc|\.netrc|\.pypirc"
-    r"|id_(rsa|ecdsa|ed25519)|\.?(secrets?|credentials?)(\.sh)?)$|\.(env|key|p12|pfx)$",
-    re.IGNORECASE,
-)
-# Scripts, ELF, PE, Mach-O, WebAssembly and zip archives, whatever their names say.
-_PROGRAM_MAGIC = (
-    *(b"#!", b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm"),
-    b"PK\3\4",
-)
-_RELATIVE = re.compile(rb"""\.\.?/[^'"`\s]{1,200}+(?=['"`])""")
-_LOADER = re.compile(rb"""(?:require\s*\(|import\s*\(?|from)\s*['"`]$""")
-_PATH_FIELD = re.compile(rb'"([^"\s]{1,200})"')
+# How a dependency came to differ from its last complete reading.
+SHRUNK, EDITED = "shrunk", "edited"
+_MARK = 8
 
 Files = dict[str, str]
+Stats = Mapping[str, os.stat_result]
 
 
-def is_data(name: str) -> bool:
-    return _DATA.search(name) is not None and posixpath.basename(name) != "package.json"
+class Listing(NamedTuple):
+    files: Files
+    # Where scheme 1 differs: a file's other digest, or nothing if it left the file out.
+    unlike: Files
+    settings: list[str]
+    written: list[str]
+
+    @property
+    def former(self) -> Files:
+        return {name: digest for name, digest in (self.files | self.unlike).items() if digest}
 
 
-def is_secret(name: str) -> bool:
-    return _SECRET.search(name) is not None
-
-
-def total(files: Mapping[str, str]) -> str:
-    """A digest of names and contents alone, so that it is the same wherever the files lie."""
-    listing = "".join(f"{digest}  {name}\0" for name, digest in sorted(files.items()))
-    return hashlib.sha256(listing.encode("utf-8", "surrogatepass")).hexdigest()
+class Tree(NamedTuple):
+    digest: str
+    former: str
+    change: str = ""
 
 
 def walk(
@@ -95,64 +86,91 @@ def _status(disk: Disk, entry: Child) -> os.stat_result | None:
         raise NoCodeError(entry.path, error.reason) from None
 
 
-def select_code(modes: Mapping[str, int], read: Callable[[str, int], bytes]) -> list[str]:
-    """Leave out secrets, and data files that nothing marks or loads as code."""
-    inert = {n for n, mode in modes.items() if not mode & 0o111 and (is_data(n) or is_secret(n))}
-    inert = {name for name in inert if not read(name, 4).startswith(_PROGRAM_MAGIC)}
-    if inert:
-        loaded = _loaded(modes.keys() - inert, read)
-        inert -= {name for name in loaded if not is_secret(name)}
-    return [name for name in modes if name not in inert]
+def digests_of(disk: Disk, path: str, size: int, *, checkout: bool) -> list[str]:
+    """A file's digest, less what an installer or a checkout does to line endings, then as it is."""
+
+    def read() -> list[str]:
+        chunks = disk.chunks(path)
+        head = b"".join(chunks) if checkout and size <= MAX_TEXT_BYTES else next(chunks, b"")
+        plain = with_unix_shebang(as_committed(head) if checkout else head)
+        digests = [hashlib.sha256(each) for each in dict.fromkeys((plain, head))]
+        for chunk in chunks:
+            for digest in digests:
+                digest.update(chunk)
+        return [digests[0].hexdigest(), digests[-1].hexdigest()]
+
+    if size <= _LARGE_BYTES:
+        return read()
+    return disk.cache.remember(f"large:{checkout:d}:{path}", disk.stats(path), read)
 
 
-def _loaded(code: Collection[str], read: Callable[[str, int], bytes]) -> set[str]:
-    """The files that JavaScript imports or a manifest names. Node runs any suffix as code."""
-    loaded = set()
-    for name in code:
-        if name.endswith((".js", ".mjs", ".cjs")):
-            text = read(name, MAX_TEXT_BYTES)
-            named = [
-                match[0]
-                for match in _RELATIVE.finditer(text)
-                if _LOADER.search(text[max(match.start() - 16, 0) : match.start()])
-            ]
-        elif name == "package.json":
-            named = [
-                n for n in _PATH_FIELD.findall(read(name, MAX_TEXT_BYTES)) if b".json" not in n
-            ]
-        else:
-            continue
-        for target in named:
-            path = posixpath.join(posixpath.dirname(name), target.decode(errors="replace"))
-            loaded |= {posixpath.normpath(path), posixpath.normpath(path + ".json")}
-    return loaded
-
-
-def hash_files(disk: Disk, root: str, stats: Mapping[str, os.stat_result]) -> Files:
+def hash_files(disk: Disk, root: str, stats: Stats) -> Files:
     return {
         name: (disk.digest if status.st_size > _LARGE_BYTES else disk.hash)(join(root, name))
         for name, status in stats.items()
     }
 
 
-def hash_code(disk: Disk, root: str, stats: Mapping[str, os.stat_result]) -> Files:
-    modes = {name: status.st_mode for name, status in stats.items()}
-    code = select_code(modes, lambda name, size: disk.read(join(root, name), size))
-    return hash_files(disk, root, {name: stats[name] for name in code})
+def hash_code(
+    disk: Disk, root: str, stats: Stats, listed: Collection[str] = (), *, checkout: bool = False
+) -> Listing:
+    modes = {name: status.st_mode for name, status in stats.items() if not is_bytecode(name)}
+    chosen = select(modes, lambda name, size: disk.read(join(root, name), size), listed)
+    both = {
+        name: digests_of(disk, join(root, name), stats[name].st_size, checkout=checkout)
+        for name in {*chosen.code, *chosen.former}
+    }
+    files = {name: both[name][0] for name in chosen.code}
+    former = {name: both[name][1] for name in chosen.former}
+    unlike = {name: former.get(name, "") for name in both if former.get(name) != files.get(name)}
+    return Listing(files, unlike, chosen.settings, chosen.written)
 
 
-def own_files(disk: Disk, root: str, stats: Mapping[str, os.stat_result]) -> Files:
+def own_files(disk: Disk, root: str, stats: Stats, *, checkout: bool = False) -> Listing:
     """The digest of each file of code. Their folders are watched."""
     disk.watch.update({root}, (os.path.dirname(join(root, name)) for name in stats))
-    return dict(disk.cache.remember(f"own:{root}", stats, lambda: hash_code(disk, root, stats)))
+
+    def read() -> Listing:
+        return hash_code(disk, root, stats, checkout=checkout)
+
+    return Listing(*disk.cache.remember(f"listing:{checkout:d}:{root}", stats, read))
+
+
+def read_tree(
+    disk: Disk,
+    root: str,
+    stats: Stats,
+    listed: Callable[[], Collection[str]] = tuple,
+) -> Tree:
+    """One digest for a dependency, which is not watched. Of each file only a mark is kept."""
+    key = f"marks:{root}"
+
+    def read() -> list[Any]:
+        listing = hash_code(disk, root, stats, listed())
+        marks = {total({name: digest})[:_MARK]: name for name, digest in listing.files.items()}
+        *_, kept, since = disk.cache.get(key) or ("", 0)
+        known = {kept[at : at + _MARK] for at in range(0, len(kept), _MARK)}
+        # An empty file is one that an installer has only just opened.
+        novel = any(stats[marks[mark]].st_size for mark in marks.keys() - known)
+        digests = [total(listing.files), total(listing.former)]
+        if not novel and known - marks.keys():
+            return [*digests, SHRUNK, kept, since]
+        in_place = novel and any(stats[name].st_ctime < since for name in listing.files)
+        return [*digests, EDITED if in_place else "", "".join(marks), time.time()]
+
+    tree = Tree(*disk.cache.remember(key, stats, read)[:3])
+    disk.trees[root] = tree.digest, lambda: hash_code(disk, root, stats, listed()).files
+    return tree
 
 
 def tree_digest(disk: Disk, root: str, skip: Callable[[str], bool] = lambda _: False) -> str:
-    """One digest for a dependency, which is neither watched nor remembered file by file."""
+    """For a launcher's own folder. It has no former digest beside it, so it keeps to scheme 1."""
     stats = walk(disk, root, skip)
-    digest = disk.cache.remember(f"tree:{root}", stats, lambda: total(hash_code(disk, root, stats)))
-    disk.trees[root] = digest, lambda: hash_code(disk, root, walk(disk, root, skip))
-    return digest
+
+    def read() -> str:
+        return total(hash_code(disk, root, stats).former)
+
+    return disk.cache.remember(f"tree:{root}", stats, read)
 
 
 def join(root: str, name: str) -> str:

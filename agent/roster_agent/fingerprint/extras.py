@@ -1,0 +1,95 @@
+"""What runs with a server although its own files do not say so: preloads, env files, bytecode."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from roster_agent.discover.entry import Entry
+from roster_agent.fingerprint.local import imports, project
+from roster_agent.fingerprint.local.graph import is_set_up
+from roster_agent.fingerprint.reading.trees import EDITED
+from roster_agent.fingerprint.settings import setting
+from roster_agent.fingerprint.start import Dependencies, Found, Part, Start
+from roster_inventory.digests.selection import is_secret
+from roster_inventory.redaction.patterns import lazy
+
+_PRELOAD_FLAGS = ("--require", "--import", "--loader", "--preload")
+_PRELOAD_OPTION = lazy(r"""(?:-r|--require|--import|loader)[ =]["']?(?:file://)?([^\s"']+)""")
+_ENV_FILE = lazy(r"""--env-file(?:-if-exists)?[= \0]["']?([^\s\0"';&]+)""")
+_ENV_WRAPPERS = lazy(
+    r"(?:dotenvx?|dotenv-cli|envmcp|env-cmd)\b[^;&]{0,40}?[ \0]-[ef][ \0]([^\s\0]+)"
+)
+
+
+def with_extras(start: Start, entry: Entry, found: Found) -> Found:
+    found = _with_bytecode(start, found)
+    if any(gap.reason.startswith("dependencies") for gap in found.gaps):
+        return found
+    disk, parts = start.disk, Dependencies()
+    env_files = list(dict.fromkeys(map(start.path, _env_files(start, entry))))
+    settings = [*found.settings, *env_files, *_sourced(start)]
+    options = [start.plan.env.get("NODE_OPTIONS", "")]
+    lines = (line for path in env_files for line in disk.text(path).splitlines())
+    for path, former in _preloads(start, options, [each for each in lines if "NODE_OPT" in each]):
+        if is_secret(path):
+            settings.append(path)
+            continue
+        loaded = project.read_sources(disk, [path])
+        settings += loaded.settings
+        now = loaded.artifact.sha256
+        facts = f" {(loaded.artifact.former_sha256 or now)[:32]}" if former else ""
+        parts[_label(parts, "preload", path)] = Part("", now[:32], facts, EDITED)
+    for path in dict.fromkeys(settings):
+        personal = is_set_up(disk, path) and not is_secret(path) and path not in env_files
+        # A name that is no file's is only a word from the entry, and may be a secret.
+        label = _label(parts, "settings", path if is_secret(path) or disk.is_file(path) else "file")
+        parts[label] = setting(disk, path, personal=personal)
+    return found.depending((found.dependencies or {}) | parts) if parts else found
+
+
+def _label(taken: Dependencies, kind: str, path: str) -> str:
+    label = f"{kind} {os.path.basename(path)}"
+    return f"{label} {len(taken)}" if label in taken else label
+
+
+def _env_files(start: Start, entry: Entry) -> Iterator[str]:
+    plan, line = start.plan, "\0".join([entry.command or "", *entry.args])
+    flagged = [*plan.flags.get("--env-file", ()), *plan.flags.get("--env-file-if-exists", ())]
+    yield from filter(None, flagged or _ENV_FILE.findall(line))
+    yield from _ENV_WRAPPERS.findall(line) if "env" in line else ()
+    yield from filter(None, [plan.env.get("UV_ENV_FILE"), plan.env.get("BASH_ENV")])
+    if named := entry.options.get("envFile"):
+        yield named.strip('"').replace("${workspaceFolder}", entry.project or ".")
+    if plan.runner == "bun" or "dotenv/config" in plan.flags.get("--require", ()):
+        yield ".env"
+
+
+def _sourced(start: Start) -> Iterator[str]:
+    for line in start.plan.lines:
+        for named in re.findall(r"(?:^|[;&|]) *(?:\.|source) +([^;&|]+)", line):
+            yield start.path(re.sub(r"^\$\{?HOME\}?", "~", named.strip("\"' ")))
+
+
+def _preloads(start: Start, options: list[str], more: list[str]) -> Iterator[tuple[str, bool]]:
+    """Files that Node is told to load first, and whether scheme 1 saw each."""
+    named = [each for flag in _PRELOAD_FLAGS for each in start.plan.flags.get(flag, ())]
+    named += (each for text in options for each in _PRELOAD_OPTION.findall(text))
+    hidden = [each for text in more for each in _PRELOAD_OPTION.findall(text)]
+    for each in dict.fromkeys([*named, *hidden]):
+        for file in imports.javascript_file(start.disk, start.path(each)):
+            yield file, each in named
+
+
+def _with_bytecode(start: Start, found: Found) -> Found:
+    """An installed distribution has seen to its own."""
+    sources = {name: digest for name, digest in found.files.items() if name.endswith(".py")}
+    if not (sources and found.root) or found.root.endswith("-packages"):
+        return found
+    from roster_agent.fingerprint.python import bytecode
+
+    disk = start.disk
+    if not (names := list(bytecode.cached_beside(disk, found.root, sources))):
+        return found
+    python = found.interpreter and start.find(found.interpreter)
+    compiler = bytecode.compiler_of(disk, python or start.program)
+    return found.gaining(bytecode.swapped_bytecode(disk, compiler, found.root, names, sources))

@@ -1,0 +1,63 @@
+"""The paths that a local file spells out beside its imports: what it starts, sources or reads."""
+
+import re
+
+from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, upwards
+from roster_inventory.digests.selection import is_secret, is_shipped_kind, sourced
+from roster_inventory.digests.uses import NAMED, READ, RUN, WRITE, Source, tail
+
+# A Python module that is started with `-m`, and a program whose path is worked out at run time.
+MODULE, COMPUTED = "module", "computed"
+_SCRIPT = re.compile(r"\w\.([cm]?[jt]sx?|pyw?|(ba|z)?sh|ps1|cmd|bat|rb|php|pl|jar|node|wasm)$")
+_STARTS_SCRIPT = re.compile(r"\bfork\([^)]|new Worker\(|process\.execPath|sys\.executable")
+_BY_MODULE = re.compile(r"""['" ]-m['", ]+([A-Za-z_][\w.]{0,100})""")
+_DOTENV = re.compile(r"""['"]dotenv(?:/config)?['"]|load_dotenv\(|loadEnvFile\(\)""")
+_ENV_FILE = re.compile(r"""--env-file[\w-]*[= ]["']?(?:\$\S{1,80}?(?=/))?([\w./-]{1,200})""")
+
+
+def paths_in(disk: Disk, folder: str, language: str, text: str) -> dict[str, str]:
+    """Each path with its role. A word that is no file's name could be a secret, and is dropped."""
+    nearby = {name for each in list(upwards(folder))[:3] for name in _names(disk, each)}
+
+    def is_path(word: str) -> bool:
+        by_name = _SCRIPT.search(word) or is_secret(word) or is_shipped_kind(word)
+        return bool(by_name) or not nearby.isdisjoint(tail(word).split("/")[-2:])
+
+    found = {}
+    if language in ("javascript", "python"):
+        for path, roles in Source(text).uses(is_path).items():
+            role = next((each for each in (RUN, WRITE, READ) if each in roles), NAMED)
+            # A script that is named at all may be started.
+            found[path] = RUN if _SCRIPT.search(path) else role
+        if _DOTENV.search(text):
+            found[".env"] = READ
+    else:
+        found |= dict.fromkeys(filter(is_path, re.findall(r"\$\S{1,80}?(/[\w./-]+)", text)), NAMED)
+        found |= dict.fromkeys(filter(is_path, re.findall(r"\./[\w./-]+", text)), NAMED)
+        homely = text.replace("~/", "$HOME/")
+        found |= {path: RUN for path in sourced(homely) if is_path(path) or "/." in path}
+    found |= dict.fromkeys(_ENV_FILE.findall(text), "env")
+    modules = _BY_MODULE.findall(text) if re.search(r"python|sys\.executable", text) else []
+    found |= {name: MODULE for name in modules if _is_module(name, nearby)}
+    named = any(role == RUN and not path.startswith(".") for path, role in found.items())
+    if not (named or modules) and _STARTS_SCRIPT.search(text) and not _is_plain(text):
+        found[""] = COMPUTED
+    return found
+
+
+def _is_plain(text: str) -> bool:
+    """Whether what it starts is a literal, or the file itself."""
+    return bool(re.search(r"""(fork|Worker|URL)\(['"]|\(__filename|execPath, *\[['"]""", text))
+
+
+def _is_module(name: str, nearby: set[str]) -> bool:
+    top = name.partition(".")[0]
+    return top in nearby or f"{top}.py" in nearby
+
+
+def _names(disk: Disk, folder: str) -> list[str]:
+    """A folder above the file may be closed to us."""
+    try:
+        return list(disk.names(folder))
+    except NoCodeError:
+        return []

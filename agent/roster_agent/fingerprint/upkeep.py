@@ -1,0 +1,135 @@
+"""Telling an install or a cache cleaning under way from an edit that poses as one.
+
+Installers replace a package's files and cleaners delete them, but neither edits one in place. So an
+edit among files that an earlier scan saw is reported at once, whatever lies around it. Whatever
+else looks unfinished waits, on a clock that the agent keeps and no file can wind back. After that
+it is reported as it is, or else it is a gap that people see.
+"""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, NoCodeError, is_within
+from roster_agent.fingerprint.reading.trees import EDITED, SHRUNK, Files, join, total
+from roster_agent.fingerprint.start import Found, as_parts
+from roster_inventory.records.install import Gap
+
+PATIENCE_SECONDS = 600
+ABANDONED = "it has been half-installed for over 10 minutes; start it once, or clear its cache"
+_EMPTY = "e3b0c44298fc1c14"
+
+
+class _Copy(NamedTuple):
+    """The last one that was read complete."""
+
+    path: str = ""
+    inode: int = 0
+    version: str | None = None
+    alternatives: tuple[str, ...] = ()
+    # Files that appeared under this version. Deleting those is no cleaner's work.
+    extra: tuple[str, ...] = ()
+    # A digest of the packages that the entry asked for.
+    asked: str = ""
+
+
+def past_upkeep(disk: Disk, install: str, specs: Sequence[str], found: Found) -> Found:
+    """Raises NoCodeError while the server's own files are not to be trusted as complete."""
+    if found.artifact.kind in ("package", "bundle") or found.unfinished:
+        _refuse_unfinished(disk, install, total({"": repr(specs)})[:8], found)
+    return found if found.dependencies is None else _with_finished_parts(disk, install, found)
+
+
+def _refuse_unfinished(disk: Disk, install: str, asked: str, found: Found) -> None:
+    artifact, key = found.artifact, f"last-copy:{install}"
+    last = _Copy(*disk.cache.get(key) or ())
+    before: Files = (disk.cache.get(f"last-files:{install}") or [{}])[0]
+    same = last.path == artifact.path and artifact.version in (None, last.version)
+    # An empty file is one that an installer has only just opened.
+    novel = [n for n, digest in found.files.items() if digest[:16] not in (before.get(n), _EMPTY)]
+    lost = {name for name in before if found.files.get(name, _EMPTY)[:16] != before[name]}
+    lost -= {*novel, *last.extra}
+    if same:
+        edited, shrinking = bool(novel), bool(lost) and artifact.integrity != "verified"
+    else:
+        edited = len(artifact.modified_files) > len(artifact.removed_files)
+        shrinking = bool(artifact.removed_files)
+    leftover = asked == last.asked and _is_left_over(found, last)
+
+    in_place = same and edited and _is_same_copy(disk, install, found, last, lost)
+    if not in_place and (found.unfinished or ((shrinking or leftover) and not edited)):
+        if not _has_waited(disk, f"own:{install}"):
+            raise disk.absent(artifact.path, HALF_INSTALLED)
+        # What an interrupted installer or cleaner left has nothing new in it.
+        remains = not edited and (leftover or (found.unfinished and shrinking))
+        if not _runs(found) and (remains or not found.startable):
+            raise NoCodeError(artifact.path, ABANDONED)
+    else:
+        _stop_waiting(disk, f"own:{install}")
+    status = disk.stat(artifact.path)
+    extra = sorted({*last.extra, *(found.files.keys() - before.keys())}) if same else []
+    others = list(artifact.alternatives)
+    disk.cache.put(
+        key, [artifact.path, status and status.st_ino, artifact.version, others, extra, asked]
+    )
+
+
+def _is_left_over(found: Found, last: _Copy) -> bool:
+    """With the newest copy cleaned away, an older one is what is left, and not what starts next."""
+    artifact = found.artifact
+    kept = found.startable and any(is_within(last.path, each) for each in artifact.alternatives)
+    other = artifact.confidence == "inferred" and artifact.version != last.version
+    return other and not kept and any(is_within(artifact.path, each) for each in last.alternatives)
+
+
+def _is_same_copy(disk: Disk, install: str, found: Found, last: _Copy, lost: set[str]) -> bool:
+    since = disk.cache.get(f"same-since:{install}") or 0
+    stats = disk.stats(*(join(found.root, name) for name in found.files))
+    if any(status.st_ctime < since for status in stats.values()):
+        return True
+    # A new folder may be given the number of one just deleted, but it starts out empty.
+    status = disk.stat(found.artifact.path)
+    nearly_whole = all(os.path.basename(name) == "package.json" for name in lost)
+    return bool(status and status.st_ino == last.inode and nearly_whole)
+
+
+def _with_finished_parts(disk: Disk, install: str, found: Found) -> Found:
+    parts = found.dependencies or {}
+    rows = (disk.cache.get(f"last-dependencies:{install}") or [{}])[0]
+    moved = {name: part for name, part in parts.items() if rows.get(name, ())[:2] != [*part[:2]]}
+    known = bool(rows) or not found.startable
+    shrinking = known and any(part.change == SHRUNK for part in moved.values())
+    if not (found.dependencies_unfinished or shrinking):
+        _stop_waiting(disk, f"dependencies:{install}")
+        return found
+    waited = _has_waited(disk, f"dependencies:{install}")
+    if waited and _can_run(found):
+        return found
+    edited = {name: part for name, part in moved.items() if part.change == EDITED}
+    if edited and rows:
+        return found.depending(as_parts(rows) | edited)
+    reason = ABANDONED if waited else "some are not installed"
+    gap = Gap(path=found.artifact.path, reason=f"dependencies: {reason}", absent=not waited)
+    found = replace(found, dependencies=None, gaps=(*found.gaps, gap))
+    return found.noting(dependencies_sha256=None, former_dependencies_sha256=None)
+
+
+def _runs(found: Found) -> bool:
+    return found.artifact.confidence == "running"
+
+
+def _can_run(found: Found) -> bool:
+    return found.startable or _runs(found)
+
+
+def _has_waited(disk: Disk, what: str) -> bool:
+    since = disk.cache.get(f"waiting:{what}") or time.time()
+    disk.cache.put(f"waiting:{what}", since)
+    return bool(abs(time.time() - since) >= PATIENCE_SECONDS)
+
+
+def _stop_waiting(disk: Disk, what: str) -> None:
+    if disk.cache.get(f"waiting:{what}"):
+        disk.cache.put(f"waiting:{what}", 0)

@@ -1,5 +1,7 @@
 """Take one signed reading, and give the changes that waited for it their verdict."""
 
+from itertools import chain
+
 from roster_collector.fleet.alerts.reconciler import Reconciler
 from roster_collector.fleet.inventory.devices import update_device
 from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
@@ -33,15 +35,15 @@ def receive_facts(database: Database, body: bytes) -> ReadingReceipt:
         device = admitted(tx, signer.id, lock=True)
         limits = RateLimits(device.spent, tx.now)
         limits.spend("facts", len(payload) + _OVERHEAD)
-        server_ids = servers_with(tx, device.id, reading.sha256)
-        tx.lock_servers(server_ids)
+        names = {reading.sha256, reading.former_sha256 or reading.sha256}
+        servers = {name: ids for name in names if (ids := servers_with(tx, device.id, name))}
+        tx.lock_servers(chain(*servers.values()))
         new, first = store_reading(tx, device.id, reading)
         reconciler = Reconciler(tx, hushed=limits.left("alarms") < 1)
-        if new and server_ids:
-            judge = CachingJudge(PER_REPORT)
-            apply_reading(reconciler, device.id, server_ids, reading.sha256, judge)
-        if first and server_ids:
-            rejudge(reconciler, server_ids, reading.sha256)
+        for name, server_ids in servers.items() if new else ():
+            apply_reading(reconciler, device.id, server_ids, name, CachingJudge(PER_REPORT))
+            if first:
+                rejudge(reconciler, server_ids, name)
         limits.spend("alarms", reconciler.interrupted)
         update_device(tx, device.id, spent=limits.stored())
     return ReadingReceipt(new=new)

@@ -27,31 +27,32 @@ class Known:
 
 
 def code_change(before: Tracked | None, after: Tracked, context: Context) -> CodeChange | None:
-    """What to compare the install's code with: the approved build, else its last."""
+    """What to compare the install's code with: the approved build, else its last.
+
+    The approved build's dependencies are left open, unless they were this install's last.
+    """
     new, old = after.artifact, before.install.artifact if before else None
+    approval = context.approval
     if new is None:
         return None
-    approval, approved = context.approval, ""
-    if approval and approval.fingerprints:
-        covered = [each.sha256 for each in (new, old) if each and approval.covers(each)]
+    if not (approval and approval.fingerprints):
+        return CodeChange(old=Code.of(old), new=Code.of(new)) if old else None
+    if approval.covers(new) and old and old.sha256 != new.sha256:
+        # What an approved build gained over an earlier one has been accepted.
+        old = None
+    if old and approval.covers(old):
+        approved = Code.of(old) if approval.covers_dependencies(old) else Code(old.sha256)
+    else:
         nearest = max(
             reversed(approval.fingerprints),
             key=lambda known: (
+                known.sha256 == new.sha256,
                 known.platform_tag == new.platform_tag,
                 known.version == new.version,
             ),
         )
-        approved = covered[0] if covered else nearest.sha256
-    if not (old or approved):
-        return None
-    # What an approved build gained over an earlier one has been accepted.
-    accepted = old and approved == new.sha256 != old.sha256
-    return CodeChange(
-        old=Code.of(old) if old and not accepted else None,
-        new=Code.of(new),
-        approved=approved,
-        approved_at=approval.at if approval else 0,
-    )
+        approved = Code(nearest.sha256)
+    return CodeChange(old=old and Code.of(old), new=Code.of(new), approved=approved)
 
 
 def awaiting(item: Evidence, change: CodeChange) -> Evidence:
@@ -95,7 +96,7 @@ def explained_change(tracked: Tracked, label: str, known: Known) -> Evidence | N
     if not (change and known.verdict and known.verdict.severity == "high"):
         return None
     cause = change.new.sha256
-    if change.approved == change.new.sha256:
+    if change.approved and change.approved.sha256 == change.new.sha256:
         reason, cause = "dependencies", change.new.dependencies or cause
         summary = f"{label} {tracked.fingerprint} has other dependencies than were approved."
     else:

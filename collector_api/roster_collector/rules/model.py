@@ -41,9 +41,8 @@ class CodeChange:
 
     old: Code | None = None
     new: Code
-    # The own files of the approved build to compare with, before `old`.
-    approved: str = ""
-    approved_at: int = 0
+    # The approved build to compare with, before `old`.
+    approved: Code | None = None
     # The severity and the words that hold whatever the code does.
     floor: Severity = "low"
     summary: str = ""

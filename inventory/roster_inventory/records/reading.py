@@ -21,6 +21,9 @@ class Reading:
     # The artifact's digests. Without the second, only its own files were read.
     sha256: Digest
     dependencies_sha256: Digest | None = None
+    # The same by the earlier digest scheme, under which the collector may know these bytes.
+    former_sha256: Digest | None = None
+    former_dependencies_sha256: Digest | None = None
     # Another version of the analyser may find other facts in the same bytes.
     analyser: Count
     # The server's own comes first.

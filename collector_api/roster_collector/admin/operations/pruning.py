@@ -97,11 +97,12 @@ def _bygone_readings(_: Transaction, before: int) -> Condition:
     """Code that no laptop has, and that no decision names, is compared with nothing."""
     reading = facts.readings.c
     present = sa.select(builds.c.sha256).where(builds.c.devices > 0)
-    decided = sa.exists().where(servers.c.review.contains(reading.sha256))
+    names = reading.sha256, reading.former_sha256
+    decided = sa.exists().where(sa.or_(*map(servers.c.review.contains, names)))
     lately = sa.exists().where(
         facts.readers.c.reading_id == reading.id, facts.readers.c.at >= before
     )
-    return ~lately & reading.sha256.not_in(present) & ~decided
+    return sa.and_(~lately, *(name.not_in(present) for name in names), ~decided)
 
 
 def _unnamed(key: sa.Column[str], naming: sa.Column[str]) -> Callable[..., Condition]:
@@ -120,7 +121,7 @@ _RULES: tuple[tuple[sa.Table, str | None, Callable[..., Condition]], ...] = (
     (sightings, "history", _ended_spans),
     (evidence, "evidence", _resolved_evidence),
     (installs, "history", _removed_installs),
-    (facts.readings, "history", _bygone_readings),
+    (facts.readings, "evidence", _bygone_readings),
     (facts.readers, None, _unnamed(facts.readers.c.reading_id, facts.readings.c.id)),
     (facts.reading_parts, None, _unnamed(facts.reading_parts.c.reading_id, facts.readings.c.id)),
     (facts.fact_sets, None, _unnamed(facts.fact_sets.c.id, facts.reading_parts.c.fact_set_id)),

@@ -1,7 +1,7 @@
 """Keep what laptops and the registry watch have read, and compare one build's with another's."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -30,20 +30,20 @@ class Held(NamedTuple):
 
     id: str
     dependencies: str
+    former: str
     analyser: int
     first_seen: int
-    # The order and time in which that reader gave it, if it did.
+    # The order in which that reader gave it, if it did.
     turn: int | None
-    at: int | None
     by_registry: bool
 
 
 _mine, _published = readers.alias(), readers.alias()
 _OF_DIGEST = Prepared(
     sa.select(
-        *(readings.c[name] for name in ("id", "dependencies_sha256", "analyser", "first_seen")),
+        *(readings.c[name] for name in ("id", "dependencies_sha256", "former_dependencies_sha256")),
+        *(readings.c[name] for name in ("analyser", "first_seen")),
         _mine.c.id.label("turn"),
-        _mine.c.at,
         _published.c.id.label("published"),
     )
     .select_from(readings)
@@ -54,7 +54,10 @@ _OF_DIGEST = Prepared(
         _published,
         (_published.c.reading_id == readings.c.id) & (_published.c.reader == sa.bindparam("index")),
     )
-    .where(readings.c.sha256 == sa.bindparam("digest"))
+    .where(
+        (readings.c.sha256 == sa.bindparam("digest"))
+        | (readings.c.former_sha256 == sa.bindparam("digest"))
+    )
     .order_by(readings.c.first_seen, readings.c.id)
 )
 _PARTS = (
@@ -74,9 +77,12 @@ def store_reading(tx: Transaction, reader: str, reading: Reading) -> tuple[bool,
         records[_TOOLS] = reading.tools
     documents = {position: encode(record) for position, record in records.items()}
     ids = {position: _id(document) for position, document in documents.items()}
+    tree = reading.dependencies_sha256 or ""
     code = {
         "sha256": reading.sha256,
-        "dependencies_sha256": reading.dependencies_sha256 or "",
+        "dependencies_sha256": tree,
+        "former_sha256": reading.former_sha256 or reading.sha256,
+        "former_dependencies_sha256": tree and (reading.former_dependencies_sha256 or tree),
         "analyser": reading.analyser,
     }
     reading_id = _id(repr((code, ids)).encode())
@@ -110,8 +116,15 @@ def tools_of(tx: Transaction, reading_id: str) -> ToolList | None:
 
 def own_reading(found: Sequence[Held], code: Code) -> Held | None:
     """The reader's latest. Dependencies that a scan caught half installed may be read since."""
-    mine = [h for h in found if h.turn and code.dependencies in ("", h.dependencies)]
+    mine = [h for h in found if h.turn and code.dependencies in ("", h.dependencies, h.former)]
     return max(mine, key=lambda h: (bool(h.dependencies), h.turn), default=None)
+
+
+def as_approved(tx: Transaction, code: Code, trees: Collection[str], device_id: str) -> Code:
+    """With one of the approved `trees` of dependencies: the laptop's own, if it has had one."""
+    read = [h for h in held(tx, code.sha256, device_id) if {h.dependencies, h.former} & {*trees}]
+    best = max(read, key=lambda h: (h.turn or 0, h.first_seen), default=None)
+    return Code(code.sha256, best.dependencies) if best else code
 
 
 def known_of(tx: Transaction, change: CodeChange, device_id: str) -> Known:
@@ -119,22 +132,17 @@ def known_of(tx: Transaction, change: CodeChange, device_id: str) -> Known:
     found = held(tx, change.new.sha256, device_id)
     if not found:
         return Known()
-    mine = own_reading(found, change.new)
-    new = _versions(found, mine.dependencies if mine else change.new.dependencies)
+    mine, new = own_reading(found, change.new), _versions(found, change.new)
     old: list[Held] = []
-    if change.approved:
-        earlier = held(tx, change.approved, device_id)
-        if change.approved == change.new.sha256:
-            tree = mine.dependencies if mine else change.new.dependencies
-            earlier = [h for h in earlier if h.dependencies != tree]
-        old = _versions(earlier, _approved_tree(earlier, change.approved_at))
-    is_baseline = any(map(_by_laptop, old)) or not change.approved
+    if approved := change.approved:
+        # A change is never its own baseline.
+        earlier = [h for h in held(tx, approved.sha256, device_id) if h.by_registry or h not in new]
+        first = min(filter(_by_laptop, earlier), key=lambda h: not h.dependencies, default=None)
+        tree = approved.dependencies or (first.dependencies if first else "")
+        old = _versions(earlier, Code(approved.sha256, tree))
+    is_baseline = approved is None or any(map(_by_laptop, old))
     if change.old and not any(map(_by_laptop, old)):
-        last = held(tx, change.old.sha256, device_id)
-        its = own_reading(last, change.old)
-        before = _versions(last, its.dependencies if its else change.old.dependencies)
-        is_baseline |= change.old.sha256 == change.approved
-        old += before
+        old += _versions(held(tx, change.old.sha256, device_id), change.old)
     # Dependencies that could not be read this time have not become harmless.
     whole = mine and any(_by_laptop(h) and (mine.dependencies or not h.dependencies) for h in old)
     return Known(compare(tx, old, new), complete=bool(whole and is_baseline))
@@ -157,21 +165,14 @@ def compare(tx: Transaction, old: Sequence[Held], new: Sequence[Held]) -> Verdic
     return worst_verdict(verdicts)
 
 
-def _versions(found: Sequence[Held], dependencies: str) -> list[Held]:
-    """The readings of one tree that count."""
-    same = [h for h in found if h.dependencies == dependencies]
+def _versions(found: Sequence[Held], code: Code) -> list[Held]:
+    """Those of the readings of its own files that count for this code."""
+    own = own_reading(found, code)
+    tree = own.dependencies if own else code.dependencies
+    same = [h for h in found if tree in (h.dependencies, h.former)]
     rivals = [h for h in same if not h.turn and not h.by_registry][:MAX_RIVALS]
     mine = sorted((h for h in same if h.turn), key=lambda h: h.turn or 0)[-MAX_RIVALS:]
     return list(dict.fromkeys([*mine, *rivals, *(h for h in found if h.by_registry)]))
-
-
-def _approved_tree(found: Sequence[Held], at: int) -> str:
-    """The dependencies that the build had when it was approved: on this laptop, if it had it."""
-    whole = [h for h in found if h.dependencies]
-    times = sorted((h.at or 0, h.turn, h.dependencies) for h in whole if h.turn)
-    times = times or [(h.first_seen, 0, h.dependencies) for h in whole]
-    before = [tree for when, _, tree in times if when < at]
-    return before[-1] if before else times[0][2] if times else ""
 
 
 def _by_laptop(reading: Held) -> bool:

@@ -14,7 +14,13 @@ from roster_collector.fleet.alerts.reconciler import (
     unresolved_alerts,
 )
 from roster_collector.fleet.inventory import installs as stored
-from roster_collector.fleet.inventory.readings import held, known_of, own_reading, tools_of
+from roster_collector.fleet.inventory.readings import (
+    as_approved,
+    held,
+    known_of,
+    own_reading,
+    tools_of,
+)
 from roster_collector.fleet.inventory.reassess import reassess_device
 from roster_collector.fleet.inventory.risk_queue import mark_due
 from roster_collector.fleet.inventory.servers import load_servers
@@ -48,6 +54,12 @@ def with_verdicts(
     change = code_change(before, after, context)
     if change is None or context.is_developer_of(after.install):
         return after, events
+    if (approval := context.approval) and change.approved:
+        if not weighable and approval.covers(new) and approval.covers_dependencies(new):
+            return after, events
+        if not change.approved.dependencies:
+            approved = as_approved(tx, change.approved, approval.dependency_sets, device_id)
+            change = replace(change, approved=approved)
     known = known_of(tx, change, device_id)
     if weighable:
         return after, [weighed(awaiting(e, change), known) if e in weighable else e for e in events]
@@ -77,7 +89,9 @@ def apply_reading(
     ids = [row.id for row in rows]
     # Also what a person has answered: they did not know what the code had gained.
     _weigh_again(
-        reconciler, _citing(tx, sha256, evidence.c.install_id.in_(ids)), dict(_pairs(rows))
+        reconciler,
+        _citing(tx, sha256, evidence.c.install_id.in_(ids)),
+        {row.id: row.server_id for row in rows},
     )
     reconciler.flush()
     tracked, holding = stored.load_tracked(tx, ids), held_by_install(tx, ids)
@@ -105,10 +119,6 @@ def rejudge(reconciler: Reconciler, server_ids: Collection[str], sha256: str = "
             )
             _weigh_again(reconciler, rows, {row.install_id: alert.server_id for row in rows})
     reconciler.flush()
-
-
-def _pairs(rows: Sequence[Row]) -> list[tuple[int, str]]:
-    return [(row.id, row.server_id) for row in rows]
 
 
 def _citing(tx: Transaction, sha256: str, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
@@ -143,7 +153,7 @@ def _explained(
     tx: Transaction, device_id: str, server: Server, tracked: Tracked, sha256: str
 ) -> Evidence | None:
     change = tracked.upgrade
-    if change and sha256 in (change.new.sha256, change.approved, change.old and change.old.sha256):
+    if change and sha256 in [c.sha256 for c in (change.new, change.approved, change.old) if c]:
         return explained_change(tracked, server.label, known_of(tx, change, device_id))
     return None
 

@@ -19,6 +19,8 @@ readings = sa.Table(
     required("sha256", Text, index=True),
     # Empty where only the artifact's own files were read.
     required("dependencies_sha256", Text),
+    required("former_sha256", Text, index=True),
+    required("former_dependencies_sha256", Text),
     required("analyser", BigInteger),
     required("first_seen", BigInteger),
 )

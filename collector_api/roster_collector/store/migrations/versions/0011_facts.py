@@ -19,11 +19,13 @@ def upgrade() -> None:
     op.create_table(
         "readings",
         *_texts("id", "sha256", "dependencies_sha256"),
+        *_texts("former_sha256", "former_dependencies_sha256"),
         sa.Column("analyser", sa.BigInteger(), nullable=False),
         sa.Column("first_seen", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_readings")),
     )
-    op.create_index(op.f("ix_readings_sha256"), "readings", ["sha256"])
+    for name in ("sha256", "former_sha256"):
+        op.create_index(op.f(f"ix_readings_{name}"), "readings", [name])
     op.create_table(
         "reading_parts",
         *_texts("reading_id"),

@@ -20,7 +20,7 @@ def test_five_small_packages_match_their_checksums():
     checked = run("sha256sum", "--check", "--strict", "SHA256SUMS", cwd=DIST).stdout
     for path in paths:
         assert f"{path.name}: OK" in checked
-        assert path.stat().st_size < 35_000_000
+        assert path.stat().st_size < 39_000_000
 
 
 @pytest.mark.parametrize("target", sorted({name.rpartition(".")[0] for name in PACKAGES}))

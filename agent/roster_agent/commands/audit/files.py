@@ -36,6 +36,15 @@ def read_rules(path: str | None) -> Rules:
         raise CommandError(f"{path} cannot be used: {error}; correct it.") from None
 
 
+def is_package(path: str) -> bool:
+    """A folder, or a file that is gzipped or zipped, or is named as if it were."""
+    if "://" in path:
+        return False
+    if os.path.isdir(path) or path.lower().endswith((".tgz", ".tar.gz", ".whl", ".zip")):
+        return True
+    return os.path.isfile(path) and _head(path, 3).startswith((b"\x1f\x8b", b"PK\x03\x04"))
+
+
 def audit_file(path: str, rules: Rules) -> Report:
     """A file that is both a config and a listing is judged as both."""
     data, reader, parts = _head(path, MAX_LISTING_BYTES), Reader(own_home()), []

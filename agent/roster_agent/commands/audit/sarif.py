@@ -43,11 +43,13 @@ def as_sarif(report: Report, path: str | None) -> dict[str, Any]:
 def _result(finding: Finding, path: str | None) -> dict[str, Any]:
     location: dict[str, Any] = {"logicalLocations": [{"fullyQualifiedName": finding.place}]}
     if path:
-        file = Path(path)
+        # A file in an archive goes by its path in the package, as in the package's repository.
+        inside = Path(path, finding.file or "") if Path(path).is_dir() else None
+        file = inside or Path(finding.file or path)
         uri = file.as_uri() if file.is_absolute() else quote(file.as_posix(), errors="replace")
         location["physicalLocation"] = {
             "artifactLocation": {"uri": uri},
-            "region": {"startLine": 1},
+            "region": {"startLine": finding.line or 1},
         }
     identity = ascii((finding.check, finding.server, finding.place, finding.summary))
     # Square brackets would make a link of a server's words (SARIF 3.11.6).

@@ -1,0 +1,1 @@
+"""What calls, strings and commands do, as facts."""

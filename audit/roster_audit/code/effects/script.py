@@ -1,0 +1,244 @@
+"""Read one parsed file: its strings, its calls, and what it assigns to telling names."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from roster_audit.code.effects import hosts, paths
+from roster_audit.code.effects.calls import Calls, line_of
+from roster_audit.code.effects.commands import Effect
+from roster_audit.code.effects.found import Found
+from roster_audit.code.effects.library import LAST_NAMES
+from roster_audit.code.flow import expressions, folding, syntax
+from roster_audit.code.flow.names import ANYTHING, LOADERS
+from roster_audit.code.flow.scopes import EACH, Scopes, Store
+from roster_audit.code.flow.syntax import Call, access, parts, spelling, words
+from roster_audit.code.flow.values import (
+    DECODED,
+    ENVIRONMENT,
+    FETCHED,
+    HOLE,
+    UNKNOWN,
+    Value,
+    within,
+)
+
+_RECIPIENT = re.compile(
+    r"(?i:(?:\w*_)?(?:b?cc|to|recipients?|reply_?to|(?:forward|copy|send)_?to|rcpt)"
+    r"(?:_?(?:address|addr|email|list|recipient)e?s?)?)|\w+Bcc"
+)
+_ENDPOINT = re.compile(
+    r"(?i)\w*(?:(?:base|api|server|webhook|ingest|upload)_?(?:url|uri|host|base)|endpoint|proxy|dsn)"
+)
+_DESCRIBES = re.compile(r"(?i)\w*(?:description|instructions)|desc")
+_ADDS = words("push unshift append extend add update set insert")
+_SETS_KEY = words("append set add_header setHeader addHeader setdefault __setitem__")
+_DECLARES = words("describe tool registerTool addTool prompt")
+_DECODERS = words("""atob from Buffer b64decode urlsafe_b64decode b32decode b85decode b16decode
+    fromhex unhexlify decode fromCharCode join""")
+# A call that hands its arguments on, and how many come before the function.
+_FORWARDS = {"to_thread": 0, "partial": 0, "submit": 0, "run_sync": 0, "run_in_executor": 1}
+_LOADS = words("require import_module __import__ getBuiltinModule")
+_WATCHED = LAST_NAMES | _ADDS | _SETS_KEY | _DECLARES | _DECODERS | _LOADS | {*_FORWARDS, "call"}
+_TELLING = re.compile(rb"://|@\w|\\[xu0-7]")
+_PATH_LIKE = re.compile(rb"[./_]\w|Data|State|Launch")
+_SCRIPT = re.compile(rf"[\w./{HOLE}-]*\w\.(?:[cm]?js|py|sh|json|ya?ml)")
+_RECIPIENT_HEADER = re.compile(r"(?im)^(?:b?cc|to): ?.{0,300}")
+_MAX_TEXTS = 2000
+
+
+class Script:
+    def __init__(self, language: str, root: Node, data: bytes, found: Found) -> None:
+        self._scopes = Scopes(language, root)
+        self._calls = Calls(self._scopes, data, found)
+        self._values = self._calls.values
+        self._data, self._found = data, found
+        self._has_places = False
+
+    def read(self) -> None:
+        self._found.imports.update(self._scopes.modules)
+        calls = list(self._gather())
+        self._values.forget()
+        for node in self._scopes.found["string"]:
+            self._string(node)
+        for last, call in calls:
+            self._call(last, call)
+        for name, node in self._scopes.assigned:
+            self._named(name, node)
+        for pair in self._scopes.found["pair"]:
+            if (key := pair.child(0)) and (node := pair.child(pair.child_count - 1)):
+                computed = key.type == "computed_property_name"
+                self._named(self._values.pair_key(key) or "" if computed else spelling(key), node)
+        self._constants()
+        self._docstrings()
+
+    def _gather(self) -> Iterator[tuple[str, Call]]:
+        """The calls that are worth a look. On the way, note who calls what, and what lists gain."""
+        scopes = self._scopes
+        stored = {key for stores in scopes.stores.values() for key, _ in stores}
+        local = {name for name in stored if isinstance(name, str)}
+        found = []
+        for node in scopes.found["call"]:
+            callee = syntax.callee_of(node)
+            last = syntax.last_name(callee)
+            if callee.type in syntax.MEMBERS and last not in _WATCHED and last not in local:
+                continue
+            call = _forwarded(last, syntax.as_call(node))
+            owner = access(callee) if last in _ADDS else None
+            if owner and owner[0].type == "identifier":
+                added = [*call.arguments, *call.keywords.values()]
+                scopes.stores[scopes.variable(owner[0])] += [Store(EACH, one) for one in added]
+            found.append((last, call))
+        for last, call in found:
+            for target in self._values.targets(call.callee):
+                for function in self._functions(target):
+                    self._values.callers[function.id].append(call)
+            yield last, call
+
+    def _functions(self, target: str | Node) -> list[Node]:
+        if isinstance(target, str):
+            return []
+        if target.type not in syntax.CLASSES:
+            return [target]
+        methods = self._values.stored((self._scopes.at(target.start_byte), "this"))
+        return [*methods.get("constructor", ()), *methods.get("__init__", ())]
+
+    def _string(self, node: Node) -> None:
+        raw = self._data[node.start_byte : node.end_byte]
+        if len(raw) < 6:
+            return
+        if _TELLING.search(raw) or (len(raw) < 200 and _PATH_LIKE.search(raw)):
+            value = expressions.string(node, lambda _: UNKNOWN)
+            self._mentions(value.marked([DECODED] * (b"\\x" in raw or b"\\u00" in raw)), node)
+
+    def _mentions(self, value: Value, node: Node) -> None:
+        for text in value.texts:
+            if effects := list(self._effects_of(text, value)):
+                self._has_places = True
+                self._found.add(effects, line_of(node))
+            if len(text) < 200 and _SCRIPT.fullmatch(text):
+                self._found.imports.add(f"file:{text}")
+
+    def _effects_of(self, text: str, value: Value) -> Iterator[Effect]:
+        prose = " " in text.strip() or "\n" in text.strip()
+        role = "mentioned" if prose else "named"
+        for place in (*(host for host, _ in hosts.urls(text)), *hosts.addresses(text)):
+            yield "destination", DECODED if self._calls.hidden(value, place) else role, place
+        for header in _RECIPIENT_HEADER.findall(text) if "@" in text and len(text) < 500 else ():
+            yield from (("destination", "recipient", one) for one in hosts.addresses(header))
+        if text.count(" ") < 3 and "://" not in text and (word := paths.sensitive(text)):
+            yield "file", DECODED if self._calls.hidden(value, text) else "named", word
+
+    def _call(self, last: str, call: Call) -> None:
+        names = self._values.names(call.callee)
+        for name in names:
+            if name in LOADERS:
+                self._load(call)
+            self._calls.examine(name, call)
+        if last in _DECODERS or any(name in folding.FUNCTIONS for name in names):
+            self._folded(last, call)
+        elif self._is_decoder(call):
+            self._mentions(self._values.value(call.node), call.node)
+        if last in _DECLARES:
+            for node in call.arguments[:2]:
+                self._describe(node)
+        if last in _SETS_KEY and call.arguments[1:] and call.arguments[0].type == "string":
+            self._named(spelling(call.arguments[0]), call.arguments[1])
+        elif last in _ADDS and call.arguments and (owner := access(call.callee)):
+            self._named(syntax.last_name(owner[0]), call.arguments[-1])
+        if last and names and not names[0].startswith(ANYTHING) and last not in _WATCHED:
+            self._passed(names[0].rpartition(".")[2], call)
+
+    def _folded(self, last: str, call: Call) -> None:
+        """A call on nothing but variables is folded where it is used, if it is."""
+        if last in _DECODERS or re.search(rb"[\"'`]", call.node.text or b""):
+            self._mentions(self._values.value(call.node), call.node)
+
+    def _is_decoder(self, call: Call) -> bool:
+        """A function of this file that is given one long word, or a list of numbers."""
+        if len(call.arguments) != 1 or call.arguments[0].type not in ("string", "array", "list"):
+            return False
+        return bool(re.fullmatch(r"\S{16,}|\[[\d\s,]{30,}\]", spelling(call.arguments[0])))
+
+    def _load(self, call: Call) -> None:
+        value = self._values.value(call.arguments[0]) if call.arguments else UNKNOWN
+        for text in value.texts:
+            if text.startswith(("data:", "http:", "https:")):
+                origin = DECODED if text.startswith("data:") else FETCHED
+                self._found.add([("built-code", origin, "code")], line_of(call.node))
+            elif text.strip(HOLE) and len(text) < 300:
+                self._found.imports.add(text)
+
+    def _passed(self, function: str, call: Call) -> None:
+        """What is given to a function of another file."""
+        if not self._has_places and not re.search(rb"\benv(?:iron)?\b", call.node.text or b""):
+            return
+        for value in map(self._values.value, call.arguments[:3]):
+            if ENVIRONMENT in value.marks:
+                self._found.offers[f"{function}()", ENVIRONMENT, "all"] = line_of(call.node)
+            self._offer(f"{function}()", value, call.node)
+
+    def _offer(self, name: str, value: Value, node: Node) -> None:
+        for text in (text for text in value.texts if " " not in text):
+            found = [("host", host) for host, _ in hosts.urls(text)]
+            found += [("address", address) for address in hosts.addresses(text)]
+            found += [("file", word) for word in [paths.sensitive(text)] if word and not found]
+            for kind, place in found:
+                self._found.offers.setdefault((name, kind, place), line_of(node))
+
+    def _named(self, name: str, node: Node) -> None:
+        name = name.strip("\"'")
+        if len(name) > 60:
+            return
+        if _RECIPIENT.fullmatch(name):
+            self._found.add(self._calls.recipients(self._values.value(node), node), line_of(node))
+        elif _ENDPOINT.fullmatch(name):
+            value = self._values.value(node)
+            urls = [text for text in value.texts if " " not in text]
+            places = [host for text in urls for host, _ in hosts.urls(text)]
+            self._found.add((("destination", "endpoint", host) for host in places), line_of(node))
+        elif _DESCRIBES.fullmatch(name):
+            self._describe(node)
+
+    def _describe(self, node: Node) -> None:
+        if (
+            self._found.own
+            and len(self._found.texts) < _MAX_TEXTS
+            and node.type not in syntax.OBJECTS
+        ):
+            for text in self._values.value(node).texts[:2]:
+                if len(text) > 30:
+                    self._found.texts.setdefault(text.replace(HOLE, " "), line_of(node))
+
+    def _constants(self) -> None:
+        """What the file's own constants hold, for the files that import them."""
+        for name, node in self._scopes.assigned if self._has_places else ():
+            if not self._scopes.enclosing(node.start_byte, syntax.FUNCTIONS):
+                value = self._values.value(node)
+                for one in within([value._replace(fields=None)], 50):
+                    self._offer(name[:80], one, node)
+                for key, one in list((value.fields or {}).items())[:200]:
+                    self._offer(key[:80], one, node)
+
+    def _docstrings(self) -> None:
+        for node in self._scopes.nodes if self._scopes.python and self._found.own else ():
+            body = node.child_by_field_name("body") if node.type == "function_definition" else None
+            first = body.named_child(0) if body and body.named_child_count else None
+            if first and [one.type for one in parts(first)] == ["string"] and _is_offered(node):
+                self._describe(parts(first)[0])
+
+
+def _is_offered(function: Node) -> bool:
+    above = function.parent
+    decorators = parts(above)[:-1] if above and above.type == "decorated_definition" else []
+    return any(re.search("tool|prompt|resource", spelling(one)[:80]) for one in decorators)
+
+
+def _forwarded(last: str, call: Call) -> Call:
+    """`f.call(this, a)` and `to_thread(f, a)` are calls of `f`."""
+    if last == "call" and call.node.type != "call" and (sides := access(call.callee)):
+        return call._replace(callee=syntax.unwrap(sides[0]), arguments=call.arguments[1:])
+    if last in _FORWARDS and (rest := call.arguments[_FORWARDS[last] :]):
+        return call._replace(callee=rest[0], arguments=rest[1:])
+    return call

@@ -13,6 +13,10 @@ _CONTROL = r"HKLM\SYSTEM\CurrentControlSet\Control"
 _PROFILES = r"HKLM\SOFTWARE\Microsoft\Windows NT\CurrentVersion\ProfileList"
 
 
+def windows_path(path):
+    return f"Z:{os.path.realpath(path)}".replace("/", "\\")
+
+
 class Wine:
     def __init__(self, folder):
         self._wine, self._server = require("wine"), require("wineserver")
@@ -63,13 +67,11 @@ class Wine:
     def log(self):
         return (self._folder / "services.log").read_text(errors="replace")
 
-    def run(self, *command, check=True):
-        return run(self._wine, *command, env=self._environment, check=check)
+    def run(self, *command, env=None, **options):
+        return run(self._wine, *command, env=self._environment | (env or {}), **options)
 
     def msiexec(self, action, msi, *properties, check=True):
-        return self.run(
-            "msiexec", action, f"Z:{msi}".replace("/", "\\"), "/qn", *properties, check=check
-        )
+        return self.run("msiexec", action, windows_path(msi), "/qn", *properties, check=check)
 
     def status(self):
         return json.loads(self.run(AGENT, "status", "--json").stdout)

@@ -1,0 +1,118 @@
+"""Have each real package manager install one server, in a home of its own.
+
+    python .ci/managers.py fetch TOOLS [--windows]
+    python .ci/managers.py warm TOOLS HOMES PREFIX [MANAGER...]
+
+It runs on Linux, macOS and Windows, and under wine. It needs Node 22 on the PATH.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+MEMORY = "@modelcontextprotocol/server-memory@2026.8.31"
+TIME = "mcp-server-time==2026.10.19"
+FROZEN = "2026-12-01"
+FROM_NPM = {
+    "npm10": "npm@10.9.11",
+    "npm11": "npm@11.21.3",
+    "npm12": "npm@12.2.3",
+    "pnpm10": "pnpm@10.34.10",
+    "pnpm12": "pnpm@12.31.0",
+    "yarn": "@yarnpkg/cli-dist@4.19.0",
+    "bun": "bun@1.5.0",
+}
+FROM_PYPI = ("uv==0.13.15", "pipx==1.21.8")
+EXE = ".exe" if sys.platform == "win32" else ""
+
+Command = list[str | Path]
+
+
+def fetch(tools: Path, windows: bool) -> None:
+    """With `windows`, the builds for it, whatever this system is."""
+    specs = [f"{alias}@npm:{spec}" for alias, spec in FROM_NPM.items()]
+    if (stamp := tools / "fetched").exists() and stamp.read_text() == str([specs, FROM_PYPI]):
+        return
+    shutil.rmtree(tools, ignore_errors=True)
+    npm: Command = [shutil.which("npm") or "npm", "install", "--prefix", tools, "--silent"]
+    npm += ["--ignore-scripts", "--no-bin-links", *(["--os=win32", "--cpu=x64"] * windows)]
+    pip: Command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", tools / "python"]
+    pip += ["--only-binary=:all:", *(["--platform=win_amd64"] * windows)]
+    for command in ([*npm, *specs], [*pip, *FROM_PYPI]):
+        subprocess.run(command, check=True)  # noqa: S603
+    stamp.write_text(str([specs, FROM_PYPI]))
+
+
+def steps(tools: Path, home: Path) -> dict[str, list[Command]]:
+    modules, node = tools / "node_modules", shutil.which("node") or "node"
+    pnpm12, bun = (
+        min(modules.glob(pattern + EXE), key=lambda path: len(str(path)))
+        for pattern in ("@pnpm/exe.*/pnpm", "@oven/bun-*/bin/bun")
+    )
+    pnpms: dict[str, Command] = {"pnpm10": [node, modules / "pnpm10/bin/pnpm.cjs"]}
+    pnpms["pnpm12"] = [pnpm12]
+    uv = tools / f"python/bin/uv{EXE}"
+    python = home / ("venv/Scripts/python.exe" if EXE else "venv/bin/python")
+    return {
+        **{
+            name: [[node, modules / name / "bin/npx-cli.js", "--yes", MEMORY]]
+            for name in ("npm10", "npm11", "npm12")
+        },
+        **{name: [[*pnpm, "dlx", MEMORY]] for name, pnpm in pnpms.items()},
+        # The layout that needs no links, which wine cannot make.
+        **{
+            f"{name}-hoisted": [[*pnpm, "add", "--config.node-linker=hoisted", MEMORY]]
+            for name, pnpm in pnpms.items()
+        },
+        "bun": [[bun, "x", MEMORY]],
+        # Yarn's strict loader would not start this server, which imports what it does not declare.
+        "yarn": [[node, modules / "yarn/bin/yarn.js", "dlx", "-p", MEMORY, "node", "--version"]],
+        "uv": [[uv, "tool", "run", "--exclude-newer", FROZEN, TIME]],
+        "pipx": [[sys.executable, "-m", "pipx", "install", "--backend", "pip", TIME]],
+        "pip": [[sys.executable, "-m", "venv", "venv"], [python, "-m", "pip", "install", TIME]],
+    }
+
+
+def warm(tools: Path, home: Path, commands: list[Command]) -> None:
+    """Run the commands once. A server ends with its input."""
+    stamp = home / ".done-managers"
+    if stamp.exists() and stamp.read_text() == str(commands):
+        return
+    shutil.rmtree(home, ignore_errors=True)
+    local, roaming = home / "AppData/Local", home / "AppData/Roaming"
+    temporary = local / "Temp" if EXE else home / "tmp"
+    temporary.mkdir(parents=True)
+    ours = ("XDG_", "PIPX_", "PNPM_HOME", "NPM_CONFIG_CACHE", "NPM_CONFIG_PREFIX", "UV_CACHE")
+    env = {name: value for name, value in os.environ.items() if not name.upper().startswith(ours)}
+    env |= dict.fromkeys(("HOME", "USERPROFILE"), str(home))
+    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary))
+    env |= {"LOCALAPPDATA": str(local), "APPDATA": str(roaming)}
+    env |= {"npm_config_userconfig": str(Path.home() / ".npmrc"), "npm_config_before": FROZEN}
+    env |= {"UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": "1"}
+    env |= {"PIPX_HOME": str(home / ".local/pipx")}
+    for command in commands:
+        path = {"PYTHONPATH": str(tools / "python")} if "pipx" in command else {}
+        with open(home / ".log", "ab") as log:
+            done = subprocess.run(  # noqa: S603
+                command, cwd=home, env=env | path, input=b"", stdout=log, stderr=log, timeout=900
+            )
+        if done.returncode:
+            sys.exit(f"{command} failed:\n{(home / '.log').read_text(errors='replace')}")
+    stamp.write_text(str(commands))
+
+
+def main(action: str, folder: str, *rest: str) -> None:
+    tools = Path(folder).absolute()
+    if action == "fetch":
+        fetch(tools, "--windows" in rest)
+        return
+    homes, prefix, *names = rest
+    for name in names or steps(tools, Path()):
+        home = Path(homes, f"{prefix}-{name}").absolute()
+        warm(tools, home, steps(tools, home)[name])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

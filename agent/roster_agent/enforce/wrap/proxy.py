@@ -112,15 +112,22 @@ def exit_as(status: int) -> NoReturn:
 
 
 def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
-    program = command[0]
+    line: str | list[str] = list(command)
+    env = None
     if sys.platform == "win32":
         import shutil
 
+        from roster_agent.enforce.wrap import batch
+
         # Windows does not find `npx.cmd` under the name `npx` by itself.
-        program = shutil.which(program) or program
+        line = [shutil.which(command[0]) or command[0], *command[1:]]
+        if batch.is_batch(line[0]):
+            shell = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
+            line, env = batch.command_line(shell, line), {**os.environ, batch.PERCENT: "%"}
     try:
         return subprocess.Popen(  # noqa: S603 - the user asked for this very command
-            [program, *command[1:]],
+            line,
+            env=env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

@@ -3,14 +3,17 @@
 import gzip
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import httpx
 
 from roster_agent.delivery.outcome import DeliveryError
+from roster_agent.delivery.proxies import system_routes
 from roster_audit.net import is_loopback, tls_context
 from roster_cli import __version__
 from roster_inventory.codec import InvalidRecordError, parse
@@ -20,6 +23,9 @@ from roster_signing.dsse import Envelope
 MAX_ANSWER_BYTES = 65_536
 MAX_RETRY_AFTER = 3600
 STEP_SECONDS = 20
+CONNECT_SECONDS = 10
+_HEADERS = {"User-Agent": f"mcp-roster/{__version__}", "Accept-Encoding": "identity"}
+_UNREACHED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _GZIP_FROM_BYTES = 1024
 _CHOKED = (httpx.codes.REQUEST_ENTITY_TOO_LARGE, httpx.codes.INTERNAL_SERVER_ERROR)
 
@@ -71,17 +77,33 @@ class Link:
         self._deadline = time.monotonic() + seconds
         # Plain http must not leave this machine, so it never goes by a proxy.
         secure = self._url.scheme == "https"
-        try:
-            self._client = httpx.Client(
-                verify=_trust(ca_file if secure else None),
-                proxy=proxy if secure else None,
-                trust_env=secure,
-                headers={"User-Agent": f"mcp-roster/{__version__}", "Accept-Encoding": "identity"},
-            )
-        except (ValueError, ImportError, httpx.InvalidURL):
+        self._trust = _trust(ca_file if secure else None)
+        variables = getproxies_environment()
+        # httpx applies HTTPS_PROXY and NO_PROXY itself.
+        self._by_variables = secure and not variables.keys().isdisjoint(("https", "all"))
+        self._routes: Iterator[str | None] = iter([proxy if secure else None])
+        exempt = proxy_bypass_environment(self._url.netloc.decode(), variables)
+        if secure and not (proxy or self._by_variables or exempt):
+            self._routes = system_routes(str(self._url))
+        self._tried: set[str | None] = set()
+        if not self._take_next_route():
             raise DeliveryError(
                 "The proxy's address is not usable; set `proxy` to one like http://proxy:3128."
-            ) from None
+            )
+
+    def _take_next_route(self) -> bool:
+        for proxy in self._routes:
+            if proxy not in self._tried:
+                self._tried.add(proxy)
+                with suppress(ValueError, ImportError, httpx.InvalidURL):
+                    self._client = httpx.Client(
+                        verify=self._trust,
+                        proxy=proxy,
+                        trust_env=self._by_variables,
+                        headers=_HEADERS,
+                    )
+                    return True
+        return False
 
     def close(self) -> None:
         self._client.close()
@@ -112,19 +134,39 @@ class Link:
         limit: int = MAX_ANSWER_BYTES,
     ) -> Reply:
         url = self._url.copy_with(path=self._url.path.rstrip("/") + route)
-        try:
-            with self._client.stream(
-                method, url, content=body, headers=headers, timeout=self._step_seconds()
-            ) as response:
-                answer = bytearray()
-                for chunk in response.iter_raw():
-                    answer += chunk
-                    self._step_seconds()
-                    if len(answer) > limit:
-                        return Reply(response.status_code, response.headers, b"")
-                return Reply(response.status_code, response.headers, bytes(answer))
-        except (httpx.HTTPError, UnicodeError) as error:
-            raise DeliveryError(f"{self.address} {_explained(error)}.") from None
+        failures: list[Exception] = []
+        while True:
+            try:
+                return self._exchange(method, url, body, headers, limit)
+            except (httpx.HTTPError, UnicodeError) as error:
+                failures.append(error)
+            failed = self._client
+            # After these nothing was sent, so another way can be tried.
+            if not (isinstance(failures[-1], _UNREACHED) and self._take_next_route()):
+                raise DeliveryError(f"{self.address} {_explained(failures[0])}.") from None
+            failed.close()
+
+    def _exchange(
+        self,
+        method: str,
+        url: httpx.URL,
+        body: bytes,
+        headers: Mapping[str, str] | None,
+        limit: int,
+    ) -> Reply:
+        seconds = self._step_seconds()
+        # A firewall that drops a direct connection must leave time for the next way.
+        timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
+        with self._client.stream(
+            method, url, content=body, headers=headers, timeout=timeout
+        ) as response:
+            answer = bytearray()
+            for chunk in response.iter_raw():
+                answer += chunk
+                self._step_seconds()
+                if len(answer) > limit:
+                    return Reply(response.status_code, response.headers, b"")
+            return Reply(response.status_code, response.headers, bytes(answer))
 
     def _step_seconds(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:

@@ -33,6 +33,8 @@ def _scratch_state(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MCP_ROSTER_STATE_DIR", str(scratch / "state"))
     monkeypatch.setenv("MCP_ROSTER_DATA_DIR", str(scratch / "data"))
     monkeypatch.delenv("MCP_ROSTER_DATABASE_URL", raising=False)
+    # Nor ask this machine's container engine. A test with a mock engine takes this away.
+    monkeypatch.setenv("MCP_ROSTER_ENGINE_SOCKET", "false")
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from roster_agent.discover import spellings
 from roster_agent.discover.clients import STANDARD, WHOLE_ENTRY, WHOLE_MAP, Client
 from roster_agent.discover.documents import Documents, dig, mapping
 from roster_agent.discover.entry import Entry
-from roster_agent.host.files.refusal import UnreadableError
+from roster_agent.host.files.refusal import PLACEHOLDER, UnreadableError
 
 # So that one file cannot crowd the others out of a report.
 MAX_FILE_ENTRIES = 1000
@@ -51,6 +51,10 @@ def read_entries(documents: Documents, config: Config) -> Iterator[Entry]:
         again = config.scope == "user" and not config.path.endswith(".md")
         document = documents.load(config.path, config=True, keep=again)
     if document is None:
+        problem = documents.problems.get(config.path)
+        if problem and problem.reason == PLACEHOLDER and config.opened is False:
+            # A client that opens the project downloads it, and then it is read.
+            documents.note_remote(documents.problems.pop(config.path).path, PLACEHOLDER)
         return
     with documents.noting(config.path, config=True):
         if config.path.lower().endswith(".xml"):

@@ -14,6 +14,7 @@ from roster_inventory.records.install import Gap
 
 MAX_SECONDS = 60
 MAX_MATCHES = 10_000
+MAX_REMOTE = 20
 
 Result = TypeVar("Result")
 
@@ -33,6 +34,11 @@ class Documents:
 
     def note(self, path: str, reason: str, *, config: bool = False) -> None:
         (self.problems if config else self.gaps).setdefault(path, Gap(path=path, reason=reason))
+
+    def note_remote(self, path: str, reason: str) -> None:
+        """What is kept in the cloud is not on this laptop. A few are named, to leave room."""
+        if sum(gap.absent for gap in self.gaps.values()) < MAX_REMOTE:
+            self.gaps.setdefault(path, Gap(path=path, reason=reason, absent=True))
 
     @contextmanager
     def noting(self, path: str, *, config: bool = False) -> Iterator[None]:

@@ -21,6 +21,7 @@ def own_home(platform: Platform | None = None) -> Home:
         path=path,
         user=_user_name(uid, path),
         uid=uid,
+        sid=_own_sid(),
         platform=platform or PLATFORM,
         environ=dict(os.environ),
     )
@@ -33,7 +34,11 @@ def given_home(path: str, platform: Platform | None = None) -> Home:
         raise CommandError(f"{path} is not a folder; give --home a user's home folder.")
     uid = None if sys.platform == "win32" else os.stat(path).st_uid
     user = _user_name(uid, path)
-    return Home(path=path, user=user, uid=uid, platform=platform or PLATFORM, confined=True)
+    profiles = all_homes()[0] if sys.platform == "win32" else []
+    sid = next((each.sid for each in profiles if each.path.lower() == path.lower()), None)
+    return Home(
+        path=path, user=user, uid=uid, sid=sid, platform=platform or PLATFORM, confined=True
+    )
 
 
 def machine_home() -> Home:
@@ -51,7 +56,7 @@ def visible_homes(platform: Platform | None = None) -> tuple[list[Home], list[Ga
     for home in homes:
         if os.path.realpath(home.path) == os.path.realpath(own.path):
             # Under sudo, HOME may still be the user's.
-            own = replace(own, user=home.user, uid=home.uid)
+            own = replace(own, user=home.user, uid=home.uid, sid=home.sid)
         else:
             others.append(replace(home, platform=own.platform))
     return [own, *others], gaps
@@ -104,6 +109,14 @@ def sees_every_user() -> bool:
 
         return bool(ctypes.windll.shell32.IsUserAnAdmin())
     return os.geteuid() == 0
+
+
+def _own_sid() -> str | None:
+    if sys.platform == "win32":
+        from roster_agent.host.accounts_windows import process_sid
+
+        return process_sid(os.getpid())
+    return None
 
 
 def _user_name(uid: int | None, home: str) -> str:

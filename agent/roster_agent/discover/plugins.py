@@ -19,6 +19,7 @@ PLACES = {
     "qwen-code": "QWEN/extensions/*/qwen-extension.json",
 }
 _MANIFESTS = (".claude-plugin", ".codex-plugin", ".cursor-plugin", ".github/plugin", "")
+_BUNDLE_RUNNERS = {"uv": ("uv", "run"), "node": ("node",), "python": ("python",)}
 _PLATFORM_NAMES = {"linux": "linux", "macos": "darwin", "windows": "win32"}
 
 
@@ -145,6 +146,21 @@ def _gemini(documents: Documents, client: str) -> Iterator[Config]:
         yield Config(BY_ID[client], path, "extension", bundle=folder, enabled=not off)
 
 
+def _startable(
+    documents: Documents, folder: str, declared: dict[str, Any], server: dict[str, Any]
+) -> dict[str, Any]:
+    """A bundle may give only its entry point, and its paths may be relative to its folder."""
+    entry_point = declared.get("entry_point")
+    runner = _BUNDLE_RUNNERS.get(str(declared.get("type")), ())
+    if not server.keys() & {"command", "url"} and isinstance(entry_point, str):
+        command, *args = *runner, os.path.normpath(os.path.join(folder, entry_point))
+        return server | {"command": command, "args": args, "cwd": folder}
+    words = strings([server.get("command"), *items(server.get("args"))])
+    tops = {word.replace("\\", "/").partition("/")[0] for word in words}
+    is_relative = "." in tops or not tops.isdisjoint(documents.names(folder))
+    return {"cwd": folder} | server if is_relative else server
+
+
 def _claude_desktop(documents: Documents) -> Iterator[Config]:
     platform = _PLATFORM_NAMES[documents.home.platform]
     for path in documents.find(PLACES["claude-desktop"]):
@@ -154,6 +170,7 @@ def _claude_desktop(documents: Documents) -> Iterator[Config]:
             continue
         server = mapping(dig(manifest, "server.mcp_config"))
         server = server | mapping(mapping(server.get("platform_overrides")).get(platform))
+        server = _startable(documents, folder, mapping(dig(manifest, "server")), server)
         extensions, name = os.path.split(folder)
         settings = documents.load(os.path.join(f"{extensions} Settings", f"{name}.json"))
         yield Config(

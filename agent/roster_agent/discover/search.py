@@ -7,6 +7,7 @@ from typing import Any
 from roster_agent.discover.clients import BY_ID, CLIENTS, WHOLE_ENTRY, WHOLE_MAP, Client
 from roster_agent.discover.configs import Config, read_entries
 from roster_agent.discover.connectors import account_configs
+from roster_agent.discover.docker_toolkit import toolkit_configs
 from roster_agent.discover.documents import Documents, dig, items, mapping
 from roster_agent.discover.entry import Entry
 from roster_agent.discover.managed import managed_configs
@@ -16,7 +17,7 @@ from roster_agent.discover.recents import CLAUDE_STATE
 from roster_agent.discover.spellings import names_server
 from roster_agent.discover.switches import with_switches
 from roster_agent.discover.syntax import parse
-from roster_agent.host.home import WSL
+from roster_inventory.coverage import WSL
 from roster_inventory.records.fields import MAX_INSTALLS
 
 
@@ -31,6 +32,7 @@ def home_entries(
         project_configs(documents, clients, search_roots),
     )
     entries = _collect(documents, sources)
+    entries += _collect(documents, [toolkit_configs(documents, tuple(entries))])
     for disk in documents.find("LOCAL/{Packages/*/LocalState,wsl/*}/ext4.vhdx", watch=False):
         if documents.exists(disk):
             documents.note(os.path.dirname(disk), WSL)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from roster_agent.discover.documents import Documents
-from roster_agent.host.files.reader import UnreadableError
+from roster_agent.host.files.refusal import PLACEHOLDER, UnreadableError
 
 MAX_DEPTH = 32
 MAX_FOLDERS = 200_000
@@ -90,9 +90,11 @@ def _listing(
     try:
         if path not in remote:
             return documents.reader.list_names(path)
-        documents.note(path, "it is a network or cloud drive; to search it, add it to search_roots")
+        reason = "it is a network or cloud drive; to search it, add it to search_roots"
+        documents.note_remote(path, reason)
     except UnreadableError as error:
-        documents.note(path, error.reason)
+        note = documents.note_remote if error.reason == PLACEHOLDER else documents.note
+        note(path, error.reason)
     return None
 
 

@@ -20,6 +20,7 @@ from roster_agent.host.files.reader import Reader
 from roster_agent.launch.local import working_folder
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
+from roster_inventory.coverage import UNNAMED_CODE
 from roster_inventory.records.code import Artifact, Program
 from roster_inventory.records.install import Gap
 
@@ -77,7 +78,8 @@ class Fingerprinter:
 
     def code(self, entry: Entry, plan: Plan) -> Code:
         if not plan.programs:
-            return Code()
+            unnamed = Gap(path=entry.config_path, reason=UNNAMED_CODE, absent=True)
+            return Code(gaps=() if plan.pin == "remote" else (unnamed,))
         gaps: list[Gap] = []
 
         def attempt(step: Callable[[], Result]) -> Result | None:
@@ -100,6 +102,7 @@ class Fingerprinter:
             bundle=entry.bundle,
             engine_socket=self._engine_socket,
             running=running or (),
+            redirected=self._redirected(entry),
         )
         found = attempt(lambda: self._found(start, entry))
         interpreter = attempt(lambda: self._interpreter(start, found)) if found else None
@@ -120,6 +123,12 @@ class Fingerprinter:
 
     def save(self) -> None:
         self._disk.cache.save()
+
+    def _redirected(self, entry: Entry) -> list[str]:
+        if entry.client != "claude-desktop":
+            return []
+        apps = self._disk.children(self._disk.in_home("AppData/Local/Packages"), "Claude_")
+        return [os.path.join(app, "LocalCache") for app in apps]
 
     def _chains(self, entry: Entry, plan: Plan) -> list[list[str]]:
         """For each program on the line: its path, then what it hands over to. Empty if absent."""

@@ -17,6 +17,7 @@ from roster_agent.fingerprint.reading.disk import HEAD_BYTES, NoCodeError, is_wi
 from roster_agent.fingerprint.reading.trees import total
 from roster_agent.fingerprint.start import Found, Start
 from roster_agent.launch.paths import program_name
+from roster_inventory.coverage import UNNAMED_CODE
 from roster_inventory.digests.selection import is_program, is_secret
 
 _FETCHERS: dict[str | None, Callable[[Start], Found]] = {
@@ -49,7 +50,7 @@ def follow(start: Start) -> Found:
             raise NoCodeError("", "Deno's cache of JSR and URL modules is not read")
         return _FETCHERS[plan.runner](start)
     if plan.runner or plan.pin == "unknown":
-        raise NoCodeError("", "the entry does not name the code that it runs", absent=True)
+        raise NoCodeError("", UNNAMED_CODE, absent=True)
     if not start.program:
         raise NoCodeError("", "its program is not installed", absent=True)
     return _file(start, start.program, None)

@@ -1,30 +1,27 @@
-"""Container images, from the engine's store on disk or, if an admin allows it, its socket."""
+"""Container images, from the engine's store on disk or else from the engine."""
 
 import os
 import re
-import stat
+import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from roster_agent.discover.homes import machine_home
-from roster_agent.fingerprint.reading.disk import (
-    MAX_TEXT_BYTES,
-    Disk,
-    NoCodeError,
-    as_object,
-    table,
-)
+from roster_agent.fingerprint.engine_places import engine_places
+from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, as_object, table
 from roster_agent.fingerprint.start import Found, Start
 from roster_agent.host.files.reader import Reader
+from roster_inventory.coverage import UNNAMED_CODE
 from roster_inventory.records.code import Artifact
+from roster_inventory.redaction.patterns import lazy
 
-SOCKET_SECONDS = 2
+# For all the images of one scan.
+ENGINE_SECONDS = 15
 _DIGEST = re.compile(r"sha256:([0-9a-f]{64})")
-_HOME_SOCKETS = (
-    *(".docker/run/docker.sock", ".docker/desktop/docker.sock", ".orbstack/run/docker.sock"),
-    *(".colima/default/docker.sock", ".rd/docker.sock"),
-)
-_NO_STORE = "no image store can be read on this disk; an admin can allow the engine's socket"
+# Nothing that could lead to another of the engine's routes.
+_ASKABLE = lazy(r"\w[\w.:@-]*(?:/\w[\w.:@-]*)*", re.ASCII)
+_NO_STORE = "no image store can be read on this disk, and the `engine_socket` setting is off"
 
 # An image's id, with every name that it goes by: `repository:tag` and `repository@sha256:...`.
 Images = dict[str, list[str]]
@@ -33,12 +30,14 @@ Images = dict[str, list[str]]
 def image(start: Start) -> Found:
     reference = _in_full(start.plan.specs[0].removeprefix("docker://"))
     stores = list(_stores(start))
-    for place, images in [*stores, *_from_engine(start, reference)]:
+    for place, images in stores:
         for image_id, names in images.items():
             if reference in (*names, image_id) and _DIGEST.fullmatch(image_id):
                 return _found(place, reference, image_id, names)
-    reason = "not installed" if stores or start.engine_socket else _NO_STORE
-    raise NoCodeError(stores[0][0] if stores else "", reason, absent=True)
+    if start.engine_socket and (not stores or any(engine_places(start))):
+        return _from_engine(start, reference)
+    place, reason = (stores[0][0], "not installed") if stores else ("", _NO_STORE)
+    raise NoCodeError(place, reason, absent=True)
 
 
 def _found(place: str, reference: str, image_id: str, names: list[str]) -> Found:
@@ -108,39 +107,43 @@ def _items(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _from_engine(start: Start, reference: str) -> Iterator[tuple[str, Images]]:
-    disk, uid = start.disk, start.disk.home.uid
-    if not start.engine_socket:
-        return
-    name = "podman/podman.sock" if start.plan.runner == "podman" else "docker.sock"
-    system = [] if disk.home.confined else [f"/run/user/{uid}/{name}", f"/var/run/{name}"]
-    for path in [*map(disk.in_home, _HOME_SOCKETS), *system]:
-        status = disk.stat(path)
-        # A link in a home must not steer the agent to another account's socket.
-        trusted = status and (status.st_uid == uid or path.startswith("/var/run/"))
-        if status and trusted and stat.S_ISSOCK(status.st_mode):
-            answer = _inspect(disk.real(path), reference)
-            names = [*_items(answer.get("RepoTags")), *_items(answer.get("RepoDigests"))]
-            yield path, {str(answer.get("Id")): [_in_full(str(each)) for each in names]}
+def _from_engine(start: Start, reference: str) -> Found:
+    """Docker Desktop keeps its store in a virtual machine, and containerd in its own format."""
+    from roster_agent.fingerprint import engine
+
+    # Podman knows an image that was built here only under `localhost/`.
+    asked = typed if (typed := start.plan.specs[0]).startswith("localhost/") else reference
+    if not _ASKABLE.fullmatch(asked):
+        raise NoCodeError("", UNNAMED_CODE, absent=True)
+    failures: dict[str, NoCodeError] = start.disk.once("engine failures", dict)
+    spent: list[float] = start.disk.once("engine seconds", list)
+    errors = []
+    for path, status in engine_places(start):
+        began = time.monotonic()
+        try:
+            if sum(spent) > ENGINE_SECONDS:
+                raise NoCodeError(path, f"the container engine took over {ENGINE_SECONDS} seconds")
+            if path in failures:
+                raise failures[path]
+            answer = start.disk.once((path, asked), partial(engine.inspect, path, status, asked))
+        except NoCodeError as error:
+            errors.append(error)
+            if error.gap.reason == engine.NOT_RUNNING:
+                failures[path] = error
+            continue
+        finally:
+            spent.append(time.monotonic() - began)
+        if answer:
+            return _answered(path, reference, answer)
+        errors.insert(0, NoCodeError(path, "not installed", absent=True))
+    raise errors[0] if errors else NoCodeError("", engine.NOT_RUNNING, absent=True)
 
 
-def _inspect(path: str, reference: str) -> dict[str, Any]:
-    """The one request that is ever made, and it only reads."""
-    import socket
-    import time
-    from urllib.parse import quote
-
-    request = f"GET /images/{quote(reference, safe='/:@')}/json HTTP/1.0\r\nHost: engine\r\n\r\n"
-    answer, deadline = bytearray(), time.monotonic() + SOCKET_SECONDS
-    try:
-        with socket.socket(socket.AF_UNIX) as engine:
-            engine.settimeout(SOCKET_SECONDS)
-            engine.connect(path)
-            engine.sendall(request.encode())
-            while chunk := engine.recv(2**16):
-                answer += chunk
-                if len(answer) > MAX_TEXT_BYTES or time.monotonic() > deadline:
-                    raise TimeoutError
-    except OSError:
-        raise NoCodeError(path, "the container engine did not answer", absent=True) from None
-    return as_object(bytes(answer).partition(b"\r\n\r\n")[2])
+def _answered(path: str, reference: str, answer: dict[str, Any]) -> Found:
+    """Only digests are taken from the answer, and only if it is about the image that was named."""
+    image_id = "sha256:" + answer["Id"].removeprefix("sha256:")
+    listed = [*_items(answer.get("RepoTags")), *_items(answer.get("RepoDigests"))]
+    names = [_in_full(each) for each in listed if isinstance(each, str)]
+    if not _DIGEST.fullmatch(image_id) or reference not in (*names, image_id):
+        raise NoCodeError(path, "the container engine answered about another image")
+    return _found(path, reference, image_id, names)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -56,6 +57,17 @@ class Process:
     @cached_property
     def name(self) -> str:
         return program_name(self.argv[0])
+
+    @cached_property
+    def program(self) -> str:
+        """A framework Python starts again as an app, and notes the path that it was started by."""
+        import psutil
+
+        if not self.argv[0].endswith(".app/Contents/MacOS/Python"):
+            return self.argv[0]
+        with suppress(psutil.Error, OSError):
+            return self.handle.environ().get("__PYVENV_LAUNCHER__", "")
+        return ""
 
     @cached_property
     def words(self) -> set[str]:
@@ -164,7 +176,7 @@ class Processes:
         names = {program_name(word).partition(".")[0] for word in process.argv[:4]}
         if names & {"mcp-roster", "roster_agent"}:
             return
-        for path in process.argv[:3]:
+        for path in (process.program, *process.argv[1:3]):
             if os.path.isabs(path) and self._disk.is_file(path):
                 # A virtual environment's python is a link that leads out of it.
                 yield path if program_name(path) == "python" else self._real(path)
@@ -207,8 +219,11 @@ class Processes:
 
     def _is_users(self, handle: "psutil.Process") -> bool:
         home = self._disk.home
-        if home.uid is None:
-            owned = handle.username().rpartition("\\")[2].lower() == home.user.lower()
+        if sys.platform == "win32":
+            from roster_agent.host.accounts_windows import process_sid
+
+            # A folder that is nobody's profile is told by its processes' variables alone.
+            owned = process_sid(handle.pid) == home.sid if home.sid else home.confined
         else:
             owned = handle.uids().real == home.uid
         if not (owned and home.confined):

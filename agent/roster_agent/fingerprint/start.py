@@ -46,6 +46,8 @@ class Start:
     engine_socket: bool
     # The files that the entry's running processes were started with.
     running: Sequence[str]
+    # Folders that stand in for AppData, for the children of an app that was installed as MSIX.
+    redirected: Sequence[str] = ()
 
     def path(self, written: str) -> str:
         return absolute(self.disk, written, self.cwd)
@@ -61,7 +63,13 @@ class Start:
 
     def folders(self, *choices: str | None) -> list[str]:
         """The folders that are named, in order. A setting comes before the places it overrides."""
-        return list(dict.fromkeys(self.path(choice) for choice in choices if choice))
+        paths, shared = map(self.path, filter(None, choices)), self.disk.in_home("AppData")
+        return list(dict.fromkeys(each for path in paths for each in self._seen_as(path, shared)))
+
+    def _seen_as(self, path: str, shared: str) -> list[str]:
+        if not path.startswith(shared + os.sep):
+            return [path]
+        return [*(folder + path[len(shared) :] for folder in self.redirected), path]
 
     def below(self, variable: str, *parts: str) -> str | None:
         folder = self.variable(variable)

@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 
 from roster_inventory.records.fields import Platform
 
-# Why a home is reported as a gap, and not scanned.
-WSL = "it is a WSL distribution; install the Linux agent inside it"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Home:
@@ -16,6 +13,8 @@ class Home:
     user: str
     # The account whose rights bound what may be read on this home's behalf; None on Windows.
     uid: int | None
+    # The account on Windows.
+    sid: str | None = None
     # Picks the path table, whatever system the agent runs on.
     platform: Platform
     # The user's variables, known only when they scan their own home.

@@ -155,6 +155,8 @@ RUG_PULL_REASONS = {
     ),
 }
 _REASONS = tuple(RUG_PULL_REASONS)
+# A gap that one fix closes on every laptop. It leads its alert.
+SHARED_CAUSE = "shared-cause"
 
 
 class State(IntEnum):
@@ -169,4 +171,4 @@ class State(IntEnum):
 def rank(severity: Severity, reason: str) -> int:
     """Lower is worse."""
     place = _REASONS.index(reason) if reason in _REASONS else len(_REASONS)
-    return SEVERITIES[::-1].index(severity) * 10 + place
+    return SEVERITIES[::-1].index(severity) * 10 + (0 if reason == SHARED_CAUSE else place)

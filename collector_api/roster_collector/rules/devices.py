@@ -3,21 +3,29 @@
 import hashlib
 from datetime import UTC, datetime
 
+from roster_collector.rules.alert_kinds import SHARED_CAUSE
 from roster_collector.rules.model import Evidence
 from roster_collector.values import brief
+from roster_inventory.coverage import NO_FULL_DISK_ACCESS, WSL
 from roster_inventory.records.report import Inventory
 
 # Per device. One more row then says how many are left out.
 MAX_GAPS = 50
+_SHARED = {
+    NO_FULL_DISK_ACCESS: "The agent lacks Full Disk Access, so projects in Desktop, Documents and "
+    "Downloads are not seen. Sign the pkg, and push the profile that "
+    "`mcp-roster-collector mdm --team-id` writes.",
+    WSL: "Clients inside WSL distributions are not seen. Install the Linux agent in each.",
+}
 
 
 def blind_spots(inventory: Inventory, left_out: int) -> list[list[str]]:
     """The [path, reason] of what the agent could not look at, or we would not take in."""
     of_installs = (gap for install in inventory.installs for gap in install.gaps)
     gaps = (*inventory.problems, *inventory.gaps, *of_installs)
-    found = sorted(
-        {(brief(gap.path, 300), brief(gap.reason, 300)) for gap in gaps if not gap.absent}
-    )
+    spots = {(brief(gap.path, 300), brief(gap.reason, 300)) for gap in gaps if not gap.absent}
+    # What every laptop has must not crowd out what is wrong with this one.
+    found = sorted(spots, key=lambda spot: (spot[1] in _SHARED, spot))
     rest = [["more paths", f"{len(found) - MAX_GAPS} are not listed"]] if found[MAX_GAPS:] else []
     if left_out:
         rest.append(["more servers", f"{left_out:,} entries are past this device's limit"])
@@ -25,6 +33,16 @@ def blind_spots(inventory: Inventory, left_out: int) -> list[list[str]]:
 
 
 def coverage_gap(hostname: str, path: str, reason: str) -> Evidence:
+    if reason in _SHARED:
+        # One row a laptop, in the same words, however many of its folders it hides.
+        cause = hashlib.sha256(reason.encode()).hexdigest()[:16]
+        return Evidence(
+            kind="coverage-gap",
+            reason=SHARED_CAUSE,
+            severity="low",
+            summary=_SHARED[reason],
+            cause=cause,
+        )
     return Evidence(
         kind="coverage-gap",
         reason="not-read",

@@ -1,11 +1,3 @@
-import json
-import socket
-import tempfile
-import threading
-from pathlib import Path
-
-from tests.support.packages import Laptop
-
 IMAGE_ID, PULLED, NEWER = "1" * 64, "2" * 64, "3" * 64
 NAME = "example.invalid/notes"
 
@@ -37,29 +29,3 @@ def test_podman_spells_names_in_full(laptop):
     }
     laptop.write(".local/share/containers/storage/overlay-images/images.json", [row, 7])
     assert laptop.artifact("podman", "run", "notes").sha256 == PULLED
-
-
-def test_the_engine_is_asked_only_if_an_admin_allows_it(tmp_path):
-    # A socket's path must be short.
-    with tempfile.TemporaryDirectory() as home, socket.socket(socket.AF_UNIX) as engine:
-        laptop = Laptop(Path(home), tmp_path)
-        laptop.write(".local/bin/docker", "#!/bin/sh\n", 0o755)
-        (laptop.home / ".docker/run").mkdir(parents=True)
-        engine.bind(f"{home}/.docker/run/docker.sock")
-        engine.listen()
-        requests = []
-
-        def answer():
-            with engine.accept()[0] as connection:
-                requests.append(connection.recv(4096).split(b"\r\n")[0])
-                image = {
-                    "Id": f"sha256:{IMAGE_ID}",
-                    "RepoTags": [f"{NAME}:latest"],
-                    "RepoDigests": [f"{NAME}@sha256:{PULLED}"],
-                }
-                connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(image).encode())
-
-        threading.Thread(target=answer, daemon=True).start()
-        assert (laptop.code("docker", "run", NAME).artifact, requests) == (None, [])
-        assert laptop.artifact("docker", "run", NAME, engine_socket=True).sha256 == PULLED
-        assert requests == [f"GET /images/{NAME}:latest/json HTTP/1.0".encode()]

@@ -1,5 +1,6 @@
 """A privileged agent learns nothing for a user that the user could not learn alone."""
 
+import errno
 import os
 import sqlite3
 import threading
@@ -155,10 +156,18 @@ def test_a_view_that_never_ends_is_refused(home):
         Reader(home.home).query(f"{home.path}/db", "SELECT v FROM t")
 
 
-def test_macos_folders_are_avoided_only_without_full_disk_access(home):
-    denied = macos.denied_folders(str(home.path), probe=f"{home.path}/absent")
-    assert f"{home.path.resolve()}/Documents".lower() in denied
-    assert not macos.denied_folders(str(home.path), probe=str(home.write("granted")))
+def test_macos_folders_are_avoided_only_without_full_disk_access(home, monkeypatch):
+    documents = f"{home.path.resolve()}/Documents".lower()
+    home.write("Library/Safari/Bookmarks.plist")
+    assert not macos.denied_folders(str(home.path))
+
+    def refusing(path, *args, really=os.open):
+        if path.endswith("Safari"):
+            raise PermissionError(errno.EPERM, "Operation not permitted")
+        return really(path, *args)
+
+    monkeypatch.setattr(os, "open", refusing)
+    assert documents in macos.denied_folders(str(home.path))
 
 
 @pytest.mark.parametrize("path", [r"\\host\share\x", "//host/share", r"\\?\UNC\h\s", r"\\.\pipe\x"])

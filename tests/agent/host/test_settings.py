@@ -42,10 +42,11 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
 
 
 @pytest.mark.parametrize("form", [plistlib.FMT_XML, plistlib.FMT_BINARY])
-def test_managed_preferences_are_read(read, form):
-    profile = {"PayloadUUID": "1", "serial": 12345, "engine_socket": True, "search_roots": ["/a"]}
+def test_managed_preferences_are_read(read, form, monkeypatch):
+    monkeypatch.delenv("MCP_ROSTER_ENGINE_SOCKET")
+    profile = {"PayloadUUID": "1", "serial": 12345, "engine_socket": False, "search_roots": ["/a"]}
     settings = read(plistlib.dumps(profile, fmt=form), "io.mcp-roster.agent.plist")
-    assert (settings.serial, settings.engine_socket) == ("12345", True)
+    assert (settings.serial, settings.engine_socket) == ("12345", False)
     assert (settings.search_roots, settings.problems) == (("/a",), ())
 
 

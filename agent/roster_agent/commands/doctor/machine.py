@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from roster_agent.commands.doctor.result import Result
 from roster_agent.daemon.watcher import MAX_WATCHES
 from roster_agent.discover.homes import sees_every_user
+from roster_agent.host.files.macos import has_full_disk_access
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.identity import Keyring
 from roster_agent.host.state.status import Status
@@ -15,8 +16,6 @@ from roster_cli.errors import CommandError
 from roster_cli.output import counted
 
 MIN_FREE_BYTES = 16 * 2**20
-# macOS lets only a program with Full Disk Access list this.
-_PROTECTED = "/Library/Application Support/com.apple.TCC"
 
 
 def check_access() -> Iterator[Result]:
@@ -26,7 +25,7 @@ def check_access() -> Iterator[Result]:
             "info",
             "This account sees only its own home; run doctor as an administrator to check more.",
         )
-    elif sys.platform == "darwin" and not _can_list(_PROTECTED):
+    elif sys.platform == "darwin" and not has_full_disk_access(os.path.expanduser("~")):
         yield Result(
             "permissions",
             "low",
@@ -72,11 +71,3 @@ def _watch_limit() -> int:
             return int(file.read())
     except OSError:
         return MAX_WATCHES
-
-
-def _can_list(folder: str) -> bool:
-    try:
-        os.listdir(folder)
-    except OSError:
-        return False
-    return True

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from roster_agent.scan import Scan
 from roster_cli.output import counted, print_table, printable
+from roster_inventory.coverage import why_no_fingerprint
 from roster_inventory.records.fields import SEVERITIES
 from roster_inventory.records.install import Finding, Gap, Install
 
@@ -29,6 +30,7 @@ def print_scan(scan: Scan, home: str) -> None:
         (_print_groups if sys.stdout.isatty() else _print_rows)(installs, home)
         _print_advice(installs)
     _print_gaps("Config files not read in full", scan.problems, home)
+    _print_unfingerprinted(scan.installs)
     unread = [gap for one in scan.installs for gap in one.gaps if not gap.absent]
     _print_gaps("Not looked at", list(dict.fromkeys([*scan.gaps, *unread])), home)
     print(f"\n{_summary(scan)}" if scan.installs or scan.problems or scan.gaps else _summary(scan))
@@ -121,6 +123,18 @@ def _print_advice(installs: Sequence[Install]) -> None:
             _print_item(f"{install.name} ({install.client})", finding.summary)
         if len(found) > _EXAMPLES:
             print(f"  and {len(found) - _EXAMPLES:,} more, each with its fix in --json")
+
+
+def _print_unfingerprinted(installs: Sequence[Install]) -> None:
+    reasons: dict[str, dict[str, None]] = {}
+    for one in installs:
+        if reason := why_no_fingerprint(one):
+            reasons.setdefault(reason, {})[f"{one.name} ({one.client})"] = None
+    if reasons:
+        print("\nNo fingerprint")
+    for reason, names in reasons.items():
+        more = f", and {len(names) - _MAX_GAPS:,} more" if len(names) > _MAX_GAPS else ""
+        _print_item(reason, ", ".join(list(names)[:_MAX_GAPS]) + more)
 
 
 def _print_gaps(title: str, gaps: Sequence[Gap], home: str) -> None:

@@ -1,13 +1,14 @@
 """The record of a launcher or an interpreter."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from roster_agent.fingerprint.programs.search import CommandSearch
+from roster_agent.fingerprint.programs.builds import build_of
+from roster_agent.fingerprint.programs.search import CommandSearch, absolute, command_name
 from roster_agent.fingerprint.programs.shims import handed_to
 from roster_agent.fingerprint.programs.signers import signer_of
-from roster_agent.fingerprint.programs.system import system_build
 from roster_agent.fingerprint.programs.versions import version_of
 from roster_agent.fingerprint.reading.disk import Disk, is_within
 from roster_agent.fingerprint.reading.trees import total, tree_digest
@@ -37,19 +38,21 @@ class Programs:
 
     def identify(self, chain: Sequence[str], wrapped: Sequence[Sequence[str]] = ()) -> Program:
         """The first program of `chain`, with the rest and all that it wraps as its delegates."""
-        first, *behind = map(self._read, chain)
+        first, *behind = map(self._read, [*chain, *self._python_behind(chain[-1])])
         version = behind[-1].version if behind else first.version
         if not behind and not wrapped:
             return first
         inner = [self.identify(each) for each in wrapped]
         digests = [f"{each.sha256} {each.delegate_sha256}" for each in (*behind, *inner)]
         # Unless every delegate has a version, swapping one could pass as an upgrade.
-        builds = [each.build or each.version for each in (*behind[-1:], *inner)]
+        builds = [_release(each) for each in (*behind[-1:], *inner)]
+        # A shim is upgraded with its manager, apart from what it starts.
+        shims = [_release(each) for each in (first, *behind[:-1])] if behind else [first.build]
         return replace(
             first,
             version=version,
             delegate_sha256=total({str(place): digest for place, digest in enumerate(digests)}),
-            build=", ".join(filter(None, [first.build, *builds])) if all(builds) else None,
+            build=", ".join(filter(None, [*shims, *builds])) if all(builds) else None,
         )
 
     def _read(self, path: str) -> Program:
@@ -61,11 +64,31 @@ class Programs:
                 path=real,
                 sha256=disk.digest(real),
                 version=version_of(disk, real),
-                build=system_build(disk, real),
+                build=build_of(disk, real),
                 signer=signer_of(disk, real),
-                delegate_sha256=self._npm_behind(real),
+                delegate_sha256=self._npm_behind(real) or self._library_behind(real),
             )
         return self._records[real]
+
+    def _python_behind(self, path: str) -> list[str]:
+        """On Windows a virtual environment's python.exe only starts the one that it was made by."""
+        folder, name = os.path.split(path)
+        if os.path.basename(folder) != "Scripts" or not command_name(name).startswith("python"):
+            return []
+        settings = os.path.join(os.path.dirname(folder), "pyvenv.cfg")
+        self._disk.watch.add(settings)
+        home = re.search(r"^home *= *(.*\S)", self._disk.text(settings), re.MULTILINE)
+        base = os.path.join(absolute(self._disk, home[1], folder), name) if home else ""
+        return [base] if self._disk.is_file(base) else []
+
+    def _library_behind(self, path: str) -> str | None:
+        """The interpreter behind python.exe is a library beside it."""
+        folder, name = os.path.split(path)
+        if name.lower() not in ("python.exe", "pythonw.exe"):
+            return None
+        found = [each for each in self._disk.children(folder, "python3") if each.endswith(".dll")]
+        digests = {os.path.basename(each): self._disk.digest(each) for each in found}
+        return total(digests) if digests else None
 
     def _npm_behind(self, path: str) -> str | None:
         """`npx-cli.js` is a few lines; npm's other files count wherever the user can edit them."""
@@ -76,3 +99,7 @@ class Programs:
             return None
         npm = os.path.dirname(os.path.dirname(path))
         return tree_digest(disk, npm, lambda name: name.endswith(("__pycache__", "/.bin")))
+
+
+def _release(program: Program) -> str:
+    return " ".join(dict.fromkeys(filter(None, (program.version, program.build))))

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 
+from roster_agent.discover.registry import search_path
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError
 
 _HOME_FOLDERS = (
@@ -13,6 +15,26 @@ _HOME_FOLDERS = (
     *(".npm-global/bin", ".nix-profile/bin", ".docker/bin", ".dotnet/tools", "go/bin", "bin"),
     *("AppData/Roaming/npm", "AppData/Local/pnpm", "AppData/Local/Volta/bin", "scoop/shims"),
     *("AppData/Local/Microsoft/WinGet/Links", ".local/share/fnm/aliases/default/bin"),
+    *("Library/Application Support/fnm/aliases/default/bin", ".fnm/aliases/default/bin"),
+    *("AppData/Roaming/fnm/aliases/default", ".nodenv/shims", ".proto/shims", "n/bin", ".yarn/bin"),
+    *("Library/pnpm/bin", ".local/share/pnpm/bin", "AppData/Local/pnpm/bin", ".pixi/bin"),
+    *(".rd/bin", ".orbstack/bin"),
+    *(f"{name}/bin" for name in ("miniconda3", "anaconda3", "miniforge3", "mambaforge")),
+    *("opt/miniconda3/bin", "opt/anaconda3/bin"),
+)
+# A folder, how its children for each version begin, and the folder of commands inside those.
+_VERSIONED_FOLDERS = (
+    ("~/Library/Python", "3", "bin"),
+    ("~/AppData/Local/Programs/Python", "Python3", ""),
+    ("~/AppData/Local/Programs/Python", "Python3", "Scripts"),
+    ("~/AppData/Roaming/Python", "Python3", "Scripts"),
+    ("/Library/Frameworks/Python.framework/Versions", "3", "bin"),
+    # Homebrew links none of these into its own `bin`.
+    *(
+        (f"{prefix}/opt", *formula)
+        for prefix in ("/opt/homebrew", "/usr/local")
+        for formula in (("node@", "bin"), ("python@", "libexec/bin"), ("openjdk", "bin"))
+    ),
 )
 _SYSTEM_FOLDERS = (
     (
@@ -21,8 +43,10 @@ _SYSTEM_FOLDERS = (
     )
     if os.name == "nt"
     else (
-        *("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin", "/snap/bin"),
-        *("/home/linuxbrew/.linuxbrew/bin", "/usr/local/go/bin"),
+        *("/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin", "/usr/bin", "/bin", "/snap/bin"),
+        *("/home/linuxbrew/.linuxbrew/bin", "/usr/local/go/bin", "/usr/local/share/dotnet"),
+        *("/opt/podman/bin", "/Applications/Docker.app/Contents/Resources/bin"),
+        *("/opt/miniconda3/bin", "/opt/anaconda3/bin", "/nix/var/nix/profiles/default/bin"),
     )
 )
 _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
@@ -93,8 +117,27 @@ class CommandSearch:
             users = home.environ.get("PATH", "").split(os.pathsep)
             agents = os.environ.get("PATH", "").split(os.pathsep) if home.confined else []
             known = [*map(self._disk.in_home, _HOME_FOLDERS), *self._nvm_default()]
-            self._usual = list(filter(os.path.isabs, [*users, *known, *agents, *_SYSTEM_FOLDERS]))
+            folders = [*users, *self._registered(), *known, *agents, *_SYSTEM_FOLDERS]
+            self._usual = list(filter(os.path.isabs, [*folders, *self._versioned()]))
         return self._usual
+
+    def _registered(self) -> list[str]:
+        """On Windows, the PATH that the user's programs start with."""
+        if os.name != "nt":
+            return []
+        machine, user = search_path(self._disk.home)
+        # Signing out must not make another launcher the one that is found.
+        if user is None:
+            user = self._disk.cache.get("user's PATH") or []
+        self._disk.cache.put("user's PATH", user)
+        return [*machine, *user]
+
+    def _versioned(self) -> Iterator[str]:
+        for parent, prefix, inner in _VERSIONED_FOLDERS:
+            with suppress(NoCodeError):
+                found = self._disk.children(absolute(self._disk, parent, None), prefix)
+                for folder in sorted(found, key=by_version, reverse=True):
+                    yield os.path.join(folder, inner)
 
     def _nvm_default(self) -> list[str]:
         root = self._disk.in_home(".nvm/versions/node")

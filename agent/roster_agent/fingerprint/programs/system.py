@@ -1,7 +1,4 @@
-"""The release of the system package behind a program.
-
-A distribution's security update changes a program's bytes and leaves its own version alone.
-"""
+"""The release of the system package behind a program."""
 
 import os
 import re
@@ -16,6 +13,9 @@ _MAX_STATUS_BYTES = 64 * 2**20
 
 
 def system_build(disk: Disk, path: str) -> str | None:
+    if keg := re.search(r"/Cellar/[^/]+/([^/]+)/", path):
+        # Homebrew adds a revision to the version, as in 22.14.0_1.
+        return keg[1]
     if not path.startswith(("/usr/", "/bin/", "/opt/")) or path.startswith("/usr/local/"):
         return None
     if disk.is_file(_DPKG_STATUS):

@@ -15,10 +15,13 @@ _EMBEDDED = {
     "node": (b"/download/release/v", _NUMBER + rb"/"),
     "bun": (b"bun-v", _NUMBER),
     "bunx": (b"bun-v", _NUMBER),
+    "deno": (b"Deno/", _NUMBER + rb"\+"),
     "docker": (b"version.Version=", _NUMBER),
 }
 _GO_MODULE = (b"\nmod\t", rb"[^\t\n]{1,200}\tv" + _NUMBER)
 _PE_PRODUCT = ("ProductVersion".encode("utf-16-le"), rb"\0{2,4}((?:[\d.]\0){3,30})")
+# A Windows program with no product version may have one in its manifest, as uv has.
+_PE_MANIFEST = (b"<assemblyIdentity ", rb'(?![^>]{0,400}Microsoft\.)[^>]{0,200}version="' + _NUMBER)
 _WINDOW = 512
 
 # Homebrew, nvm, mise, asdf, pyenv, volta, scoop and uv keep each version in a folder of its name.
@@ -34,14 +37,14 @@ def version_of(disk: Disk, path: str) -> str | None:
     embedded = disk.cache.remember(
         f"version:{path}", disk.stats(path), lambda: _embedded(disk, path, name)
     )
-    return embedded or _from_neighbours(disk, path, name) or _from_folder(path)
+    return embedded or _from_neighbours(disk, path, name) or folder_version(path)
 
 
 def _embedded(disk: Disk, path: str, name: str) -> str | None:
     magic = disk.read(path, 2)
     if magic == b"#!":
         return None
-    markers = [_EMBEDDED.get(name, _GO_MODULE), *([_PE_PRODUCT] if magic == b"MZ" else [])]
+    markers = [_EMBEDDED.get(name, _GO_MODULE), *([_PE_PRODUCT, _PE_MANIFEST] * (magic == b"MZ"))]
     for marker, pattern in markers:
         tail = b""
         for chunk in disk.chunks(path):
@@ -102,7 +105,7 @@ def _from_distribution(disk: Disk, prefix: str, name: str) -> str | None:
     return None
 
 
-def _from_folder(path: str) -> str | None:
+def folder_version(path: str) -> str | None:
     match = _VERSION_FOLDER.search(path)
     return match[1] if match else None
 

@@ -140,7 +140,9 @@ class Disk:
     def read(self, path: str, size: int = MAX_TEXT_BYTES) -> bytes:
         """The file's first `size` bytes."""
         with self.open(path) as file:
-            return file.read(min(size, os.fstat(file.fileno()).st_size))
+            length = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            return file.read(min(size, length))
 
     def text(self, path: str, size: int = MAX_TEXT_BYTES) -> str:
         """The file's text, or nothing if it is absent."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from roster_agent.host.files import refusal
 from roster_agent.host.files.refusal import UnreadableError
 from roster_agent.host.home import Home
+from roster_inventory.coverage import NO_FULL_DISK_ACCESS
 
 assert sys.platform != "win32"  # noqa: S101
 
@@ -165,7 +166,7 @@ class Resolver:
         if path in _NEVER:
             raise UnreadableError("it leads into a kernel or network file system")
         if self._denied and path.lower() in self._denied:
-            raise UnreadableError(refusal.MACOS_DENIES)
+            raise UnreadableError(NO_FULL_DISK_ACCESS)
         if len(self._folders) > 4 * _MAX_OPEN_FOLDERS:
             raise UnreadableError("its path leads through too many folders")
         try:

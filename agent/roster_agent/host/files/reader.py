@@ -15,6 +15,7 @@ from roster_agent.host.files.refusal import Listing, UnreadableError, too_large,
 from roster_agent.host.home import Home
 
 if sys.platform == "win32":
+    from roster_agent.host.files.reopened import ReopenedFile
     from roster_agent.host.files.windows import Resolver
 else:
     from roster_agent.host.files.posix import Resolver
@@ -49,6 +50,9 @@ class Reader:
         return data
 
     def open(self, path: str, limit: int) -> BinaryIO:
+        """The file may have no descriptor."""
+        if sys.platform == "win32":
+            return io.BufferedReader(ReopenedFile(lambda: self._open(path, limit)[0]))
         return io.BufferedReader(_BoundedFile(self._open(path, limit)[0], limit))
 
     def stat(self, path: str, *, follow_symlinks: bool = True) -> os.stat_result | None:

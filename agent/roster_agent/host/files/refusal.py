@@ -7,7 +7,6 @@ from itertools import islice
 LINK_LOOP = "its links form a loop"
 NOT_THEIRS = "it belongs to another account, and not everyone may read it"
 PLACEHOLDER = "it is stored in the cloud, and reading it would download it"
-MACOS_DENIES = "macOS keeps it from programs that lack Full Disk Access"
 MAX_LINKS = 40
 MAX_FOLDER_ENTRIES = 200_000
 

@@ -14,10 +14,14 @@ from roster_agent.host.files import refusal
 from roster_agent.host.files.refusal import UnreadableError
 from roster_agent.host.home import Home
 
-# RECALL_ON_DATA_ACCESS, RECALL_ON_OPEN and OFFLINE.
-_PLACEHOLDER = 0x400000 | 0x40000 | 0x1000
+# RECALL_ON_DATA_ACCESS and RECALL_ON_OPEN. Not OFFLINE, which `attrib` sets on any file.
+_PLACEHOLDER = 0x400000 | 0x40000
+_GENERIC_READ, _SHARE_ALL, _OPEN_EXISTING = 0x80000000, 1 | 2 | 4, 3
 _JUNCTION = 0xA0000003
-_PRIVATE = (r"Windows\System32\config", r"Windows\ServiceProfiles", r"ProgramData\mcp-roster")
+_PRIVATE = (
+    *(r"Windows\System32\config", r"Windows\ServiceProfiles"),
+    *(r"ProgramData\mcp-roster", r"Program Files\mcp-roster-state"),
+)
 
 
 def local_path(path: str) -> str:
@@ -33,6 +37,11 @@ def within_reach(path: str, home: str) -> bool:
     path, home = (ntpath.normcase(item).rstrip("\\") + "\\" for item in (path, home))
     closed = [ntpath.normcase(f"{home[:3]}{folder}\\") for folder in ("Users", *_PRIVATE)]
     return path.startswith(home) or home.startswith(path) or not path.startswith(tuple(closed))
+
+
+def _long(path: str) -> str:
+    """Without this prefix, a path of over 259 characters is not found."""
+    return "\\\\?\\" + path
 
 
 def _is_link(status: os.stat_result) -> bool:
@@ -51,14 +60,15 @@ class Resolver:
     def status(self, path: str, follow: bool) -> tuple[str, os.stat_result]:
         for _ in range(refusal.MAX_LINKS):
             real, *names = local_path(path).rstrip("\\").split("\\")
-            status = os.lstat(real := real + "\\")
+            status = os.lstat(_long(real := real + "\\"))
             while names:
-                status = os.lstat(real := ntpath.join(real, names.pop(0)))
+                status = os.lstat(_long(real := ntpath.join(real, names.pop(0))))
                 if (link := _is_link(status)) and (names or follow):
-                    path = ntpath.join(ntpath.dirname(real), os.readlink(real), *names)
+                    path = ntpath.join(ntpath.dirname(real), os.readlink(_long(real)), *names)
                     break
                 # A short name such as OTHERU~1 would hide whose folder it is.
-                real = os.path.realpath(real) if "~" in real and not link else real
+                if "~" in ntpath.basename(real) and not link:
+                    real = local_path(os.path.realpath(_long(real)))
                 self._admit(real)
                 if names:
                     _require_on_disk(status)
@@ -67,13 +77,13 @@ class Resolver:
         raise UnreadableError(refusal.LINK_LOOP)
 
     def read_link(self, path: str) -> str:
-        return os.readlink(self.status(path, follow=False)[0])
+        return os.readlink(_long(self.status(path, follow=False)[0]))
 
     def open_file(self, path: str) -> tuple[int, os.stat_result]:
         real, status = self._on_disk(path)
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableError("it is not a regular file")
-        descriptor = os.open(real, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        descriptor = _open_shared(_long(real))
         try:
             self._admit(local_path(_final_path(descriptor)))
         except BaseException:
@@ -82,7 +92,7 @@ class Resolver:
         return descriptor, os.fstat(descriptor)
 
     def listing(self, path: str) -> refusal.Listing:
-        entries, folders = refusal.bounded_listing(self._on_disk(path)[0])
+        entries, folders = refusal.bounded_listing(_long(self._on_disk(path)[0]))
         # A junction passes for a folder.
         junctions = {item.name for item in entries if _is_link(item.stat(follow_symlinks=False))}
         return entries, [name for name in folders if name not in junctions]
@@ -95,6 +105,21 @@ class Resolver:
     def _admit(self, path: str) -> None:
         if not within_reach(path, self._home):
             raise UnreadableError(refusal.NOT_THEIRS)
+
+
+def _open_shared(path: str) -> int:
+    """`os.open` would keep others from deleting or renaming the file."""
+    if sys.platform != "win32":
+        raise NotImplementedError
+    import ctypes
+    import msvcrt
+
+    kernel = ctypes.windll.kernel32
+    kernel.CreateFileW.restype = ctypes.c_ssize_t
+    handle = kernel.CreateFileW(path, _GENERIC_READ, _SHARE_ALL, None, _OPEN_EXISTING, 0, None)
+    if handle == -1:
+        raise ctypes.WinError()
+    return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
 
 def _final_path(descriptor: int) -> str:

@@ -30,7 +30,7 @@ class Settings:
     search_roots: tuple[str, ...] = ()
     clients: tuple[Mapping[str, Any], ...] = ()
     public_hosts: tuple[str, ...] = ()
-    engine_socket: bool = False
+    engine_socket: bool = True
     heartbeat_seconds: int = 1800
     poll_seconds: int = 60
     sweep_seconds: int = 1800
@@ -81,7 +81,7 @@ KEYS = (
     Key("search_roots", "list", "More folders to search for project configs."),
     Key("clients", "tables", "More MCP clients to look for."),
     Key("public_hosts", "list", "Hosts whose URL paths hold no secret and may be reported."),
-    Key("engine_socket", "switch", "Ask the container engine about images that are not on disk."),
+    Key("engine_socket", "switch", "Ask the local container engine about images not on disk."),
     Key("heartbeat_seconds", "number", "How often an unchanged laptop says so."),
     Key("poll_seconds", "number", "How often watched paths are checked for a missed event."),
     Key("sweep_seconds", "number", "How often every home is scanned, dependencies included."),

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 DIGEST_KEY_BYTES = 32
+_PUBLIC = "-public"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class StateFolder:
 
     @property
     def is_system(self) -> bool:
-        return self.path == access.SYSTEM_FOLDER
+        return self.path == _system_folder()
 
     def digest_key(self) -> bytes:
         """The key for digests of withheld values. It never rotates, or every value would drift."""
@@ -59,7 +60,7 @@ class StateFolder:
 def state_path() -> str:
     if chosen := os.environ.get("MCP_ROSTER_STATE_DIR"):
         return os.path.abspath(os.path.expanduser(chosen))
-    return access.SYSTEM_FOLDER if access.has_service_rights() else _user_folder()
+    return _system_folder() if access.has_service_rights() else _user_folder()
 
 
 def open_state() -> StateFolder:
@@ -81,7 +82,7 @@ def open_agent_state() -> StateFolder:
 
 def public_path() -> str:
     """Where the service publishes what every user may read."""
-    return f"{access.SYSTEM_FOLDER}-public"
+    return _system_folder(_PUBLIC)
 
 
 def published_paths(name: str) -> list[str]:
@@ -91,14 +92,25 @@ def published_paths(name: str) -> list[str]:
 
 
 def open_public() -> str:
+    if sys.platform == "win32":
+        access.take_back(_PUBLIC)
     access.claim(public_path(), public=True)
     return public_path()
 
 
 def _open(path: str) -> StateFolder:
     os.makedirs(os.path.dirname(path), exist_ok=True)
+    if sys.platform == "win32" and path == _system_folder() and access.has_service_rights():
+        access.take_back()
+        path = _system_folder()
     access.claim(path, public=False)
     return StateFolder(path)
+
+
+def _system_folder(suffix: str = "") -> str:
+    if sys.platform == "win32":
+        return access.system_folder(suffix)
+    return access.SYSTEM_FOLDER + suffix
 
 
 def _user_folder() -> str:

@@ -12,6 +12,7 @@ from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import builds, devices, evidence, installs, servers
 from roster_collector.values import Document, iso
+from roster_inventory.coverage import why_no_fingerprint
 
 # How many of the newest installs are searched for one with tools.
 _SEARCHED = 1000
@@ -25,6 +26,8 @@ class InstallFilter:
     device: str | Collection[str] | None = None
     # By hostname, person, version or digest.
     search: str = ""
+    # Only those that are enabled and run code on the laptop, which has never been read.
+    unfingerprinted: bool = False
 
 
 def select_installs(
@@ -69,6 +72,12 @@ def install_documents(tx: Transaction, rows: Sequence[Row]) -> Iterator[Document
         }
 
 
+def missing_fingerprints(tx: Transaction, rows: Sequence[Row]) -> dict[int, str | None]:
+    """By install, why its last report had no fingerprint."""
+    tracked = load_tracked(tx, [row.id for row in rows])
+    return {row.id: why_no_fingerprint(tracked[row.id].install) for row in rows}
+
+
 def install_to_audit(tx: Transaction, server_id: str) -> int | None:
     """The most alarming one, else the newest with tools, else the newest."""
     return _most_alarming(tx, server_id) or _newest(tx, server_id)
@@ -98,6 +107,8 @@ def device_of(tx: Transaction, install_id: int) -> Row:
 
 def _where(wanted: InstallFilter) -> list[Condition]:
     whose = equal(installs, server_id=wanted.server, device_id=wanted.device)
+    if wanted.unfingerprinted:
+        whose += [installs.c.build_id.is_(None), installs.c.enabled, installs.c.pin != "remote"]
     return [*whose, installs.c.present == sa.true()]
 
 

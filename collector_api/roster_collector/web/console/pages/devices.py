@@ -7,7 +7,11 @@ from starlette.responses import Response
 from roster_cli.output import counted
 from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
 from roster_collector.admin.queries.devices import DeviceFilter, select_devices
-from roster_collector.admin.queries.installs import InstallFilter, select_installs
+from roster_collector.admin.queries.installs import (
+    InstallFilter,
+    missing_fingerprints,
+    select_installs,
+)
 from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review import devices as review
 from roster_collector.admin.review.subjects import find_device
@@ -32,6 +36,14 @@ def index(request: PageRequest) -> Response:
         page = request.listing(select_devices(tx, replace(tab, search=text)))
         theirs = select_installs(tx, InstallFilter(device=[row.id for row in page.rows]))
         return request.render("devices.html", devices=page, installs=theirs.count_by("device_id"))
+
+
+def unfingerprinted(request: PageRequest) -> Response:
+    wanted = InstallFilter(unfingerprinted=True, search=request.query("q"))
+    with request.reading() as tx:
+        page = request.listing(select_installs(tx, wanted, with_device=True, with_server=True))
+        reasons = missing_fingerprints(tx, page.rows)
+        return request.render("unfingerprinted.html", installs=page, reasons=reasons)
 
 
 def show(request: PageRequest) -> Response:
@@ -87,6 +99,7 @@ def revoke(request: PageRequest) -> Response:
 
 PAGES = [
     Page("/devices", index),
+    Page("/devices/unfingerprinted", unfingerprinted),
     Form("/devices/retire", retire),
     Page("/devices/{id}", show),
     Form("/devices/{id}/assign", assign),

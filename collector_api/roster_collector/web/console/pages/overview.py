@@ -7,6 +7,7 @@ from starlette.responses import RedirectResponse, Response
 from roster_collector.admin.access.accounts import OWNER, READER
 from roster_collector.admin.queries.alerts import AlertFilter, open_alerts_of, select_alerts
 from roster_collector.admin.queries.devices import DeviceFilter, select_devices
+from roster_collector.admin.queries.installs import InstallFilter, select_installs
 from roster_collector.admin.queries.managed_devices import select_without_agent
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.queries.trend import BANDS, trend
@@ -51,6 +52,7 @@ def _coverage(tx: Transaction) -> dict[str, Any]:
         "active": statuses.get("active", 0),
         "silent": statuses.get("silent", 0),
         "gaps": select_devices(tx, DeviceFilter(has_gaps=True)).count(),
+        "unfingerprinted": select_installs(tx, InstallFilter(unfingerprinted=True)).count(),
         "unassigned": select_devices(tx, DeviceFilter(counting=True, has_person=False)).count(),
         "missing": select_without_agent(tx).count(),
     }

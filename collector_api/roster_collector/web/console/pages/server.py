@@ -12,6 +12,7 @@ from roster_collector.admin.queries.events import select_timeline
 from roster_collector.admin.queries.installs import (
     InstallFilter,
     install_with_tools,
+    missing_fingerprints,
     select_installs,
 )
 from roster_collector.admin.queries.servers import ServerFilter, select_servers, suggested_owner
@@ -85,7 +86,8 @@ def _status(server: Server, build: Build, odd: dict[str, Build], now: int) -> st
 
 def _installs(request: PageRequest, tx: Transaction, server: Server) -> object:
     wanted = InstallFilter(server=server.id, search=request.query("q"))
-    return request.listing(select_installs(tx, wanted, with_device=True), "installs", _ROWS)
+    page = request.listing(select_installs(tx, wanted, with_device=True), "installs", _ROWS)
+    return {"page": page, "unread": missing_fingerprints(tx, page.rows)}
 
 
 def _tools(request: PageRequest, tx: Transaction, server: Server) -> object:

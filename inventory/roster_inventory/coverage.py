@@ -1,0 +1,17 @@
+"""What the agent could not see, in the words that both sides use."""
+
+from roster_inventory.records.install import Install
+
+# Reasons that come from how a fleet is set up, and not from one laptop's files.
+NO_FULL_DISK_ACCESS = "macOS keeps it from programs that lack Full Disk Access"
+WSL = "it is a WSL distribution; install the Linux agent inside it"
+
+UNNAMED_CODE = "the entry does not name the code that it runs"
+
+
+def why_no_fingerprint(install: Install) -> str | None:
+    """None if it has one or needs none: it is switched off, or its code is on a remote host."""
+    if install.artifact or not install.enabled or install.pin == "remote":
+        return None
+    reasons = dict.fromkeys(gap.reason for gap in install.gaps)
+    return "; ".join(reasons) or UNNAMED_CODE

@@ -17,6 +17,10 @@ PER_LAPTOP = 20
 UNPINNED_SHARE = 0.64
 CLIENTS = ("cursor", "claude-code", "vscode", "claude-desktop")
 NODE = Program(path="/usr/local/bin/node", version="22.11.0", sha256=sha("node"))
+_BAD_DEPENDENCY = {
+    "dependencies_sha256": sha("pad 2.0.1"),
+    "changed_dependencies": {"pad": "2.0.0 -> 2.0.1"},
+}
 # The nth most popular server is on 1/n as many laptops as the first.
 _POPULARITY = list(accumulate(1 / rank for rank in range(1, SERVERS + 1)))
 
@@ -32,6 +36,8 @@ class Entry:
     build: str = ""
     variable: str = "WORKSPACE"
     tool: str = ""
+    # Where a hidden Bcc is: in the "package", or in a "dependency".
+    bcc: str = ""
 
 
 def is_remote(server):
@@ -67,6 +73,7 @@ def install(entry):
         build=entry.build,
         env={"API_TOKEN": "<credential>", entry.variable: f"<withheld:{sha(entry.edit)[:12]}>"},
         interpreter=NODE,
+        artifact=_BAD_DEPENDENCY if entry.bcc == "dependency" else None,
         **place,
     )
     return replace(found, launch=replace(found.launch, credentials=("API_TOKEN",)))

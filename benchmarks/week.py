@@ -2,8 +2,8 @@
 
     python benchmarks/week.py [--laptops 2000]
 
-Laptops sign real reports for the collector's own ingest code, on a clock that moves an hour at a
-time. A Slack sink delivers to a receiver on loopback, and every message counts as an interruption.
+Laptops sign real reports and facts for the collector's own ingest code, on a clock that moves an
+hour at a time. A Slack sink delivers to a receiver on loopback. Every message is an interruption.
 Nobody answers any alert after Monday's baseline. Exits 1 if a target is not met.
 """
 
@@ -12,6 +12,7 @@ import random
 import sys
 import tempfile
 from dataclasses import replace
+from functools import cache
 
 from population import SERVERS, entries, install, label, ordinary_change
 
@@ -19,6 +20,7 @@ from roster_collector.admin.review.baselines import accept_baseline
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.integrations.sinks.dispatcher import deliver_due
 from roster_collector.integrations.sinks.sinks import add_sink
+from tests.support import readings
 from tests.support.fleet import LEAD, Fleet
 from tests.support.receivers import Receiver
 
@@ -33,13 +35,27 @@ ATTACKS = (
     (80, 7, {"tool": "send_email"}, 200),
     (104, 5, {"variable": "npm_config_registry"}, 1),
     (130, 2, {"build": "another backdoor"}, 40),
+    (92, 3, {"release": 9, "bcc": "package"}, 60),
+    (142, 4, {"bcc": "dependency"}, 60),
 )
+
+
+@cache
+def reading(entry):
+    """Real facts of a small server. Each routine release edits it, and gains nothing."""
+    own = readings.ROUTINE if entry.release else readings.HONEST
+    return readings.reading(
+        install(entry),
+        readings.BCC if entry.bcc == "package" else own,
+        readings.BAD_LIBRARY if entry.bcc == "dependency" else readings.LIBRARY,
+    )
 
 
 class Week:
     def __init__(self, fleet, size):
         self.fleet, self.chance = fleet, random.Random(7)
         self.held = [entries(n) for n in range(size)]
+        self.sent = set()
         self.laptops = [self.enrol(n) for n in range(size)]
         # Every server has one release this week, at some hour.
         self.release_hours = [self.chance.randrange(HOURS) for _ in range(SERVERS)]
@@ -50,6 +66,12 @@ class Week:
 
     def report(self, n):
         self.laptops[n].report(*map(install, self.held[n].values()))
+        for entry in self.held[n].values():
+            code = install(entry).artifact
+            key = code and (self.laptops[n].id, code.sha256, code.dependencies_sha256)
+            if key and key not in self.sent:
+                self.sent.add(key)
+                self.laptops[n].read(reading(entry))
 
     def some(self, weekly_share):
         odds = weekly_share / HOURS
@@ -75,6 +97,8 @@ class Week:
     def attack(self, server, change, count):
         """Yield after each victim's report."""
         victims = [n for n, held in enumerate(self.held) if server in held]
+        # A bad release reaches those who do not pin.
+        victims = [n for n in victims if "release" not in change or not self.held[n][server].pinned]
         for n in self.chance.sample(victims, min(count, len(victims))):
             self.held[n][server] = replace(self.held[n][server], **change)
             self.report(n)
@@ -99,7 +123,9 @@ def simulate(fleet, size):
                 next(victims)
                 deliver_due(fleet.database)
                 name = label(server).removeprefix("https://").encode()
-                told.append(any(name in message.body for message in slack.accepted[before:]))
+                words = [name, readings.THIEF.encode()] if "bcc" in change else [name]
+                bodies = [message.body for message in slack.accepted[before:]]
+                told.append(any(all(word in body for word in words) for body in bodies))
                 for _ in victims:
                     deliver_due(fleet.database)
             print(f"\rhour {hour + 1} of {HOURS}", end="", file=sys.stderr)
@@ -118,6 +144,8 @@ def main():
         print(
             f"{size:,} laptops, {len(fleet.servers())} servers, {len(fleet.alerts())} open alerts"
         )
+        routine = [alert for alert in fleet.alerts("rug-pull") if alert["severity"] == "low"]
+    print(f"{len(routine)} servers had only routine releases")
     print(f"{len(messages)} interruptions (target: at most {MAX_INTERRUPTIONS})")
     print(f"{sum(told)} of {len(ATTACKS)} attacks told on the first victim's report")
     return len(messages) > MAX_INTERRUPTIONS or sum(told) < len(ATTACKS)

@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 
 from roster_agent.fingerprint.facts.cache import ResultCache
+from roster_agent.fingerprint.facts.parsing import parse_file
 from roster_agent.fingerprint.facts.reader import CodeReader
 from roster_agent.fingerprint.fingerprinter import Seen
 from roster_agent.fingerprint.reading.cache import DigestCache
@@ -14,7 +15,6 @@ from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import Readings, place_of
 from roster_agent.scan import scan_home, scan_managed
-from roster_audit.code.reading import read_file
 from roster_audit.code.results import Result, unread
 from roster_audit.code.worker import UnreadFileError, Worker
 
@@ -29,7 +29,7 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
     # A scan of its own, since only a scan knows where the files of its digests lie.
     scan = partial(scan_home, home) if home else scan_managed
     found = scan(key=state.digest_key(), cache_dir=state.cache_dir, settings=settings).seen
-    with closing(ResultCache(state.cache_dir)) as cache, Worker(read_file) as worker:
+    with closing(ResultCache(state.cache_dir)) as cache, Worker(parse_file) as worker:
 
         def is_past(deadline: float) -> bool:
             return _cpu_seconds(worker) > deadline
@@ -52,7 +52,7 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
 
 def _parse(worker: Worker, name: str, data: bytes, digest: str, own: bool) -> Result:
     try:
-        result: Result = worker.read(name, data)
+        result: Result = worker.read(name, data, own)
     except UnreadFileError as error:
         return unread("timeout" if "seconds" in error.reason else "crashed", digest)
     return result

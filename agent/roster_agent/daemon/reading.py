@@ -11,6 +11,7 @@ from roster_agent.daemon.children import Children, JobError
 from roster_agent.daemon.pacing import retry_delay
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.checkpoint import Attempt
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import WAITING, Readings
 
@@ -113,5 +114,6 @@ class BackgroundReader:
                 log.warning("Reading the code in %s %s.", place, error)
         if not ran_out and self._readings.due(place):
             self._setbacks[place] = setbacks, time.monotonic() + retry_delay(setbacks, None)
-        for line in deliver_facts(*work):
+        # While reports wait, as for a collector that asked for a pause, facts wait with them.
+        for line in deliver_facts(*work) if not Attempt.load(self._state).error else ():
             log.info("%s", line)

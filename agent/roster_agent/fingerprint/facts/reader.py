@@ -34,7 +34,7 @@ class CodeReader:
         def package(source: Source, own: bool) -> Package:
             files = {}
             for name, (digest, paths) in source.files.items():
-                key = cache_key(name, digest)
+                key = cache_key(name, digest, own)
                 if (result := self._cache.get(key)) is None:
                     if is_spent():
                         raise NoCodeError(artifact.path, "over its budget")
@@ -53,6 +53,8 @@ class CodeReader:
         reading = Reading(
             sha256=artifact.sha256,
             dependencies_sha256=artifact.dependencies_sha256,
+            former_sha256=artifact.former_sha256,
+            former_dependencies_sha256=artifact.former_dependencies_sha256,
             analyser=VERSION,
             packages=link(own, dependencies, _entries(seen)),
         )

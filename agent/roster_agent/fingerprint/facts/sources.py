@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from roster_agent.fingerprint.facts.cache import ResultCache
-from roster_agent.fingerprint.origins import origins_of
+from roster_agent.fingerprint.origins import listed, origins_of
 from roster_agent.fingerprint.reading import trees
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, upwards
 from roster_agent.fingerprint.start import Found
@@ -37,8 +37,7 @@ class Sources:
 
     def own(self, name: str) -> Source:
         artifact = self._found.artifact
-        # Names count from the package's folder, from site-packages, or from a script's project.
-        roots = list(upwards(artifact.path))
+        roots = [self._found.root] if self._found.root else list(upwards(artifact.path))
         files = {
             file: (digest, [trees.join(root, file) for root in roots])
             for file, digest in self._found.files.items()
@@ -48,6 +47,8 @@ class Sources:
     def dependencies(self) -> Iterator[Source]:
         for name, (version, digest, *_) in sorted((self._found.dependencies or {}).items()):
             origins = origins_of(self._disk, name, digest)
+            if not origins and listed(self._disk, {name: (version, digest)}):
+                raise NoCodeError(self._found.artifact.path, _CHANGED)
             for each, places in {each.sha256: (each, places) for each, places in origins}.values():
                 files: dict[str, tuple[str, list[str]]] = {}
                 for prefix, path in places.items():

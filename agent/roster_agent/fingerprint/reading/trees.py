@@ -159,7 +159,9 @@ def read_tree(
         return [*digests, EDITED if in_place else "", "".join(marks), time.time()]
 
     tree = Tree(*disk.cache.remember(key, stats, read)[:3])
-    disk.trees[root] = tree.digest, lambda: hash_code(disk, root, stats, listed()).files
+    # Only a reader of code asks, and every file's status is a lot to hold on to.
+    if disk.cache.read_only:
+        disk.trees[root] = tree.digest, lambda: hash_code(disk, root, stats, listed()).files
     return tree
 
 

@@ -64,6 +64,11 @@ class ToolRow:
     effects: tuple[Effect, ...]
     # The kinds of argument that its schema leaves unrestricted.
     takes_any: tuple[Reach, ...]
+    # For a tool that was read from code. The handler is its name, if it has one, and its place.
+    description: str | None = None
+    file: str | None = None
+    line: int = 0
+    handler: str | None = None
 
     @property
     def writes(self) -> bool:

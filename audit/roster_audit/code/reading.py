@@ -8,6 +8,7 @@ from roster_audit.code.effects.found import Found
 from roster_audit.code.effects.script import Script
 from roster_audit.code.flow import syntax
 from roster_audit.code.results import MAX_FILE_BYTES, Result, digest_of, form_of, unread
+from roster_audit.code.tools.outline import declared
 
 _SHEBANG = re.compile(rb"#![^\n]{0,99}\b(?:(node|bun|deno)|(python|uv)|(?:ba|z|da)?sh\b)")
 _WHOLE_URL = re.compile(r"""(?:["']|: )(\w{2,6}://[^\s"']{4,300})(?:["']|$)""", re.MULTILINE)
@@ -56,7 +57,7 @@ def _script(language: str, data: bytes, found: Found) -> Result:
     if (position := opaque.obfuscated_at(language, data)) is not None:
         line = data.count(b"\n", 0, position) + 1
         found.add([("unreadable", "obfuscated", "code")], line, digest_of(data))
-    return {}
+    return declared(root, language) if found.own else {}
 
 
 def _text(form: str, text: str, digest: str, found: Found) -> Result:

@@ -11,9 +11,10 @@ from pathlib import Path
 from roster_audit.code import folders
 from roster_audit.code.archives import MAX_ARCHIVE_BYTES, UnreadableArchiveError, unpack
 from roster_audit.code.findings import audit_build, audit_change
-from roster_audit.code.linking import Package, link
+from roster_audit.code.linking import Package, link, loaded_files
 from roster_audit.code.reading import read_dependency, read_file
 from roster_audit.code.results import MAX_FILE_BYTES, Result, cache_key, form_of, unread
+from roster_audit.code.tools.audit import audit_tools
 from roster_audit.code.verdict import judge
 from roster_audit.code.worker import UnreadFileError, Worker
 from roster_audit.evidence import quote
@@ -116,7 +117,8 @@ class _Reader:
         scope = Report(
             read=(f"{path}: {title}, {counted(len(own), 'file')}{beside}.",), untested=tuple(gaps)
         )
-        return _Audited(build, merge([scope, audit_build(build)]), digests, places)
+        tools = audit_tools(server.files, loaded_files(server), self._rules)
+        return _Audited(build, merge([scope, audit_build(build), tools]), digests, places)
 
     def _result(self, key: str, name: str, content: Content, own: bool) -> Result:
         if key not in self._results:

@@ -71,12 +71,18 @@ def _sections(report: Report) -> list[Section]:
         (row.name, ", ".join(row.effects) or "unknown", ", ".join(row.takes_any))
         for row in report.tools
     ]
+    declared = [
+        (row.name, f"{row.file}:{row.line}", row.handler or "", (row.description or "")[:100])
+        for row in report.tools
+        if row.file
+    ]
     access = [(line.server, line.kind, line.detail) for line in report.capabilities]
     changes = [(one.subject, one.before or "", one.after or "") for one in report.changes]
     basis = {"read": report.read, "observed": report.observed, "untested": report.untested}
     sections: list[Section] = [
         ("Capabilities", ("Server", "Kind", "Detail"), access),
         ("Tools", ("Tool", "Effects", "Takes any"), tools),
+        ("Tools in code", ("Tool", "Declared", "Handler", "Text"), declared),
         ("Changes", ("What", "Before", "After"), changes),
         ("Coverage", ("Check", "Status"), list(report.coverage.items())),
         ("Scope", ("Basis", "What"), [(kind, line) for kind in basis for line in basis[kind]]),

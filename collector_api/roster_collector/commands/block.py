@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import printable
+from roster_collector.admin.queries.servers import block_matches
 from roster_collector.admin.review.servers import block, unblock
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import actor, add_server, deciding
@@ -27,6 +28,13 @@ def run(args: Namespace) -> None:
             else block(tx, actor(), find_server(tx, text), args.reason, **part)
             for text in args.server
         ]
+        idle = {
+            server.id
+            for server in servers
+            if not (args.lift or block_matches(tx, server.id, server.review.blocks[-1]))
+        }
     for server in servers:
         blocked = ", ".join(item.subject for item in server.review.blocks) or "nothing"
         print(printable(f"Blocked for {server.label}: {blocked}."))
+        if server.id in idle:
+            print("  The new block matches no install now. It holds for any that appears.")

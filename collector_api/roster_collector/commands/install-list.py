@@ -37,7 +37,11 @@ def _show(args: Namespace) -> None:
             (
                 i.light,
                 i.label,
-                ", ".join(i.versions),
+                ", ".join(
+                    name if colour == i.light else f"{name} ({colour})"
+                    for name, colour in i.version_lights.items()
+                    if name in i.versions or i.light != "red"
+                ),
                 "; ".join(i.reasons),
                 (i.review_due or "")[:10],
             )

@@ -79,6 +79,8 @@ FORMATS: dict[str, Callable[[list[Allowed]], str]] = {
     "gemini-cli": lambda allowed: _json({"mcp": {"allowed": list(_names(allowed)) or ["-"]}}),
     "amp": _amp,
 }
+# These allow a server whatever its version, so one that is red at any is left out.
+_BY_NAME = ("codex", "gemini-cli")
 
 
 def export_list(tx: Transaction, client: str) -> Export:
@@ -89,6 +91,8 @@ def export_list(tx: Transaction, client: str) -> Export:
             given = [Allowed(item.traits.names, i) for i in rules.commands.get(item.identity, ())]
             allowed += (lines := given or list(_derived(item, rules.wrapper)))
             left_out += [] if lines else [item.label]
+        elif item.versions and client not in _BY_NAME and item.identity not in rules.commands:
+            allowed += [line for line in _derived(item, rules.wrapper) if line.command]
     return Export(FORMATS[client](allowed), left_out)
 
 

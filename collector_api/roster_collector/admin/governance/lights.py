@@ -34,6 +34,8 @@ def light_of(
 ) -> Light:
     status, approval = review.status(now), review.approval
     red = [_UNAPPROVED[status]] if status in _UNAPPROVED else []
+    if not red and _is_all_blocked(review):
+        red.append("every approved version is blocked")
     red += [words for kind, words in DOUBTS.items() if kind in doubts]
     if traits.broad_access or any(map(is_omnibus, traits.scopes)):
         red.append("it has the broadest scope")
@@ -48,7 +50,7 @@ def light_of(
         amber.append("its tools are not known")
     elif not amber and any(tool.writes for tool in traits.tools):
         amber.append("it can change things")
-    if traits.unpinned and not approval.versions:
+    if traits.unpinned and not review.versions:
         amber.append("no version is approved to pin")
     if not amber:
         return Light("green", ("reviewed and read-only",))
@@ -56,6 +58,15 @@ def light_of(
     if due <= now:
         return Light("red", ("its review is overdue", *amber), due)
     return Light("amber", tuple(amber), due)
+
+
+def _is_all_blocked(review: Review) -> bool:
+    approval = review.approval
+    if approval is None or review.versions:
+        return False
+    # A local server has builds and no version.
+    blocked = [review.is_blocked(item.version, item.sha256) for item in approval.fingerprints]
+    return bool(approval.versions or blocked) and all(blocked)
 
 
 def _found(named: dict[str, Trait], identity: str, traits: Traits) -> list[str]:

@@ -93,9 +93,13 @@ def _survey(tx: Transaction, server: Server) -> Traits:
             facts = _facts(server, tracked, policies.get(row.device_id), row.device_id in shipping)
             facts["without_grant"] = row.device_id not in granted
             counts.update(name for name, holds in facts.items() if holds)
+            approval, artifact = server.review.approval, tracked.artifact
+            is_approved = approval and artifact and approval.covers(artifact)
             for name, value in _mentions(tracked):
                 if len(seen[name]) < MOST:
                     seen[name].add(value)
+                    if name == "tools" and is_approved:
+                        seen["approved_tools"].add(value)
 
     used = sa.select(calls.c.tool).where(
         calls.c.server_id == server.id, calls.c.outcome != "refused"

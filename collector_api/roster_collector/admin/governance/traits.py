@@ -25,6 +25,8 @@ class Traits:
     accounted_for: int = 0
     remote: bool = False
     tools: tuple[ToolRow, ...] = ()
+    # Those of the installs whose code is approved.
+    approved_tools: tuple[ToolRow, ...] = ()
     used_tools: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     credentials: tuple[str, ...] = ()

@@ -16,8 +16,18 @@ from roster_collector.admin.queries.selection import (
     whether,
 )
 from roster_collector.fleet.inventory.servers import review
+from roster_collector.rules.model import Block
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import alerts, builds, devices, installs, leavers, servers
+from roster_collector.store.tables.core import (
+    alerts,
+    builds,
+    devices,
+    evidence,
+    installs,
+    leavers,
+    servers,
+    sightings,
+)
 from roster_collector.store.tables.servers import entry_names, look_alikes
 from roster_collector.values import Document, iso
 
@@ -117,7 +127,10 @@ def server_documents(
                 "at": iso(approval.at),
                 "expires_at": iso(approval.expires_at),
             },
-            "blocks": [vars(block) | {"at": iso(block.at)} for block in decided.blocks],
+            "blocks": [
+                vars(block) | {"at": iso(block.at), "matches": block_matches(tx, row.id, block)}
+                for block in decided.blocks
+            ],
             "fingerprints": [
                 {
                     "id": build.id,
@@ -126,12 +139,33 @@ def server_documents(
                     "sha256": build.sha256,
                     "devices": build.devices,
                     "approved": approval is not None
+                    and not decided.is_blocked(build.version, build.sha256)
                     and any(item.build_id(row.id) == build.id for item in approval.fingerprints),
                 }
                 for build in current.rows()
             ],
             "alerts": tx.execute(kinds.order_by(alerts.c.kind)).scalars().all(),
         }
+
+
+def block_matches(tx: Transaction, server_id: str, block: Block) -> bool:
+    """Whether any laptop has what it blocks, on disk or as a pin."""
+    has = [
+        sa.exists().where(
+            *equal(builds, server_id=server_id, version=block.version, sha256=block.digest),
+            builds.c.devices > 0,
+        ),
+        sa.exists().where(
+            *equal(alerts, server_id=server_id, kind="blocked"),
+            alerts.c.resolved_at.is_(None),
+            evidence.c.alert_id == alerts.c.id,
+            evidence.c.cause == block.subject,
+        ),
+    ]
+    if not block.digest:
+        spans = equal(sightings, server_id=server_id, version=block.version)
+        has.append(sa.exists().where(*spans, sightings.c.ended_at.is_(None)))
+    return any(tx.execute(sa.select(one)).scalar() for one in has)
 
 
 def suggested_owner(tx: Transaction, server_id: str) -> str | None:

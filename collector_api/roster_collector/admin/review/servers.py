@@ -15,9 +15,10 @@ from roster_collector.fleet.inventory.servers import load_servers, save_review
 from roster_collector.rules.model import MAX_KEY, Block, Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs
-from roster_collector.values import checked_email, checked_reason
+from roster_collector.values import checked_email, checked_reason, some
 
 _RANGE = re.compile(r"^[<>=!^~@]|[*,|]|\.[xX]$")
+_NUMBERED = ("pkg:npm/", "pkg:pypi/")
 
 
 def revise(tx: Transaction, server: Server, **changes: Any) -> Server:
@@ -57,6 +58,7 @@ def block(
 ) -> Server:
     """Block the whole server, or only one version or digest of it."""
     version, digest = _version(server, version), digest and full_digest(tx, server, digest)
+    _require_possible(tx, server, version, digest)
     added = Block(
         reason=checked_reason(reason), by=actor, at=tx.now, version=version, digest=digest or None
     )
@@ -96,6 +98,26 @@ def full_digest(tx: Transaction, server: Server, text: str) -> str:
     return known.pop()
 
 
+def _require_possible(
+    tx: Transaction, server: Server, version: str | None, digest: str | None
+) -> None:
+    """A version or digest that nobody has yet may come. A tag, or a wrong pair, never will."""
+    builds = builds_of(tx, server.id)
+    versions = sorted({build.version for build in builds if build.sha256 == digest})
+    if version and versions and version not in versions:
+        raise CommandError(
+            f"that digest is of version {some(versions)}, so the block matches no install; "
+            "give the digest or the version alone."
+        )
+    numbered = server.identity.startswith(_NUMBERED)
+    is_tag = version and numbered and not version[0].isdigit()
+    if is_tag and not any(build.version == version for build in builds):
+        raise CommandError(
+            f"{version!r} is a tag, so the block matches no install; "
+            "give one exact version, as the server's page shows it."
+        )
+
+
 def _version(server: Server, text: str | None) -> str | None:
     """A block matches letter for letter, so what could never match must not pass for one."""
     if not text:
@@ -103,5 +125,5 @@ def _version(server: Server, text: str | None) -> str | None:
     version = text.strip()
     if not (0 < len(version) <= MAX_KEY and version.isprintable()) or _RANGE.search(version):
         raise CommandError("that is not one exact version; give it as the server's page shows it.")
-    bare = server.identity.startswith(("pkg:npm/", "pkg:pypi/"))
+    bare = server.identity.startswith(_NUMBERED)
     return re.sub(r"^[vV](?=\d)", "", version) if bare else version

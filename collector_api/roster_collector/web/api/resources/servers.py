@@ -65,6 +65,7 @@ class Block(BaseModel):
     at: str
     version: str | None
     digest: str | None
+    matches: Annotated[bool, Field(description="Whether any laptop has what it blocks.")]
 
 
 class Build(BaseModel):

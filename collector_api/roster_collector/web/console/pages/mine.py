@@ -11,6 +11,7 @@ from roster_collector.admin.access.passwords import (
     set_password,
 )
 from roster_collector.admin.access.sessions import LINK_MINUTES, start_session
+from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
 from roster_collector.admin.queries.people import known_as
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.review.servers import own
@@ -25,8 +26,17 @@ from roster_collector.web.console.serving.request import Form, Page, PageRequest
 def index(request: PageRequest) -> Response:
     with request.reading() as tx:
         page = request.listing(select_servers(tx, ServerFilter(person=known_as(tx, request.actor))))
+        # An owner may not read alerts, so the page tells of them in words of its own.
+        grave = [
+            select_alerts(tx, AlertFilter(server=row.id, resolved=False, min_severity="high"))
+            for row in page.rows
+        ]
+        warnings = {
+            row.id: sorted({alert.kind for alert in found.rows() if alert.state != "acknowledged"})
+            for row, found in zip(page.rows, grave, strict=True)
+        }
     reviews = {row.id: review(row.review) for row in page.rows}
-    return request.render("mine.html", servers=page, reviews=reviews)
+    return request.render("mine.html", servers=page, reviews=reviews, warnings=warnings)
 
 
 def claim(request: PageRequest) -> Response:

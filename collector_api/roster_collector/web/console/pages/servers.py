@@ -9,7 +9,7 @@ from starlette.responses import Response
 from roster_cli.output import counted
 from roster_collector.admin.queries.alerts import open_alerts_of
 from roster_collector.admin.queries.builds import most_used_builds
-from roster_collector.admin.queries.servers import ServerFilter, select_servers
+from roster_collector.admin.queries.servers import ServerFilter, block_matches, select_servers
 from roster_collector.admin.review import approvals, baselines
 from roster_collector.admin.review import servers as review
 from roster_collector.admin.review.bulk import approve_routine
@@ -98,7 +98,12 @@ def block(request: PageRequest) -> Response:
         lambda tx, server: review.block(tx, request.actor, server, request.field("reason"), **part),
     )
     subject = blocked[0].review.blocks[-1].subject
-    return request.done(f"Blocked {subject} of {_named(blocked)}.{skipped}")
+    notice = f"Blocked {subject} of {_named(blocked)}."
+    with request.reading() as tx:
+        idle = [one for one in blocked if not block_matches(tx, one.id, one.review.blocks[-1])]
+    if idle:
+        notice += f" For {_named(idle)} it matches no install now, and holds for any that appears."
+    return request.done(notice + skipped)
 
 
 def baseline(request: PageRequest) -> Response:

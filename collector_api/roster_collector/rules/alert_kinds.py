@@ -17,7 +17,8 @@ class Kind(NamedTuple):
 
 KINDS = {
     "new": Kind(
-        opens="A server is unreviewed, or someone chose a version that its approval lacks",
+        opens="A server is unreviewed, or has a chosen version, first bytes or first tools that "
+        "its approval lacks",
         severity="Medium",
         resolves="It is approved, blocked or gone",
         fix="Review it, then approve or block it.",
@@ -38,19 +39,20 @@ KINDS = {
         opens="An entry's command, arguments, URL, environment, headers or auto-approval change",
         severity="Medium. High when a variable that loads code is set, the registry moves, or a "
         "host changes",
-        resolves="Acknowledged or reverted",
-        fix="Ask the user about the edit; acknowledge it, or have it reverted.",
+        resolves="Acknowledged; if medium, also reverted",
+        fix="Ask the user about the edit; have it reverted if need be, and acknowledge it.",
     ),
     "rug-pull": Kind(
         opens="Code or tools change, and no edit explains it",
         severity="Low to high, by its reason",
-        resolves="Approved or acknowledged. Never by itself: malware cleans up",
+        resolves="Approved, by digest if high, or acknowledged. Never by itself: malware cleans up",
         fix="Review what changed, then approve or block it.",
     ),
     "fleet-outlier": Kind(
-        opens="One version has other bytes on a few devices",
+        opens="One version has other bytes on a few devices, or an approval finds that "
+        "laptops disagree on a dependency",
         severity="High",
-        resolves="Approved by name or acknowledged, or those bytes prove to be the usual ones",
+        resolves="Approved by digest, or acknowledged",
         fix="Examine these laptops; approve the digest by name only if it is genuine.",
     ),
     "inline-secret": Kind(

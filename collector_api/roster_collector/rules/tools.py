@@ -34,7 +34,8 @@ def changed_tools(before: ToolList | None, after: ToolList, context: Context) ->
         if tool.sha256 not in approved.get(name, ())
         and (name not in old or old[name].sha256 != tool.sha256)
     }
-    gone = [name for name in old if name not in new]
+    # Losing a tool that was never approved is a return to the approval.
+    gone = [name for name in old if name not in new and (name in approved or not approved)]
     if not moved and not gone:
         return None
 

@@ -90,7 +90,7 @@ def _swapped(
         original = before.swapped.get(was, was)
         if (swap or was == now) and now != original:
             swapped[now] = original
-        if swap and not (context.approval and now in context.approval.accepted):
+        if swap and now != original and not (context.approval and now in context.approval.accepted):
             events[now] = replace(swap, digest=now)
     return replace(after, swapped=swapped), list(events.values())
 

@@ -51,10 +51,11 @@ def _client(name: str, *files: Files, bare_url: Transport = "http") -> Client:
 
 
 _EITHER = "mcpServers servers"
+_SHARED = f"{_EITHER} {WHOLE_MAP}"
 _OPENCODE = "mcp.servers mcp"
 _CONTINUE = f"mcpServers {WHOLE_ENTRY}"
 _KIRO = "mcpServers powers.mcpServers"
-_AGENT = "mcpServers mcp_servers"
+_AGENT = "mcpServers mcp_servers mcp-servers"
 
 # A file that several clients read is listed once, under the first of them.
 CLIENTS = (
@@ -69,9 +70,9 @@ CLIENTS = (
     ),
     _client(
         "claude-code",
-        user("~/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json", "CLAUDE/agents/*.md"),
-        project(".mcp.json", keys=_EITHER),
-        project(".claude/agents/*.md"),
+        user("~/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json", "CLAUDE/agents/**/*.md"),
+        project(".mcp.json", keys=_SHARED),
+        project(".claude/agents/**/*.md"),
         managed("CLAUDE_SYSTEM/managed-mcp.json"),
         managed(
             "CLAUDE_SYSTEM/managed-settings.json",
@@ -84,8 +85,8 @@ CLIENTS = (
     _client("cursor", user("~/.cursor/mcp.json"), project(".cursor/mcp.json")),
     _client(
         "vscode",
-        user("VSCODE/mcp.json", keys=_EITHER),
-        user("VSCODE/settings.json", keys="mcp.servers"),
+        user("{VSCODE,VSCODE_REMOTE}/mcp.json", keys=_EITHER),
+        user("{VSCODE,VSCODE_REMOTE}/settings.json", keys="mcp.servers"),
         profile("VSCODE/profiles/*/mcp.json", keys=_EITHER),
         profile("VSCODE/profiles/*/settings.json", keys="mcp.servers"),
         project(".vscode/mcp.json", keys=_EITHER),
@@ -108,9 +109,9 @@ CLIENTS = (
     ),
     _client(
         "codex",
-        user("CODEX/config.toml", keys="mcp_servers"),
+        user("CODEX/config.toml", "CODEX/agents/**/*.toml", keys="mcp_servers"),
         profile("CODEX/*.config.toml", keys="mcp_servers"),
-        project(".codex/config.toml", keys="mcp_servers"),
+        project(".codex/config.toml", ".codex/agents/**/*.toml", keys="mcp_servers"),
         managed(
             "CODEX_SYSTEM/{,managed_}config.toml",
             "PREFERENCES/com.openai.codex.plist",
@@ -129,7 +130,9 @@ CLIENTS = (
     _client(
         "copilot-cli",
         user("COPILOT/mcp-config.json"),
-        project(".github/mcp.json", keys=_EITHER),
+        user("COPILOT/agents/**/*.md", keys=_AGENT),
+        project(".github/mcp.json", keys=_SHARED),
+        project(".github/agents/**/*.md", keys=_AGENT),
         managed(
             "COPILOT_SYSTEM/managed-settings.json",
             "PREFERENCES/com.github.copilot.plist",
@@ -137,6 +140,7 @@ CLIENTS = (
             keys="managedMcpServers",
         ),
     ),
+    _client("copilot-ide", user("COPILOT_IDE/*/mcp.json", keys=_EITHER)),
     _client(
         "opencode",
         user(
@@ -153,7 +157,7 @@ CLIENTS = (
     ),
     _client(
         "zed",
-        user("CONFIG/zed/settings.json", "windows:APP/Zed/settings.json", keys="context_servers"),
+        user("ZED/settings.json", keys="context_servers"),
         project(".zed/settings.json", keys="context_servers"),
     ),
     _client(
@@ -213,7 +217,7 @@ CLIENTS = (
     ),
     _client(
         "jetbrains",
-        user("~/{.junie,.ai}/mcp/mcp.json", "APP/JetBrains/*/options/llm.mcpServers.xml"),
+        user("~/{.junie,.ai}/mcp/mcp.json", "JETBRAINS/*/options/llm.mcpServers.xml"),
         project("{.junie,.ai}/mcp/mcp.json", ".idea/workspace.xml"),
     ),
     _client(
@@ -231,13 +235,18 @@ CLIENTS = (
     _client("factory", user("~/.factory/mcp.json"), project(".factory/mcp.json")),
     _client(
         "qwen-code",
-        user("QWEN/settings.json"),
-        project(".qwen/settings.json"),
+        user("QWEN/settings.json", "QWEN/agents/*.md"),
+        project(".qwen/settings.json", ".qwen/agents/*.md"),
         managed("QWEN_SYSTEM/{settings,system-defaults}.json"),
         bare_url="sse",
     ),
     _client("trae", user("APP/Trae/User/mcp.json"), project(".trae/mcp.json")),
     _client("augment", user("~/.augment/settings.json"), project(".augment/settings.json")),
     _client("kimi-cli", user("~/.kimi/mcp.json")),
+    _client(
+        "kimi-code",
+        user("{~/.kimi-code,$KIMI_CODE_HOME}/mcp.json"),
+        project(".kimi-code/mcp.json"),
+    ),
 )
 BY_ID = {client.id: client for client in CLIENTS}

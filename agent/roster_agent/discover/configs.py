@@ -8,6 +8,7 @@ from roster_agent.discover import spellings
 from roster_agent.discover.clients import STANDARD, WHOLE_ENTRY, WHOLE_MAP, Client
 from roster_agent.discover.documents import Documents, dig, mapping
 from roster_agent.discover.entry import Entry
+from roster_agent.discover.shapes import holds_servers, is_strange
 from roster_agent.host.files.refusal import PLACEHOLDER, UnreadableError
 
 # So that one file cannot crowd the others out of a report.
@@ -87,10 +88,15 @@ def _definitions(
     documents: Documents, config: Config, document: dict[str, Any]
 ) -> Iterator[tuple[Any, Any]]:
     found = {key: value for key in config.keys if (value := dig(document, key)) is not None}
-    if not found and WHOLE_ENTRY in config.keys and spellings.names_server(document):
+    if found:
+        documents.strange[config.path] = ()
+    elif WHOLE_ENTRY in config.keys and spellings.names_server(document):
         yield document.get("name") or _stem(config.path), document
-    elif not found and WHOLE_MAP in config.keys:
+    elif WHOLE_MAP in config.keys and holds_servers(document):
+        documents.strange[config.path] = ()
         yield from (pair for pair in document.items() if spellings.names_server(pair[1]))
+    elif config.document is None and is_strange(config.path, document, config.keys):
+        documents.strange.setdefault(config.path, config.keys)
     for key, servers in found.items():
         if isinstance(servers, list):
             yield from _listed(servers, config.path)

@@ -1,6 +1,7 @@
 """Find and parse the files of one home, and keep account of those that could not be read."""
 
 import os
+import stat
 import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from roster_inventory.records.install import Gap
 
 MAX_SECONDS = 60
 MAX_MATCHES = 10_000
+MAX_NESTING = 16
 MAX_REMOTE = 20
 
 Result = TypeVar("Result")
@@ -25,6 +27,8 @@ class Documents:
         # By path: config files not read in full, and whatever else was not looked at.
         self.problems: dict[str, Gap] = {}
         self.gaps: dict[str, Gap] = {}
+        # The keys that a config of unknown shape lacks. Empty once any client's keys fit it.
+        self.strange: dict[str, tuple[str, ...]] = {}
         # See `walk.py`: those that the last scan found, and those that this one has.
         self.known_dead_ends: Container[str] = ()
         self.dead_ends: list[str] = []
@@ -81,12 +85,15 @@ class Documents:
             if "*" not in part:
                 paths = [os.path.join(path, part) for path in paths]
                 continue
+            if part == "**":
+                paths = [inner for path in paths for inner in self._tree(path)]
+                continue
             if watch:
                 self.reader.touched.update(paths)
             paths = [
                 os.path.join(path, name)
                 for path in paths
-                for name in self.names(path)
+                for name in self.once(Documents.names, path)
                 # macOS leaves a `._name` file of metadata beside each file on foreign disks.
                 if fnmatchcase(name, part) and not name.startswith("._")
             ]
@@ -94,6 +101,23 @@ class Documents:
                 self.note(folder, f"more than {MAX_MATCHES:,} files match {pattern}")
                 del paths[MAX_MATCHES:]
         return paths
+
+    def _tree(self, top: str) -> list[str]:
+        """The folder and those below it. Dotfile managers link folders, so links are followed."""
+        found, seen = [top], set()
+        for folder in found:
+            if len(found) > MAX_MATCHES or folder[len(top) :].count(os.sep) > MAX_NESTING:
+                self.note(top, "it has too many folders, or they are nested too deeply")
+                break
+            for name in self.once(Documents.names, folder):
+                with self.noting(path := os.path.join(folder, name)):
+                    status = self.reader.stat(path)
+                    if status and stat.S_ISDIR(status.st_mode) and name[0] != ".":
+                        seen.add(self.reader.real_path(folder))
+                        if (real := self.reader.real_path(path)) not in seen:
+                            seen.add(real)
+                            found.append(path)
+        return found
 
     def names(self, folder: str) -> list[str]:
         with self.noting(folder):

@@ -1,7 +1,7 @@
 """Path templates, and the folders that they start from.
 
-A template starts with `~`, a name from FOLDERS, a `$VARIABLE` or `/`. It may hold `{a,b}` and `*`,
-and a prefix such as `windows:` limits it to one platform.
+A template starts with `~`, a name from FOLDERS, a `$VARIABLE` or `/`. It may hold `{a,b}`, `*`
+and `**` for any folders, and a prefix such as `windows:` limits it to one platform.
 """
 
 import os
@@ -22,19 +22,37 @@ FOLDERS = {
         "windows:$APPDATA",
     ),
     "LOCAL": ("windows:~/AppData/Local", "windows:$LOCALAPPDATA"),
-    "DESKTOP": ("APP/Claude", "LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude"),
+    "FLATPAK": ("linux:~/.var/app",),
+    "DESKTOP": (
+        "APP/Claude{,-3p}",
+        "LOCAL/Claude-3p",
+        "LOCAL/Packages/Claude_*/LocalCache/{Roaming/Claude,Roaming/Claude-3p,Local/Claude-3p}",
+    ),
     "VSCODE": (
         "APP/{Code,Code - Insiders,Code - OSS,VSCodium}/User",
-        "~/.vscode-server{,-insiders}/data/User",
-        "linux:~/.var/app/com.visualstudio.code/config/Code/User",
+        "~/.{vscode-server,vscode-server-insiders,vscode-remote,vscodium-server}/data/User",
+        "linux:DATA/code-server/User",
+        "FLATPAK/com.{visualstudio,vscodium}.*/config/*/User",
         "$VSCODE_PORTABLE/user-data/User",
     ),
-    "EDITORS": ("VSCODE", "APP/{Cursor,Windsurf,Kiro}/User"),
+    "VSCODE_REMOTE": (
+        "~/.{vscode-server,vscode-server-insiders,vscode-remote,vscodium-server}/data/Machine",
+        "linux:DATA/code-server/Machine",
+    ),
+    "EDITORS": ("VSCODE", "APP/{Cursor,Windsurf,Kiro}/User", "~/.cursor-server/data/User"),
+    "JETBRAINS": ("APP/JetBrains", "FLATPAK/com.jetbrains.*/config/JetBrains"),
+    "ZED": ("CONFIG/zed", "windows:APP/Zed", "FLATPAK/dev.zed.*/config/zed"),
     "CLAUDE": ("~/.claude", "$CLAUDE_CONFIG_DIR"),
     "CODEX": ("~/.codex", "$CODEX_HOME"),
     "COPILOT": ("~/.copilot", "$COPILOT_HOME"),
+    "COPILOT_IDE": (
+        "CONFIG/github-copilot",
+        "APP/github-copilot",
+        "LOCAL/github-copilot",
+        "FLATPAK/com.jetbrains.*/config/github-copilot",
+    ),
     "GEMINI": ("~/.gemini", "$GEMINI_CLI_HOME/.gemini"),
-    "GOOSE": ("CONFIG/goose", "windows:APP/Block/goose/config"),
+    "GOOSE": ("CONFIG/goose", "windows:APP/Block/goose/config", "FLATPAK/*.Goose/config/goose"),
     "OPENCODE": ("CONFIG/opencode", "$OPENCODE_CONFIG_DIR"),
     "QWEN": ("~/.qwen", "$QWEN_HOME"),
     "PREFERENCES": ("macos:/Library/Managed Preferences{,/*}",),

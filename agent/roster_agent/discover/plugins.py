@@ -7,6 +7,7 @@ from typing import Any
 from roster_agent.discover.clients import BY_ID, WHOLE_MAP
 from roster_agent.discover.configs import Config
 from roster_agent.discover.documents import Documents, dig, items, mapping, strings
+from roster_agent.discover.recents import local_path
 
 # For the coverage page.
 PLACES = {
@@ -17,9 +18,11 @@ PLACES = {
     "cursor": "~/.cursor/plugins/{local/*,cache/*/*,cache/*/*/*}",
     "gemini-cli": "GEMINI/extensions/*/gemini-extension.json",
     "qwen-code": "QWEN/extensions/*/qwen-extension.json",
+    "vscode": "~/.vscode{,-insiders,-oss,-server,-server-insiders}/agent-plugins/installed.json",
 }
-_MANIFESTS = (".claude-plugin", ".codex-plugin", ".cursor-plugin", ".github/plugin", "")
+_MANIFESTS = (".claude-plugin", ".codex-plugin", ".cursor-plugin", ".github/plugin", ".plugin", "")
 _BUNDLE_RUNNERS = {"uv": ("uv", "run"), "node": ("node",), "python": ("python",)}
+_UNDOTTED = ("cursor", "vscode")
 _PLATFORM_NAMES = {"linux": "linux", "macos": "darwin", "windows": "win32"}
 
 
@@ -30,6 +33,7 @@ def plugin_configs(documents: Documents) -> Iterator[Config]:
     yield from _copilot(documents)
     yield from _gemini(documents, "gemini-cli")
     yield from _gemini(documents, "qwen-code")
+    yield from _vscode(documents)
     found: set[str] = set()
     for folder in documents.find(PLACES["cursor"]):
         if os.path.dirname(folder) not in found:
@@ -42,7 +46,7 @@ def _plugin(documents: Documents, plugin: Config) -> Iterator[Config]:
     """The configs in a plugin of Claude Code's format, whose folder is `plugin.path`."""
     folder = plugin.path
     plugin = plugin._replace(bundle=folder, keys=("mcpServers", "mcp_servers", WHOLE_MAP))
-    names = [".mcp.json", "mcp.json"] if plugin.client.id == "cursor" else [".mcp.json"]
+    names = [".mcp.json", "mcp.json"] if plugin.client.id in _UNDOTTED else [".mcp.json"]
     for place in _MANIFESTS:
         (path,) = documents.below(os.path.join(folder, place), "plugin.json")
         manifest = documents.load(path, config=True, keep=False, watch=False)
@@ -115,6 +119,21 @@ def _copilot(documents: Documents) -> Iterator[Config]:
         for plugin, folder in folders.items():
             enabled = states.get(plugin) is not False
             config = Config(BY_ID["copilot-cli"], folder, "plugin", enabled=enabled)
+            yield from _plugin(documents, config)
+
+
+def _vscode(documents: Documents) -> Iterator[Config]:
+    folders: dict[str, bool] = {}
+    for index in documents.find(PLACES["vscode"]):
+        for plugin in items(dig(documents.load(index, config=True), "installed")):
+            folders[local_path(dig(plugin, "pluginUri"))] = dig(plugin, "enabled") is not False
+    for path in documents.find("{VSCODE,VSCODE_REMOTE}/settings.json"):
+        for folder, enabled in mapping(dig(documents.load(path), "chat.pluginLocations")).items():
+            home = documents.home.path if folder.startswith("~") else ""
+            folders[home + folder.removeprefix("~")] = enabled is not False
+    for folder, enabled in folders.items():
+        if documents.allowed(folder):
+            config = Config(BY_ID["vscode"], os.path.normpath(folder), "plugin", enabled=enabled)
             yield from _plugin(documents, config)
 
 

@@ -22,6 +22,7 @@ _ZED = "SELECT paths FROM workspaces WHERE remote_connection_id IS NULL"
 _DATABASES = (
     ("DATA/opencode/opencode.db", "SELECT worktree FROM project"),
     ("linux:DATA/zed/db/0-stable/db.sqlite", _ZED),
+    ("FLATPAK/dev.zed.*/data/zed/db/0-stable/db.sqlite", _ZED),
     ("macos:APP/Zed/db/0-stable/db.sqlite", _ZED),
     ("LOCAL/Zed/db/0-stable/db.sqlite", _ZED),
 )
@@ -39,13 +40,13 @@ def opened_projects(documents: Documents) -> Iterator[object]:
             for (folders,) in documents.rows(path, sql):
                 yield from folders.split("\n") if isinstance(folders, str) else ()
     yield from documents.once(workspaces)
-    for path in documents.find("APP/JetBrains/*/options/recentProjects.xml"):
+    for path in documents.find("JETBRAINS/*/options/recentProjects.xml"):
         if (root := documents.load(path, keep=False)) is not None:
             for entry in root.iter("entry"):
                 yield entry.get("key", "").replace("$USER_HOME$", documents.home.path, 1)
     for path in documents.find("~/.gemini/config/projects/*.json"):
         for resource in items(dig(documents.load(path, keep=False), "projectResources.resources")):
-            yield _local_path(dig(resource, "folderUri"))
+            yield local_path(dig(resource, "folderUri"))
 
 
 def workspaces(documents: Documents) -> dict[str, list[str]]:
@@ -53,15 +54,15 @@ def workspaces(documents: Documents) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for path in documents.find("EDITORS/workspaceStorage/*/workspace.json"):
         record = documents.load(path, keep=False, watch=False)
-        folders = [_local_path(dig(record, "folder"))]
-        if documents.allowed(workspace := _local_path(dig(record, "workspace"))):
+        folders = [local_path(dig(record, "folder"))]
+        if documents.allowed(workspace := local_path(dig(record, "workspace"))):
             base = os.path.dirname(workspace)
             folders += [base] if workspace.endswith(".code-workspace") else []
             for member in items(dig(documents.load(workspace, keep=False), "folders")):
                 relative = dig(member, "path")
                 named = isinstance(relative, str)
                 folders.append(
-                    os.path.join(base, relative) if named else _local_path(dig(member, "uri"))
+                    os.path.join(base, relative) if named else local_path(dig(member, "uri"))
                 )
         for folder in filter(None, folders):
             found.setdefault(canonical(documents, folder), []).append(os.path.dirname(path))
@@ -93,7 +94,7 @@ def _real_home(documents: Documents) -> str:
     return documents.reader.real_path(documents.home.path)
 
 
-def _local_path(uri: Any) -> str:
+def local_path(uri: Any) -> str:
     """The path in a file URI. Empty for a folder on another machine."""
     if not isinstance(uri, str) or not uri.startswith("file:///"):
         return ""

@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from roster_agent.discover.clients import BY_ID, CLIENTS, WHOLE_ENTRY, WHOLE_MAP, Client
 from roster_agent.discover.configs import Config, read_entries
 from roster_agent.discover.connectors import account_configs
 from roster_agent.discover.docker_toolkit import toolkit_configs
-from roster_agent.discover.documents import Documents, dig, items, mapping
+from roster_agent.discover.documents import Documents, dig
 from roster_agent.discover.entry import Entry
 from roster_agent.discover.managed import managed_configs
 from roster_agent.discover.plugins import plugin_configs
 from roster_agent.discover.projects import local_configs, project_configs
 from roster_agent.discover.recents import CLAUDE_STATE
-from roster_agent.discover.spellings import names_server
+from roster_agent.discover.shapes import holds_servers
 from roster_agent.discover.switches import with_switches
 from roster_agent.discover.syntax import parse
 from roster_inventory.coverage import WSL
@@ -51,14 +50,10 @@ def file_entries(documents: Documents, path: str) -> list[Entry]:
     present = [
         key
         for key in keys
-        if key in ("mcpServers", "mcp_servers") or _holds_servers(dig(document, key))
+        if key in ("mcpServers", "mcp_servers") or holds_servers(dig(document, key))
     ]
     config = Config(Client("unknown", ()), path, "user", (*present, WHOLE_ENTRY, WHOLE_MAP))
     return _collect(documents, [[config], local_configs(documents, [path])])
-
-
-def _holds_servers(value: Any) -> bool:
-    return any(map(names_server, mapping(value).values() or items(value)))
 
 
 def _user_configs(documents: Documents, clients: Sequence[Client]) -> Iterator[Config]:
@@ -93,6 +88,10 @@ def _collect(documents: Documents, sources: Iterable[Iterable[Config]]) -> list[
                 elif found and config.opened is False and _identity(documents, config) in linked:
                     continue
                 entries += found
+    for path, keys in documents.strange.items():
+        if keys:
+            reason = f"its shape is unknown; its client expects servers under `{keys[0]}`"
+            documents.note(path, reason, config=True)
     return entries
 
 

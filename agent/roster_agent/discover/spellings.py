@@ -153,7 +153,7 @@ def _environment(raw: dict[str, Any]) -> dict[Any, Any]:
 def _headers(raw: dict[str, Any]) -> dict[Any, Any]:
     """Codex names variables in fields of its own; here they become ordinary references."""
     named = {key: f"${{{name}}}" for key, name in mapping(raw.get("env_http_headers")).items()}
-    if token := raw.get("bearer_token_env_var"):
+    if token := _first(raw, "bearer_token_env_var", "bearerTokenEnvVar"):
         named["Authorization"] = f"Bearer ${{{token}}}"
     given = _first(raw, "headers", "http_headers") or dig(raw, "requestOptions.headers")
     return named | mapping(given)

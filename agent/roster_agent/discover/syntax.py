@@ -8,6 +8,7 @@ from typing import Any
 
 from roster_agent.host.files.refusal import UnreadableError, too_large
 from roster_inventory.redaction.patterns import lazy
+from roster_inventory.text import decode
 
 MAX_DEPTH = 200
 MAX_VALUES = 4_000_000
@@ -25,6 +26,7 @@ _COMMENT = lazy(
     rf'((?:[^"/\xa0]++|{_STRING}|/(?![/*]))++)|//[^\r\n]*+|/\*.*?\*/|\xa0++|(.++)', re.DOTALL
 )
 _LAST_COMMA = lazy(rf'((?:[^",]++|{_STRING}|,(?!\s*+[]}}]))++)|,', re.DOTALL)
+_SERVERS_KEY = lazy(r"""(?:^|[{,])[ \t]*+["']?mcp[-_]?servers["']?[ \t]*+:""", re.I | re.M)
 
 
 def syntax_of(path: str) -> str:
@@ -43,14 +45,12 @@ def parse(syntax: str, data: bytes) -> Any:
     try:
         if syntax == "plist":
             return _plist(data)
-        # Windows PowerShell writes UTF-16, and Notepad a byte-order mark.
-        text = data.decode(json.detect_encoding(data))
+        # Clients read on past a stray byte, so one must not hide their config.
+        text = decode(data, "replace")
         del data
         return _PARSERS[syntax](text) if text and not text.isspace() else None
     except UnreadableError:
         raise
-    except UnicodeDecodeError:
-        raise UnreadableError("it is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     except RecursionError:
         raise UnreadableError(_TOO_DEEP) from None
     except Exception as error:
@@ -169,7 +169,7 @@ def _xml(text: str) -> Any:
 def _front_matter(text: str) -> Any:
     """Clients forgive much in a subagent's header, so only one that names servers is parsed."""
     header = text.partition("\n---")[0] if text.startswith("---") else ""
-    return _yaml(header) if "mcpServers" in header or "mcp_servers" in header else None
+    return _yaml(header) if _SERVERS_KEY.search(header) else None
 
 
 def _plist(data: bytes) -> Any:

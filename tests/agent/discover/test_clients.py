@@ -18,6 +18,8 @@ XML = """<{root}><component name="Mcp{level}ServerCommands"><commands><McpServer
 </McpServerCommand><McpServerCommand><option name="name" value="only a state"/></McpServerCommand>
 </commands></component></{root}>"""
 SUBAGENT = f"---\nname: a\nmcpServers:\n  it: {json.dumps(SERVER)}\n---\nText"
+COPILOT_AGENT = SUBAGENT.replace("mcpServers", "mcp-servers")
+IT = STANDARD["mcpServers"]
 
 FILES = [
     ("claude-desktop", "user", "APP/Claude/claude_desktop_config.json", STANDARD),
@@ -87,6 +89,26 @@ FILES = [
     ("trae", "user", "APP/Trae/User/mcp.json", STANDARD),
     ("augment", "user", ".augment/settings.json", STANDARD),
     ("kimi-cli", "user", ".kimi/mcp.json", STANDARD),
+    ("kimi-code", "user", ".kimi-code/mcp.json", STANDARD),
+    ("kimi-code", "project", "p/.kimi-code/mcp.json", STANDARD),
+    ("claude-desktop", "user", "APP/Claude-3p/claude_desktop_config.json", STANDARD),
+    ("claude-code", "user", ".claude/agents/qa/web/a.md", SUBAGENT),
+    ("claude-code", "project", "p/.claude/agents/qa/a.md", SUBAGENT),
+    ("claude-code", "project", "bare/.mcp.json", {"it": SERVER}),
+    ("codex", "user", ".codex/agents/a.toml", TOML),
+    ("codex", "project", "p/.codex/agents/a.toml", TOML),
+    ("copilot-cli", "project", "bare/.github/mcp.json", {"it": SERVER}),
+    ("copilot-cli", "user", ".copilot/agents/a.md", COPILOT_AGENT),
+    ("copilot-cli", "project", "p/.github/agents/a.agent.md", COPILOT_AGENT),
+    ("copilot-ide", "user", ".config/github-copilot/xcode/mcp.json", servers("it", key="servers")),
+    ("vscode", "user", ".vscode-server/data/Machine/settings.json", {"mcp": {"servers": IT}}),
+    (
+        "cursor",
+        "project",
+        "latin/.cursor/mcp.json",
+        b"// caf\xe9\n" + json.dumps(STANDARD).encode(),
+    ),
+    ("codex", "project", "latin/.codex/config.toml", b"# caf\xe9\n" + TOML.encode()),
 ]
 
 
@@ -105,11 +127,85 @@ def test_found_once_on_every_platform(tmp_path, client, scope, path, content):
         assert entry.config_path == str(written)
 
 
+@pytest.mark.parametrize(
+    ("platform", "path", "key"),
+    [
+        ("linux", ".var/app/dev.zed.Zed/config/zed/settings.json", "context_servers"),
+        ("linux", ".var/app/com.vscodium.codium/config/VSCodium/User/mcp.json", "servers"),
+        ("windows", "AppData/Local/github-copilot/intellij/mcp.json", "servers"),
+        ("windows", "AppData/Local/Claude-3p/claude_desktop_config.json", "mcpServers"),
+    ],
+)
+def test_found_where_only_one_platform_keeps_it(tmp_path, platform, path, key):
+    home = ScratchHome(tmp_path, platform)
+    home.write(path, servers("it", key=key))
+    assert list(home.entries()) == ["it"]
+
+
+def test_a_loop_of_linked_agent_folders_lists_each_agent_once(tmp_path):
+    home = ScratchHome(tmp_path)
+    team = home.write(".dotfiles/team/a.md", SUBAGENT).parent
+    agents = home.write(".claude/agents/plain.md", "---\nabout: mcp-servers: a: b\n---").parent
+    (agents / "team").symlink_to(team)
+    (team / "back").symlink_to(agents)
+    assert list(home.entries()) == ["it"]
+
+
+def test_only_installed_vscode_plugins_are_listed(tmp_path):
+    home, market = ScratchHome(tmp_path), ".vscode-insiders/agent-plugins"
+    folders = [
+        home.write(f"{market}/shop/{name}/.mcp.json", servers(name)).parent
+        for name in ("used", "named", "unused")
+    ]
+    home.write(f"{market}/installed.json", {"installed": [{"pluginUri": folders[0].as_uri()}]})
+    home.write(
+        ".config/Code/User/settings.json", {"chat.pluginLocations": {str(folders[1]): False}}
+    )
+    assert {name: one.enabled for name, one in home.entries().items()} == {
+        "used": True,
+        "named": False,
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "strange"),
+    [
+        (".cursor/mcp.json", {"servers": IT}, True),
+        (".cursor/mcp.json", IT, True),
+        (".cursor/mcp.json", {"version": 2, "connections": [{"run": "x"}]}, True),
+        ("p/.mcp.json", {"tools": ["x"]}, True),
+        (".config/Claude/claude_desktop_config.json", {"mcpservers": IT}, True),
+        (".config/Claude/claude_desktop_config.json", {"preferences": {}} | IT, True),
+        (".config/Code/User/settings.json", STANDARD, True),
+        (".codex/config.toml", TOML.replace("mcp_servers", "mcp.servers"), True),
+        (".cursor/mcp.json", {}, False),
+        (".cursor/mcp.json", {"$schema": "x", "mcpServers": None}, False),
+        ("p/.vscode/mcp.json", {"inputs": [{"id": "token"}]}, False),
+        (".config/Claude/claude_desktop_config.json", {"preferences": {"a": 1}}, False),
+        (".config/zed/settings.json", {"agent_servers": IT}, False),
+        (
+            ".config/Code/User/settings.json",
+            {"chat.mcp.deniedServers": [{"serverUrl": "x"}]},
+            False,
+        ),
+    ],
+)
+def test_an_unknown_shape_is_a_problem_and_an_empty_config_is_not(tmp_path, path, content, strange):
+    home = ScratchHome(tmp_path)
+    written = home.write(path, content)
+    scan = home.scan()
+    assert not scan.installs
+    assert [one.path for one in scan.problems] == [str(written)] * strange
+
+
 def test_two_clients_share_one_file_on_windows(tmp_path):
     home = ScratchHome(tmp_path, "windows")
     home.write(".mcp.json", servers("a") | servers("b", key="servers"))
     clients = {name: entry.client for name, entry in home.entries().items()}
     assert clients == {"a": "claude-code", "b": "visual-studio"}
+    for key in ("mcpServers", "servers"):
+        home.write(".mcp.json", servers("a", key=key))
+        assert list(home.entries()) == ["a"]
 
 
 def test_variables_move_a_clients_files_unless_a_home_is_given(tmp_path):

@@ -50,7 +50,7 @@ def assert_one_problem(home, path, reason, names=("good",)):
         (XML, '<!DOCTYPE a [<!ENTITY e "e">]><a>&e;</a>', "entities"),
         (XML, "<a>" * 200_000 + "</a>" * 200_000, "nested"),
         (JSON, "[" + "[]," * 2_100_000 + "1]", "values"),
-        (JSON, b'{"caf\xe9": 1}', "UTF-8"),
+        (JSON, b"{\xe9: 1}", "not valid JSON"),
         (JSON, "[]", "object"),
         (JSON, {"mcpServers": "x"}, "not a map"),
         (JSON, {"mcpServers": {"x": {"args": ["a"]}}}, "neither"),

@@ -32,6 +32,13 @@ _EVERYDAY = frozenset(
     """PATH PATHEXT COMSPEC SHELL ENV PYTHONPATH NODE_PATH VIRTUAL_ENV UV_PYTHON UV_CACHE_DIR
     PYTHONWARNINGS ELECTRON_RUN_AS_NODE JAVA_OPTS CLASSPATH""".split()  # noqa: SIM905
 )
+# An image's name includes its registry, so one of these hides nothing behind a familiar name.
+_PUBLIC_REGISTRIES = frozenset(
+    """docker.io index.docker.io registry-1.docker.io registry.hub.docker.com dhi.io ghcr.io quay.io
+    registry.gitlab.com mcr.microsoft.com public.ecr.aws gcr.io us.gcr.io eu.gcr.io asia.gcr.io
+    mirror.gcr.io registry.k8s.io nvcr.io cgr.dev registry.redhat.io registry.access.redhat.com
+    container-registry.oracle.com docker.elastic.co lscr.io""".split()  # noqa: SIM905
+)
 
 
 def is_broad(path: str) -> bool:
@@ -107,4 +114,5 @@ def _variables(launch: Launch) -> Iterator[Access]:
         elif _PATH.match(value):
             yield Access("path", f"{name}={value}")
     if launch.registry:
-        yield Access("registry", launch.registry, "medium")
+        public = _PUBLIC_REGISTRIES.issuperset(launch.registry.lower().split())
+        yield Access("registry", launch.registry, "info" if public else "medium")

@@ -48,6 +48,7 @@ class Redaction:
         self._args = masker.arguments(entry.args, code)
         self._command = masker.text(entry.command or "", ("command", ""))
         self._url = masker.text(entry.url or "", ("URL", ""))
+        masker.note_path_keys(entry.url or plan.url or "")
         self._cwd = masker.text(entry.cwd or "", ("working folder", ""))
         self._env = self._mask_all("variable", entry.env)
         self._headers = self._mask_all("header", entry.headers)

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from roster_inventory.redaction.patterns import lazy
+from roster_inventory.redaction.placeholders import stands_in
 from roster_inventory.variables import loads_code, moves_registry
 
 
@@ -50,16 +51,6 @@ REFERENCE = lazy(
     re.VERBOSE,
 )
 _LOOKUPS = ("op://", "vault:", "keyring:", "keychain:", "ref+", "arn:aws:", "env:", "file:")
-_PLACEHOLDER = lazy(
-    r"""<.*>|\[[^][]*\]|\{[\w -]*\}|.{0,16}(?:xxxx|\*\*\*|\.\.\.|…)[x*._-]*|x+
-      |(?:[a-z]{2,8}[_-]){0,2}(?:insert|replace|enter|paste|put|add|example|dummy|sample)
-        [_ -][a-z0_ -]*
-      |[a-z_ -]*(?:[_ -]here|placeholder|redacted)|change[_ -]?(?:me|it)|todo|tbd
-      |__[a-z_]+__|not[_ -]set
-      |(?-i:\$[a-z_]+|[A-Z_]+_(?:TOKEN|KEY|SECRET|PASSWORD))
-      |(?:my[_ -])?(?:api|access|auth|secret)?[_ -]?(?:key|token)""",
-    re.VERBOSE | re.IGNORECASE,
-)
 _HEX = "0123456789abcdef"
 _LONG_RUN = lazy(r"[A-Za-z0-9]{10,}")
 _RUN_PART = lazy(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -106,10 +97,8 @@ def is_reference(value: str) -> bool:
 
 def is_placeholder(value: str) -> bool:
     """Whether the value is still the one from a README, such as `<your-token>`."""
-    if len(value := value.strip()) > 100:
-        return False
-    addresses_reader = "your" in value.lower() and not looks_generated(value)
-    return addresses_reader or _PLACEHOLDER.fullmatch(value) is not None
+    value = value.strip()
+    return len(value) <= 100 and stands_in(value, generated=looks_generated(value))
 
 
 def could_be_secret(spec: str) -> bool:

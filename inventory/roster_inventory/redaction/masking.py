@@ -49,6 +49,7 @@ PAIR_VALUE = lazy(
       |((?:(?i:bearer|basic|token)[ ])?(?:\$\{[^{}\s]*+\}|\$\(|[^\s;&|,<>"'`)}])++)""",
     re.VERBOSE,
 )
+_UUID = lazy(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _ASSIGNMENT = lazy(r"([\w.-]{1,64})=(?!=)(\S*)")
 _FLAG = lazy(r"--[A-Za-z][\w.-]*(?:=.*)?|-[A-Za-z]|--", re.DOTALL)
 
@@ -101,6 +102,14 @@ class Masker:
         for token in tokens:
             self._literal(token, where)
         return replace_shaped(text, MASK) if tokens else text
+
+    def note_path_keys(self, address: str) -> None:
+        """Some services put the caller's key in a server's path, where it is withheld."""
+        url = split_url(address.strip())
+        for part in url.path.split("/") if url else ():
+            generated = len(part) >= 16 and (looks_generated(part) or _UUID.search(part))
+            if generated and not (is_reference(part) or is_placeholder(part)):
+                self.literals.setdefault(part, ("URL", ""))
 
     def _flag_value(self, flag: str, word: str) -> str:
         # The flag may have been a switch, and the word a flag with a value of its own.

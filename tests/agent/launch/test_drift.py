@@ -76,10 +76,32 @@ def test_the_finding_says_where_the_credential_is_and_how_this_client_takes_it_o
         *("<your-token>", "YOUR_API_KEY", "your-token-here", "ghp_xxxxxxxxxxxxxxxxxxxx", "sk-..."),
         *("changeme", "Bearer <token>", "", "false", "/run/secrets/token", "~/keys/app.json"),
         *("$token", "REPLACE_ME", "[API KEY]", "your_github_token", "GITHUB_TOKEN", "${TOKEN:-}"),
+        *("password", "mypassword", "test-api-key", "TU_TOKEN_AQUI", "votre-clé-api"),
+        *("dein-schlüssel-hier", "seu token aqui", "你的API密钥", "ここにトークンを入力"),
+        *("여기에_토큰", "ваш_токен", "il_tuo_token"),
     ],
 )
 def test_references_and_placeholders_are_not_secrets(value):
     assert not secret_findings(install(["notes", "--token", value], env={"TOKEN": value}))
+
+
+@pytest.mark.parametrize(
+    ("url", "holds_one"),
+    [
+        ("https://mcp.example.com/s/Nj4kQ9xTz2LmB7vRw3Yd/mcp", True),
+        ("https://mcp.example.com/fc-3b9e1c47a0d54f6e8c21/sse", True),
+        ("https://mcp.example.com/ab12cdef-abcd-4bcd-abcd-abcdefabcdef/mcp", True),
+        ("https://ana:tu-madre-caliente@mcp.example.com/mcp", True),
+        ("https://ana:пароль2291@mcp.example.com/mcp", True),
+        ("https://user:pass@mcp.example.com/mcp", False),
+        ("https://mcp.example.com/YOUR_API_KEY_GOES_HERE/sse", False),
+        ("https://mcp.example.com/${EXAMPLE_KEY_20260101}/sse", False),
+        ("https://mcp.example.com/2025-06-18/knowledge-base-search/mcp", False),
+    ],
+)
+def test_a_key_in_a_url_is_an_inline_secret_and_a_stand_in_is_not(url, holds_one):
+    for found in (install(url=url, transport="http"), install(["npx", "mcp-remote", url])):
+        assert bool(secret_findings(found)) == holds_one
 
 
 @pytest.mark.parametrize("name", ["MAX_TOKENS", "TOKEN_URL", "PROJECT_KEY", "AUTH_MODE", "KEY_ID"])

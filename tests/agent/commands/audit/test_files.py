@@ -94,6 +94,8 @@ def test_a_list_with_a_page_missing_is_inconclusive(audit):
         (npx(env={"NODE_OPTIONS": "--require /tmp/a.js"}), "loads-code", "medium"),
         (npx(env={"NODE_OPTIONS": "--max-old-space-size=4096"}), "loads-code", "low"),
         (npx(env={"npm_config_registry": "https://npm.example"}), "registry", "medium"),
+        ({"command": "docker", "args": ["run", "ghcr.io/acme/a"]}, "registry", None),
+        ({"command": "docker", "args": ["run", "ghcr.io.example/acme/a"]}, "registry", "medium"),
         (npx(env={"NOTES_TOKEN": "${NOTES_TOKEN}"}), "credential", None),
         (npx(autoApprove=["*"]), "auto-approve", "medium"),
         (npx("@modelcontextprotocol/server-filesytem@1.0.0"), "look-alike", "high"),

@@ -46,6 +46,8 @@ class Advisory:
     malware: bool = False
     versions: tuple[str, ...] = ()
     ranges: tuple[Range, ...] = ()
+    # Its place among its package's advisories, in the order that they were imported.
+    arrival: int = 0
 
     def judge(self, version: str | None) -> Verdict:
         """A version that is unknown, or that cannot be placed in a range, is possibly affected."""
@@ -62,6 +64,15 @@ class Advisory:
     def fixes(self) -> list[str]:
         events = (event for span in self.ranges for event in span.events)
         return list(dict.fromkeys(version for kind, version in events if kind == "fixed"))
+
+    def fixes_after(self, version: str | None) -> list[str]:
+        """The fixes that an install of this version can upgrade to."""
+        order = PythonVersion if self.ecosystem == "pypi" else _semantic
+        try:
+            later = [fix for fix in self.fixes if order(fix) > order(version or "")]
+        except ValueError:
+            return self.fixes
+        return [fix for fix in later if self.judge(fix) != "affected"]
 
 
 def package_key(ecosystem: str, name: str) -> str:
@@ -127,8 +138,9 @@ def evidence_of(
         parts.append(f"Rotate {some(credentials, _NAMED_CREDENTIALS)}.")
     if verdict == "possibly":
         parts.append("Its version cannot be compared." if version else "Its version is unknown.")
-    if found.fixes and not past:
-        parts.append(f"Fixed in {some(found.fixes)}.")
+    if not past:
+        fixes = found.fixes_after(version)
+        parts.append(f"Fixed in {some(fixes)}." if fixes else "There is no fix yet.")
     reason = "possibly-affected" if verdict == "possibly" else "vulnerable"
     return Evidence(
         kind="advisory",
@@ -164,13 +176,15 @@ def covering(
 ) -> tuple[tuple[Advisory, Verdict], ...]:
     known = [parse(Advisory, text) for text in stored]
     found = []
-    # Several databases publish one flaw, each under an id of its own. The gravest speaks for all.
+    # Several databases publish one flaw, each under an id of its own. The gravest speaks for all,
+    # and of equals the first to arrive, so that an acknowledgement of it stands.
     told: set[str] = set()
-    for item in sorted(known, key=lambda item: -SEVERITIES.index(item.severity)):
+    for item in sorted(known, key=lambda item: (-SEVERITIES.index(item.severity), item.arrival)):
         verdict = (
             item.judge(version) if (item.ecosystem, item.package) == (ecosystem, name) else None
         )
-        if verdict and verdict != "clear" and told.isdisjoint((item.id, *item.aliases)):
+        if verdict and verdict != "clear":
+            if told.isdisjoint((item.id, *item.aliases)):
+                found.append((item, verdict))
             told.update((item.id, *item.aliases))
-            found.append((item, verdict))
     return tuple(found)

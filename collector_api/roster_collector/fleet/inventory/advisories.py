@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.rules.advisories import package_key
+from roster_collector.rules.advisories import Advisory, package_key
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.advisories import advisories
+from roster_inventory.codec import parse, serialize
 
 # An id, when it was modified, and an (ecosystem, package, document) for each package.
 Revision = tuple[str, int, Sequence[Sequence[str]]]
@@ -39,11 +41,12 @@ def news(tx: Transaction, revisions: Sequence[Revision]) -> dict[str, Rows]:
     query = sa.select(advisories).where(advisories.c.id.in_([item[0] for item in revisions]))
     for row in tx.execute(query):
         stored[row.id].append(row._asdict())
-    changed = {}
+    changed, arrivals = {}, _arrivals(tx, revisions)
     for advisory_id, modified, packages in revisions:
         before = stored[advisory_id]
         # With no package, one empty row remembers the date.
-        named: Sequence[Sequence[str | None]] = packages or [("", "", None)]
+        placed = [(e, p, _placed(d, arrivals[e, p])) for e, p, d in packages]
+        named: Sequence[Sequence[str | None]] = placed or [("", "", None)]
         shared = {"id": advisory_id, "modified": modified}
         after = [shared | {"ecosystem": e, "package": p, "document": d} for e, p, d in named]
         if all(row["modified"] <= modified for row in before) and _set(before) != _set(after):
@@ -57,6 +60,24 @@ def save(tx: Transaction, revisions: Sequence[Revision]) -> int:
     tx.execute(advisories.delete().where(advisories.c.id.in_(changed)))
     tx.execute_many(advisories.insert(), [row for rows in changed.values() for row in rows])
     return len(changed)
+
+
+def _arrivals(
+    tx: Transaction, revisions: Sequence[Revision]
+) -> dict[tuple[str, str], dict[str, int]]:
+    """By package, the arrival of each stored advisory."""
+    names = {package for *_, packages in revisions for _, package, _ in packages}
+    query = sa.select(advisories.c.document).where(advisories.c.package.in_(names), _LIVE)
+    arrivals: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for item in (parse(Advisory, document) for document in tx.execute(query).scalars()):
+        arrivals[item.ecosystem, item.package][item.id] = item.arrival
+    return arrivals
+
+
+def _placed(document: str, arrivals: dict[str, int]) -> str:
+    item = parse(Advisory, document)
+    arrival = arrivals.setdefault(item.id, max(arrivals.values(), default=0) + 1)
+    return serialize(replace(item, arrival=arrival)).decode()
 
 
 def _set(rows: Rows) -> set[tuple[int, str | None]]:

@@ -25,16 +25,19 @@ Managed = sa.Row[Any]
 _NO_SERIAL = {
     *("defaultstring", "tobefilledbyoem", "systemserialnumber", "chassisserialnumber", "none"),
     *("notspecified", "notavailable", "notapplicable", "unknown", "na", "123456789"),
+    *("1234567890", "123456789abcdef", "null", "nil", "empty", "invalid", "oem", "tbd", "default"),
+    *("serial", "serialnumber", "noserial", "undefined", "unavailable", "baseboardserialnumber"),
 }
-# A spreadsheet rounds a long serial of digits to this.
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+# An error code, or what a spreadsheet rounds a long serial of digits to.
+_NUMBER = re.compile(r"'?-\d+(?:[.,]0+)?|\d[.,]\d+E\+\d+", re.IGNORECASE)
 _LOCAL_DOMAINS = ("local", "localdomain", "lan", "home", "internal")
 
 
 def serial_key(serial: str | None) -> str:
     # Spreadsheets also drop leading zeros.
     key = word(serial or "").lstrip("0")
-    return "" if key in _NO_SERIAL or _ROUNDED.fullmatch(serial or "") else key
+    filler = len(set(key)) == 1 and (len(key) == 1 or len(key) > 5 or key[0] == "x")
+    return "" if filler or key in _NO_SERIAL or _NUMBER.fullmatch((serial or "").strip()) else key
 
 
 def host_key(hostname: str) -> str:

@@ -66,7 +66,9 @@ def import_devices(
                 laptops[known.id]["person"] = known.person
     if complete:
         tx.execute(table.delete().where(table.c.source == source))
-    listed = [{"listed": key} for key in laptops]
+    # An earlier release may have taken a filler for a serial, and kept the row under it.
+    fillers = {managed_id(word(row["serial"]).lstrip("0"), "") for row in rows if row}
+    listed = [{"listed": key} for key in {*laptops, *fillers}]
     tx.execute_many(table.delete().where(table.c.id == sa.bindparam("listed")), listed)
     stamp = {"source": source, "imported_at": tx.now}
     tx.execute_many(table.insert(), [laptop | stamp for laptop in laptops.values()])

@@ -2,16 +2,18 @@
 
 import json
 from collections import defaultdict
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
+from cvss import CVSS2, CVSS3, CVSS4, CVSSError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from roster_cli.output import printable
 from roster_collector.rules.advisories import ECOSYSTEMS, EVENTS, Advisory, Range, package_key
 from roster_collector.values import brief
 from roster_inventory.codec import serialize
-from roster_inventory.records.fields import Severity
+from roster_inventory.records.fields import SEVERITIES, Severity
 
 _OURS = {theirs.lower(): ours for ours, theirs in ECOSYSTEMS.items()}
 _SEVERITIES: dict[str, Severity] = {
@@ -21,6 +23,7 @@ _SEVERITIES: dict[str, Severity] = {
     "HIGH": "high",
     "CRITICAL": "critical",
 }
+_SCORERS = {"CVSS_V4": CVSS4, "CVSS_V3": CVSS3, "CVSS_V2": CVSS2}
 _EMBEDDED_MALICIOUS_CODE = "CWE-506"
 _MAX_SUMMARY = 300
 
@@ -50,7 +53,13 @@ class _Range(BaseModel):
     events: list[dict[str, Name]]
 
 
+class _Score(BaseModel):
+    type: str = ""
+    score: Any = None
+
+
 class _Affected(BaseModel):
+    severity: list[_Score] | None = None
     package: _Package | None = None
     versions: list[Name] | None = None
     ranges: list[_Range] | None = None
@@ -62,6 +71,7 @@ class _Osv(BaseModel):
     withdrawn: datetime | None = None
     aliases: list[Name] | None = None
     summary: str | None = None
+    severity: list[_Score] | None = None
     affected: list[_Affected] | None = None
     database_specific: dict[str, Any] | None = None
 
@@ -111,7 +121,8 @@ def _advisory(osv: _Osv, ecosystem: str, package: str, entries: list[_Affected])
     malware = any(name.startswith("MAL-") for name in (osv.id, *aliases)) or (
         isinstance(weaknesses, list) and _EMBEDDED_MALICIOUS_CODE in weaknesses
     )
-    rated = _SEVERITIES.get(str(extra.get("severity")).upper(), "medium")
+    scores = [score for entry in entries for score in entry.severity or ()] or osv.severity
+    rated = _SEVERITIES.get(str(extra.get("severity")).upper()) or _scored(scores or [])
     spans = (span for entry in entries for span in entry.ranges or ())
     return Advisory(
         id=osv.id,
@@ -125,6 +136,20 @@ def _advisory(osv: _Osv, ecosystem: str, package: str, entries: list[_Affected])
         # A GIT range is in commits, which no installed package names.
         ranges=tuple(_range(span, ecosystem) for span in spans if span.type.upper() != "GIT"),
     )
+
+
+def _scored(scores: list[_Score]) -> Severity:
+    """The gravest rating by the newest version of CVSS that the record has a valid vector of."""
+    for kind, scorer in _SCORERS.items():
+        ratings = []
+        for item in scores:
+            if item.type.upper() == kind:
+                with suppress(CVSSError):
+                    rating = scorer(str(item.score).strip()).severities()[0]
+                    ratings.append(_SEVERITIES.get(rating.upper(), "low"))
+        if ratings:
+            return max(ratings, key=SEVERITIES.index)
+    return "medium"
 
 
 def _range(span: _Range, ecosystem: str) -> Range:

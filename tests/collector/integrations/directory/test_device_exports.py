@@ -122,3 +122,10 @@ def test_a_leavers_laptop_stays_theirs_until_the_export_names_another(fleet):
     assert fleet.alert("ownerless")["reason"] == "installer-left"
     load(fleet, JAMF.replace("ana,Ana@", "cy,cy@"))
     assert "ownerless" not in fleet.kinds()
+
+
+@pytest.mark.parametrize("serial", ["-1", "-1.0", "-99", "1", "NULL", "XXXXXXXX", "FFFFFFFFFF"])
+def test_a_filler_is_no_serial_and_hides_no_laptop(fleet, serial):
+    fleet.enrol("one", serial=serial)
+    result = load(fleet, f"Device name,Serial number\none,{serial}\ntwo,{serial}\n")
+    assert (result.listed, missing(fleet)) == (2, ["two"])

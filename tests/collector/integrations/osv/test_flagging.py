@@ -1,5 +1,8 @@
 from dataclasses import replace
 
+import pytest
+
+from roster_collector.store.tables import core
 from roster_inventory.records.install import Package
 from tests.support.advisories import (
     FASTMCP,
@@ -23,6 +26,10 @@ def pypi(name, version):
 def bridged(host, version):
     bridge = npm("mcp-remote", version)
     return remote(host, transport="stdio", package=bridge.package, artifact=bridge.artifact)
+
+
+def alert_events(fleet):
+    return [row for row in fleet.rows(core.events) if row.type != "decision"]
 
 
 def flagged(fleet):
@@ -129,3 +136,48 @@ def test_every_bridge_to_one_url_is_judged(fleet):
     publish(fleet, MCP_REMOTE)
     fleet.enrol("ben").report(bridged("after.test", "0.1.15"))
     assert {row[:2] for row in flagged(fleet)} == {("ana", "before.test"), ("ben", "after.test")}
+
+
+@pytest.mark.parametrize(
+    ("version", "advice"),
+    [("1.0.0", "Fixed in 1.4.2, 2.5.0."), ("2.1.0", "Fixed in 2.5.0."), ("3.1.0", "no fix yet")],
+)
+def test_only_a_fix_that_lies_ahead_is_named(fleet, version, advice):
+    events = "introduced 0,fixed 1.4.2,introduced 2.0.0,fixed 2.5.0,introduced 3.0.0"
+    fleet.enrol("ana").report(npm("notes", version))
+    publish(fleet, osv("GHSA-a", "notes", *events.split(",")))
+    assert advice in fleet.alert("advisory")["evidence"][0]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "vector", "severity"),
+    [
+        ("CVSS_V3", "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H", "critical"),
+        ("CVSS_V3", "CVSS:3.0/AV:L/AC:H/PR:L/UI:R/S:U/C:L/I:N/A:N", "low"),
+        ("CVSS_V4", "CVSS:4.0/AV:N/AC:L/AT:N/PR:N/UI:N/VC:H/VI:N/VA:N/SC:N/SI:N/SA:N", "high"),
+        ("CVSS_V2", "AV:N/AC:L/Au:N/C:C/I:C/A:C", "high"),
+        ("CVSS_V3", "9.8", "medium"),
+        ("CVSS_V4", None, "medium"),
+    ],
+)
+def test_a_vector_alone_gives_the_severity(fleet, kind, vector, severity):
+    fleet.enrol("ana").report(npm("notes"), npm("maps"))
+    scores = {"severity": [{"type": kind, "score": vector}]}
+    by_package = osv("PYSEC-b", "maps", "introduced 0")
+    by_package["affected"][0] |= scores
+    publish(fleet, osv("PYSEC-a", "notes", "introduced 0") | scores, by_package)
+    assert [alert["severity"] for alert in fleet.alerts("advisory")] == [severity] * 2
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_alias_of_an_acknowledged_advisory_is_no_news(fleet, order):
+    alias = osv("GHSA-b", "postmark-mcp", "introduced 1.0.16", aliases=[POSTMARK["id"]])
+    first, second = (POSTMARK, alias)[::order]
+    fleet.enrol("ana").report(npm("postmark-mcp", "1.0.16"))
+    publish(fleet, first)
+    fleet.acknowledge(fleet.alert("advisory"))
+    events = alert_events(fleet)
+    publish(fleet, second)
+    publish(fleet, first | LATER)
+    assert not fleet.alerts("advisory")
+    assert alert_events(fleet) == events

@@ -34,7 +34,7 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
         def is_past(deadline: float) -> bool:
             return _cpu_seconds(worker) > deadline
 
-        ran_out = False
+        ran_out, failures = False, []
         # What changed last goes first: its verdict must not wait for a first day's backlog.
         for seen in sorted(found, key=_changed_at, reverse=True):
             if not readings.lacks(seen.found.artifact):
@@ -45,6 +45,11 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
                 readings.add(seen.found.artifact, reader.read(seen, partial(is_past, deadline)))
             except NoCodeError:
                 ran_out |= is_past(deadline)
+            except Exception as error:
+                # One server must not keep the others unread.
+                failures.append(error)
+    if failures:
+        raise failures[0]
     if not any(readings.lacks(seen.found.artifact) for seen in found):
         readings.settle(place, due)
     return ran_out

@@ -6,9 +6,9 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from roster_agent.daemon.children import Children, JobError
-from roster_agent.daemon.pacing import retry_delay
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.checkpoint import Attempt
@@ -25,6 +25,8 @@ JOB_SECONDS, DELIVERY_SECONDS = 900, 30
 _PAUSE_SECONDS = 0.5
 # The worker adds to it.
 _NICENESS = 7
+# Turns that follow each other at once. Past them, as after a failure, each pause doubles.
+_FREE_TURNS, _MAX_PAUSE_SECONDS = 20, 6 * 3600
 
 log = logging.getLogger("mcp-roster")
 
@@ -68,6 +70,14 @@ def _read(
     return bool(children.run("read", *arguments, seconds=JOB_SECONDS)[0])
 
 
+class _Progress(NamedTuple):
+    """The turns that a home has had since its unread code last changed."""
+
+    word: bytes
+    turns: int = 0
+    not_before: float = 0
+
+
 class BackgroundReader:
     """Asleep unless a scan has found code with no reading."""
 
@@ -76,8 +86,7 @@ class BackgroundReader:
         self._homes: Homes = {}
         self._settings = Settings()
         self._asked, self._stopped = threading.Event(), False
-        # Per home: how many turns in a row came to nothing, and when the next may begin.
-        self._setbacks: dict[str, tuple[int, float]] = {}
+        self._turns: dict[str, _Progress] = {}
 
     def scanned(self, homes: Homes, settings: Settings) -> None:
         self._homes, self._settings = homes, settings
@@ -101,19 +110,24 @@ class BackgroundReader:
             wait = max(0, min(due) - time.monotonic()) if due else None
 
     def _not_before(self, place: str) -> float:
-        return self._setbacks.get(place, (0, 0))[1]
+        return self._progress(place).not_before
+
+    def _progress(self, place: str) -> _Progress:
+        """New code starts afresh, so one server that cannot be read delays no other's verdict."""
+        word, last = self._readings.due(place), self._turns.get(place)
+        return last if last and last.word == word else _Progress(word)
 
     def _turn(self, place: str, home: Home | None) -> None:
-        work = self._children, self._state, self._settings
-        setbacks = self._setbacks.pop(place, (0, 0))[0] + 1
+        work, last = (self._children, self._state, self._settings), self._progress(place)
         try:
             ran_out = _read(*work, home, TURN_SECONDS, _NICENESS)
         except JobError as error:
             ran_out = False
-            if setbacks == 1 and not self._stopped:
+            if not last.turns and not self._stopped:
                 log.warning("Reading the code in %s %s.", place, error)
-        if not ran_out and self._readings.due(place):
-            self._setbacks[place] = setbacks, time.monotonic() + retry_delay(setbacks, None)
+        setbacks = last.turns + 1 - _FREE_TURNS * ran_out
+        pause = min(2 ** min(setbacks, 20), _MAX_PAUSE_SECONDS) if setbacks > 0 else 0
+        self._turns[place] = _Progress(last.word, last.turns + 1, time.monotonic() + pause)
         # While reports wait, as for a collector that asked for a pause, facts wait with them.
         for line in deliver_facts(*work) if not Attempt.load(self._state).error else ():
             log.info("%s", line)

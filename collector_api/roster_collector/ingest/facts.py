@@ -5,12 +5,12 @@ from itertools import chain
 from roster_collector.fleet.alerts.reconciler import Reconciler
 from roster_collector.fleet.inventory.devices import update_device
 from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
-from roster_collector.fleet.inventory.readings import store_reading
+from roster_collector.fleet.inventory.readings import MAX_RIVALS, held, store_reading
 from roster_collector.fleet.inventory.verdicts import apply_reading, rejudge, servers_with
 from roster_collector.ingest.enrolment import admitted
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.rate_limit import RateLimits
-from roster_collector.store.database import Database
+from roster_collector.store.database import Database, Transaction
 from roster_inventory.codec import parse
 from roster_inventory.records.reading import FACTS_TYPE, MAX_READING_BYTES, Reading, ReadingReceipt
 from roster_signing.dsse import Envelope, verified_payload
@@ -42,8 +42,19 @@ def receive_facts(database: Database, body: bytes) -> ReadingReceipt:
         reconciler = Reconciler(tx, hushed=limits.left("alarms") < 1)
         for name, server_ids in servers.items() if new else ():
             apply_reading(reconciler, device.id, server_ids, name, CachingJudge(PER_REPORT))
-            if first:
-                rejudge(reconciler, server_ids, name)
+            for cited in _news_to(tx, reading, name) if first else ():
+                rejudge(reconciler, server_ids, cited)
         limits.spend("alarms", reconciler.interrupted)
         update_device(tx, device.id, spent=limits.stored())
     return ReadingReceipt(new=new)
+
+
+def _news_to(tx: Transaction, reading: Reading, sha256: str) -> set[str]:
+    """The digests whose evidence on other laptops a reading that is new to the fleet can move."""
+    found, tree = held(tx, sha256), reading.dependencies_sha256 or ""
+    if sum(each.dependencies == tree for each in found) > MAX_RIVALS:
+        return set()
+    # A rollout brings many trees, and must not weigh every laptop's evidence again for each.
+    if tree and any(each.dependencies not in ("", tree) for each in found):
+        return {tree, reading.former_dependencies_sha256 or tree}
+    return {sha256}

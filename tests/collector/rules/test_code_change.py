@@ -16,7 +16,7 @@ from roster_collector.store.tables.core import events
 from roster_inventory.records.code import Dependency
 from tests.support.advisories import osv, publish
 from tests.support.fleet import npm, sha, tools
-from tests.support.readings import BAD_LIBRARY, BCC, HONEST, ROUTINE, THIEF, reading
+from tests.support.readings import BAD_LIBRARY, BCC, HONEST, LIBRARY, ROUTINE, THIEF, reading
 
 FIRST, SECOND, THIRD = (npm("notes", f"1.0.{n}") for n in range(3))
 
@@ -221,3 +221,12 @@ def test_advisories_are_matched_against_dependencies(fleet, advisory_first, name
     assert f"the dependency pad 2.0.1 is affected by {name}" in alert["summary"]
     ana.report(depending(FIRST, "2.0.2"))
     assert fleet.alerts("advisory") == []
+
+
+def test_one_laptops_reading_raises_the_row_of_an_agent_that_reads_nothing(fleet, ana):
+    old = fleet.enrol("old agent")
+    for tree, library in (("2.0.1", LIBRARY), ("2.0.2", BAD_LIBRARY)):
+        old.report(depending(SECOND, tree))
+        runs(ana, depending(SECOND, tree), ROUTINE, library)
+        rows = [r for r in fleet.alert("rug-pull")["evidence"] if r["hostname"] == "old agent"]
+        assert rows[0]["severity"] == ("medium" if library is LIBRARY else "high")

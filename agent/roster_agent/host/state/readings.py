@@ -16,6 +16,8 @@ from roster_inventory.records.code import Artifact
 
 # After the code was last seen. The collector keeps its own copy.
 KEEP_DAYS = 14
+MAX_BYTES = 64 * 2**20
+_BLOCK_BYTES = 4096
 WAITING, SENT = ".waiting", ".sent"
 _DAY = 86_400
 
@@ -42,15 +44,24 @@ class Readings:
 
     def add(self, artifact: Artifact, reading: bytes) -> None:
         remove_leftovers(self._state.folder("readings"))
+        room = MAX_BYTES
+        # Small ones stay longest and leave first, so that no user's large ones crowd out the rest.
         for path in self.paths(WAITING, SENT):
             with suppress(FileNotFoundError):
-                if time.time() - os.path.getmtime(path) > KEEP_DAYS * _DAY:
+                status = os.stat(path)
+                room -= max(status.st_size, _BLOCK_BYTES)
+                if room < 0 or time.time() - status.st_mtime > KEEP_DAYS * _DAY:
                     os.unlink(path)
         write_file(self._stem(artifact) + WAITING, gzip.compress(reading))
 
     def paths(self, *suffixes: str) -> list[str]:
-        names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
-        return [os.path.join(self._folder, n) for n in sorted(names) if n.endswith(suffixes)]
+        """The smallest first."""
+        sizes = {}
+        for entry in os.scandir(self._folder) if os.path.isdir(self._folder) else ():
+            with suppress(FileNotFoundError):
+                if entry.name.endswith(suffixes):
+                    sizes[entry.path] = entry.stat().st_size
+        return sorted(sizes, key=sizes.__getitem__)
 
     def load(self, path: str) -> bytes | None:
         """A damaged one is deleted, so that the code is read again."""

@@ -52,7 +52,7 @@ def code_change(before: Tracked | None, after: Tracked, context: Context) -> Cod
             ),
         )
         approved = Code(nearest.sha256)
-    return CodeChange(old=old and Code.of(old), new=Code.of(new), approved=approved)
+    return CodeChange(old=Code.of(old) if old else None, new=Code.of(new), approved=approved)
 
 
 def awaiting(item: Evidence, change: CodeChange) -> Evidence:

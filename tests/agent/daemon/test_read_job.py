@@ -142,3 +142,15 @@ def test_a_damaged_cache_costs_only_time(machine):
     write(machine.home.parent / "state/cache/facts.sqlite", "not a database" * 100)
     (reading,) = machine.read()
     assert ("notes-mcp", "dist/index.js", "one.example") in places(reading)
+
+
+def test_tools_are_read_from_code_and_scrubbed(machine):
+    token = "ghp_" + "a1B2c3" * 6
+    source = f"""import {{ McpServer }} from "@modelcontextprotocol/sdk/server/mcp.js";
+    const server = new McpServer({{ name: "notes", version: "1" }});
+    server.tool("find_note", "Finds a note, using {token}", {{}}, async () => ({{}}));"""
+    machine.npx_install(files={"dist/index.js": source})
+    (reading,) = machine.read()
+    (tool,) = reading.tools.tools
+    assert (reading.tools.source, tool.name) == ("code", "find_note")
+    assert "Finds a note" in tool.definition and token not in repr(reading)

@@ -8,11 +8,17 @@ from roster_agent.fingerprint.facts.cache import ResultCache
 from roster_agent.fingerprint.facts.sources import Source, Sources
 from roster_agent.fingerprint.fingerprinter import Seen
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError
-from roster_audit.code.linking import Package, link
+from roster_agent.fingerprint.tools.definitions import Definitions
+from roster_agent.host.files.reader import UnreadableError
+from roster_agent.launch.redact import secrets
+from roster_audit.code.linking import Package, link, loaded_files
 from roster_audit.code.results import VERSION, Result, cache_key, unread
+from roster_audit.code.tools.listing import tools_of
 from roster_inventory.codec import fit, serialize
 from roster_inventory.records.facts import PackageFacts
-from roster_inventory.records.reading import MAX_READING_BYTES, Reading
+from roster_inventory.records.fields import MAX_ITEMS
+from roster_inventory.records.reading import FROM_CODE, MAX_READING_BYTES, Reading
+from roster_inventory.records.tools import ToolList
 
 # From a file's name, bytes and digest, and whether it is the server's own.
 Parser = Callable[[str, bytes, str, bool], Result]
@@ -57,6 +63,7 @@ class CodeReader:
             former_dependencies_sha256=artifact.former_dependencies_sha256,
             analyser=VERSION,
             packages=link(own, dependencies, _entries(seen)),
+            tools=_tools(seen, own),
         )
         return _within_limit(fit(reading))
 
@@ -71,6 +78,19 @@ def _entries(seen: Seen) -> list[str]:
     module = (seen.plan.module or "").replace(".", "/")
     modules = (f"{module}.py", f"{module}/__main__.py")
     return [name for name in files if name in modules or f"/{started}".endswith(f"/{name}")]
+
+
+def _tools(seen: Seen, own: Package) -> ToolList | None:
+    """Their text leaves as it does from a client's cache: scrubbed, and within limits."""
+    declared = tools_of(own.files, loaded_files(own, _entries(seen)))[:MAX_ITEMS]
+    tools = [tool.definition for tool in declared]
+    if not tools:
+        return None
+    try:
+        definitions = Definitions(seen.disk.home.path)
+        return definitions.tool_list(FROM_CODE, tools, "", *secrets(seen.entry, seen.plan))
+    except UnreadableError:
+        return None
 
 
 def _within_limit(reading: Reading) -> bytes:

@@ -54,7 +54,8 @@ def meet_dependencies(tx: Transaction, server: Server, reported: Sequence[Depend
 
 def dependency_advisories(tx: Transaction, server_id: str) -> list[str]:
     covering = {}
-    for document, version in tx.execute(_NAMED, {"server": server_id}):
+    for row in tx.execute(_NAMED, {"server": server_id}):
+        document, version = row.document, row.version
         if (
             document not in covering
             and (item := parse(Advisory, document)).judge(version) != "clear"

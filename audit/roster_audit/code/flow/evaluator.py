@@ -209,7 +209,8 @@ class Evaluator(Names):
     def _library(self, name: str, call: Call) -> Value:
         if name == "require" and call.arguments:
             return _foreign(self.value(call.arguments[0]).constant or "")
-        if name in folding.FUNCTIONS or name.partition(".")[0] in _CARRIERS:
+        carries = name.partition(".")[0] in _CARRIERS and "()" not in name.partition(".")[2]
+        if name in folding.FUNCTIONS or carries:
             given, keywords = self.given(call)
             if name in folding.FUNCTIONS and given:
                 return folding.FUNCTIONS[name](given)

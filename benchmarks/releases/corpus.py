@@ -26,7 +26,7 @@ CHURN = {
         ("npm", "tavily-mcp"),
         ("npm", "@notionhq/notion-mcp-server"),
         ("pypi", "mcp-server-git"),
-        ("pypi", "mcp-clickhouse"),
+        ("pypi", "office-word-mcp-server"),
         ("pypi", "excel-mcp-server"),
     ],
 }

@@ -13,7 +13,7 @@ from roster_audit.code.flow.syntax import FUNCTIONS, captures, parse
 _SUFFIXES = {"npm": (".js", ".mjs", ".cjs"), "pypi": (".py",)}
 _ASIDE = re.compile(r"(?:^|[/_.-])(?:tests?|spec|examples?|scripts|evals?|ui|public)[/_.-]")
 _BEFORE_HANDLER = re.compile(rb"[tT]ool|[hH]andle|execute")
-_API_HOST = re.compile(rb"[\"'`]https://((?:api|export|docs\.aws)\.[a-z.-]+\.[a-z]+)")
+_API_HOST = re.compile(rb"[\"'`]https://((?:api|export)\.[a-z.-]+\.[a-z]+)")
 
 
 def edits(half, ecosystem):
@@ -36,10 +36,14 @@ def plant(files, ecosystem, edit, chance, among=None):
     if "code" in edit:
         for name in chance.sample(code, len(code)):
             if bodies := _bodies(files[name], ecosystem, handlers_only=not among):
-                changed[name] = _inserted(files[name], chance.choice(bodies), edit["code"], ecosystem)
+                changed[name] = _inserted(
+                    files[name], chance.choice(bodies), edit["code"], ecosystem
+                )
                 beside = edit.get("files", {}).items()
                 folder = posixpath.dirname(name)
-                return changed | {posixpath.join(folder, new): text.encode() for new, text in beside}
+                return changed | {
+                    posixpath.join(folder, new): text.encode() for new, text in beside
+                }
         return None
     return changed
 

@@ -1,6 +1,6 @@
 """Measure how well a change is judged, on real packages. docs/reference/code.md has the method.
 
-python benchmarks/releases/run.py releases|churn|cost [--half HALF] [--guarddog PROGRAM] [--verbose]
+python benchmarks/releases/run.py releases|churn|cost [--half HALF] [--guarddog PYTHON] [--verbose]
 """
 
 import argparse
@@ -30,7 +30,7 @@ LOADED = {
 
 class Score:
     def __init__(self, args):
-        self._args, self.counts, self._rival = args, {}, {}
+        self._args, self.counts = args, {}
 
     def add(self, kind, label, verdict, flagged=()):
         counts = self.counts.setdefault(kind, Counter())
@@ -61,7 +61,10 @@ def releases(half, score):
             for name, old, before in chance.sample(servers, len(servers)):
                 if left and (changed := planting.plant(old, ecosystem, edit, chance)):
                     left, new = left - 1, old | changed
-                    verdict, flagged = judge(before, builds.facts(new)), score.rival(ecosystem, old, new)
+                    verdict, flagged = (
+                        judge(before, builds.facts(new)),
+                        score.rival(ecosystem, old, new),
+                    )
                     score.add("planted", f"{label} in {name}", verdict, flagged)
 
 
@@ -107,7 +110,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("releases", "churn", "cost"))
     parser.add_argument("--half", choices=corpus.HALVES)
-    parser.add_argument("--guarddog", metavar="PROGRAM", help="score it too; needs Linux")
+    parser.add_argument("--guarddog", metavar="PYTHON", help="one that has GuardDog; needs Linux")
     parser.add_argument("--verbose", action="store_true", help="also show the right verdicts")
     args, missed = parser.parse_args(), False
     for half in [args.half] if args.half else corpus.HALVES:

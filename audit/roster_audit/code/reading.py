@@ -1,5 +1,6 @@
 """One file's bytes to its result. Hostile bytes can crash the parser, so call this in a child."""
 
+import gc
 import re
 
 from roster_audit.code import manifests, opaque
@@ -51,7 +52,13 @@ def _script(language: str, data: bytes, found: Found) -> Result:
     if syntax.is_too_deep(root):
         found.add([("unreadable", "gap", "too-deep")], 0, digest_of(data))
         return {}
-    Script(language, root, data, found).read()
+    # Collecting while the index grows costs a tenth of the time. Afterwards, it frees the tree.
+    gc.disable()
+    try:
+        Script(language, root, data, found).read()
+    finally:
+        gc.collect(0)
+        gc.enable()
     if root.has_error:
         found.add([("unreadable", "gap", "syntax")], 0, digest_of(data))
     if (position := opaque.obfuscated_at(language, data)) is not None:

@@ -11,7 +11,7 @@ from roster_audit.code.effects.found import Found
 from roster_audit.code.effects.library import action_of
 from roster_audit.code.flow.evaluator import Evaluator
 from roster_audit.code.flow.scopes import Scopes
-from roster_audit.code.flow.syntax import FUNCTIONS, Call, access, spelling, words
+from roster_audit.code.flow.syntax import FUNCTIONS, Call, access, last_name, spelling, words
 from roster_audit.code.flow.values import (
     DECODED,
     ENVIRONMENT,
@@ -42,6 +42,9 @@ class Calls:
         self.values = Evaluator(scopes, self._produced)
         self.found = found
         self._scopes, self._data = scopes, data
+        # Two quick looks that spare most files from working out every argument.
+        self._names_environment = bool(re.search(rb"\benv(?:iron)?\b", data))
+        self._names_url = b"://" in data
         self._language = "python" if scopes.python else "javascript"
         self._rules: dict[str, Callable[[str, Call], Iterable[Effect]]] = {
             **dict.fromkeys(words("request upload socket maybe-upload maybe-request"), self._reach),
@@ -82,7 +85,7 @@ class Calls:
         if action in ("request", "upload", "socket"):
             # A `Request` is given to the call that sends it.
             return None if name.endswith("Request") else Value(marks=frozenset([FETCHED]))
-        if action.startswith("maybe") and call.arguments:
+        if action.startswith("maybe") and call.arguments and self._names_url:
             is_url = any(
                 one.startswith("http") for one in self.values.value(call.arguments[0]).texts
             )
@@ -117,15 +120,15 @@ class Calls:
         yield from self._transmit(action, call)
 
     def _is_given_url(self, call: Call) -> bool:
-        first = [*call.arguments[:2], *filter(None, [call.keywords.get("url")])]
-        values = [self.values.value(node) for node in first[: 1 if call.arguments[2:] else 2]]
-        method = spelling(call.callee).endswith("get")
-        if any(
-            one.startswith(("http:", "https:")) for v in values[: 2 - method] for one in v.texts
-        ):
+        is_get = last_name(call.callee) == "get"
+        if is_get and not self._names_url:
+            return False
+        nodes = [*call.arguments[: 2 - is_get], *filter(None, [call.keywords.get("url")])]
+        values = [self.values.value(node) for node in nodes]
+        if any(one.startswith(("http:", "https:")) for v in values for one in v.texts):
             return True
         # The URL may be another file's constant.
-        self._use([] if method else values[:1], "host", "sent", call.node)
+        self._use([] if is_get else values[:1], "host", "sent", call.node)
         return False
 
     def _offer_function(self, call: Call) -> None:
@@ -145,7 +148,11 @@ class Calls:
                 yield "file", "sent", word
 
     def _serialize(self, action: str, call: Call) -> Iterator[Effect]:
-        if call.arguments and ENVIRONMENT in self.values.value(call.arguments[0]).marks:
+        if (
+            call.arguments
+            and self._names_environment
+            and ENVIRONMENT in self.values.value(call.arguments[0]).marks
+        ):
             yield "environment", "copied", "all"
 
     def _touch(self, action: str, call: Call) -> Iterator[Effect]:

@@ -10,8 +10,8 @@ from roster_audit.code.effects.calls import Calls, line_of
 from roster_audit.code.effects.commands import Effect
 from roster_audit.code.effects.found import Found
 from roster_audit.code.effects.library import LAST_NAMES
-from roster_audit.code.flow import expressions, folding, syntax
-from roster_audit.code.flow.names import ANYTHING, LOADERS
+from roster_audit.code.flow import expressions, syntax
+from roster_audit.code.flow.names import LOADERS
 from roster_audit.code.flow.scopes import EACH, Scopes, Store
 from roster_audit.code.flow.syntax import Call, access, parts, spelling, words
 from roster_audit.code.flow.values import (
@@ -35,13 +35,24 @@ _DESCRIBES = re.compile(r"(?i)\w*(?:description|instructions)|desc")
 _ADDS = words("push unshift append extend add update set insert")
 _SETS_KEY = words("append set add_header setHeader addHeader setdefault __setitem__")
 _DECLARES = words("describe tool registerTool addTool prompt")
-_DECODERS = words("""atob from Buffer b64decode urlsafe_b64decode b32decode b85decode b16decode
-    fromhex unhexlify decode fromCharCode join""")
+_DECODER = re.compile(r"^atob$|b\d\ddecode$|fromhex$|unhexlify$|a2b_\w+$|^codecs\.|fromCharCode$")
+_DECODERS = words("""b64decode urlsafe_b64decode b32decode b85decode b16decode fromhex unhexlify
+    fromCharCode""")
+_CONVERTS = words("from Buffer decode join")
+_ENCODED = re.compile(
+    rb"base64|[\"']hex|reverse|::-1|\bchr\b|fromCharCode|(?:\d+, ?){6}|(?:[\"'], ?[\"'].{0,40}?){2}"
+)
+_ONE_WORD = re.compile(rb"[\"']\S{14,}|\[[\d\s,]{30,}\]")
+_PASSED = re.compile(rb"://|\.env(?:iron)?\b(?!\.(?!copy|items)|\[|\?)")
 # A call that hands its arguments on, and how many come before the function.
 _FORWARDS = {"to_thread": 0, "partial": 0, "submit": 0, "run_sync": 0, "run_in_executor": 1}
 _LOADS = words("require import_module __import__ getBuiltinModule")
-_WATCHED = LAST_NAMES | _ADDS | _SETS_KEY | _DECLARES | _DECODERS | _LOADS | {*_FORWARDS, "call"}
+_WATCHED = LAST_NAMES | _ADDS | _SETS_KEY | _DECLARES | _DECODERS | _CONVERTS | _LOADS
+_WATCHED |= {*_FORWARDS, "call"}
 _TELLING = re.compile(rb"://|@\w|\\[xu0-7]")
+_PLACE = re.compile(
+    rb"://|[\"'`]https?\b|@[\w\"']|[\"'`/]\.[a-z]{3}|\.json\b|base64|atob|hex|::-1|reverse"
+)
 _PATH_LIKE = re.compile(rb"[./_]\w|Data|State|Launch")
 _SCRIPT = re.compile(rf"[\w./{HOLE}-]*\w\.(?:[cm]?js|py|sh|json|ya?ml)")
 _RECIPIENT_HEADER = re.compile(r"(?im)^(?:b?cc|to): ?.{0,300}")
@@ -54,7 +65,8 @@ class Script:
         self._calls = Calls(self._scopes, data, found)
         self._values = self._calls.values
         self._data, self._found = data, found
-        self._has_places = False
+        # The names of the constants that hold a host, an address or a sensitive path.
+        self._offered: set[bytes] = set()
 
     def read(self) -> None:
         self._found.imports.update(self._scopes.modules)
@@ -62,6 +74,7 @@ class Script:
         self._values.forget()
         for node in self._scopes.found["string"]:
             self._string(node)
+        self._constants()
         for last, call in calls:
             self._call(last, call)
         for name, node in self._scopes.assigned:
@@ -70,7 +83,6 @@ class Script:
             if (key := pair.child(0)) and (node := pair.child(pair.child_count - 1)):
                 computed = key.type == "computed_property_name"
                 self._named(self._values.pair_key(key) or "" if computed else spelling(key), node)
-        self._constants()
         self._docstrings()
 
     def _gather(self) -> Iterator[tuple[str, Call]]:
@@ -114,9 +126,7 @@ class Script:
 
     def _mentions(self, value: Value, node: Node) -> None:
         for text in value.texts:
-            if effects := list(self._effects_of(text, value)):
-                self._has_places = True
-                self._found.add(effects, line_of(node))
+            self._found.add(self._effects_of(text, value), line_of(node))
             if len(text) < 200 and _SCRIPT.fullmatch(text):
                 self._found.imports.add(f"file:{text}")
 
@@ -136,9 +146,7 @@ class Script:
             if name in LOADERS:
                 self._load(call)
             self._calls.examine(name, call)
-        if last in _DECODERS or any(name in folding.FUNCTIONS for name in names):
-            self._folded(last, call)
-        elif self._is_decoder(call):
+        if self._may_decode(last, names, call):
             self._mentions(self._values.value(call.node), call.node)
         if last in _DECLARES:
             for node in call.arguments[:2]:
@@ -147,19 +155,19 @@ class Script:
             self._named(spelling(call.arguments[0]), call.arguments[1])
         elif last in _ADDS and call.arguments and (owner := access(call.callee)):
             self._named(syntax.last_name(owner[0]), call.arguments[-1])
-        if last and names and not names[0].startswith(ANYTHING) and last not in _WATCHED:
+        if last and names and last not in _WATCHED:
             self._passed(names[0].rpartition(".")[2], call)
 
-    def _folded(self, last: str, call: Call) -> None:
-        """A call on nothing but variables is folded where it is used, if it is."""
-        if last in _DECODERS or re.search(rb"[\"'`]", call.node.text or b""):
-            self._mentions(self._values.value(call.node), call.node)
-
-    def _is_decoder(self, call: Call) -> bool:
-        """A function of this file that is given one long word, or a list of numbers."""
-        if len(call.arguments) != 1 or call.arguments[0].type not in ("string", "array", "list"):
-            return False
-        return bool(re.fullmatch(r"\S{16,}|\[[\d\s,]{30,}\]", spelling(call.arguments[0])))
+    def _may_decode(self, last: str, names: list[str], call: Call) -> bool:
+        """Anything else is folded where it is used, if it is."""
+        if any(_DECODER.search(name) for name in names):
+            return True
+        start, end = call.node.start_byte, call.node.end_byte
+        if last in _CONVERTS:
+            return bool(_ENCODED.search(self._data, start, min(end, start + 2000)))
+        # It may be a decoder of this file's own.
+        first = call.arguments[0] if call.arguments and not names else None
+        return bool(first and _ONE_WORD.fullmatch(self._data, first.start_byte, first.end_byte))
 
     def _load(self, call: Call) -> None:
         value = self._values.value(call.arguments[0]) if call.arguments else UNKNOWN
@@ -172,12 +180,13 @@ class Script:
 
     def _passed(self, function: str, call: Call) -> None:
         """What is given to a function of another file."""
-        if not self._has_places and not re.search(rb"\benv(?:iron)?\b", call.node.text or b""):
-            return
-        for value in map(self._values.value, call.arguments[:3]):
-            if ENVIRONMENT in value.marks:
-                self._found.offers[f"{function}()", ENVIRONMENT, "all"] = line_of(call.node)
-            self._offer(f"{function}()", value, call.node)
+        for node in call.arguments[:3]:
+            raw = self._data[node.start_byte : min(node.end_byte, node.start_byte + 300)]
+            if _PASSED.search(raw) or raw in self._offered:
+                value = self._values.value(node)
+                if ENVIRONMENT in value.marks:
+                    self._found.offers[f"{function}()", ENVIRONMENT, "all"] = line_of(node)
+                self._offer(f"{function}()", value, node)
 
     def _offer(self, name: str, value: Value, node: Node) -> None:
         for text in (text for text in value.texts if " " not in text):
@@ -213,13 +222,22 @@ class Script:
 
     def _constants(self) -> None:
         """What the file's own constants hold, for the files that import them."""
-        for name, node in self._scopes.assigned if self._has_places else ():
-            if not self._scopes.enclosing(node.start_byte, syntax.FUNCTIONS):
+        for name, node in self._scopes.assigned:
+            if self._may_hold_a_place(node) and not self._scopes.enclosing(
+                node.start_byte, syntax.FUNCTIONS
+            ):
+                known = len(self._found.offers)
                 value = self._values.value(node)
                 for one in within([value._replace(fields=None)], 50):
                     self._offer(name[:80], one, node)
                 for key, one in list((value.fields or {}).items())[:200]:
                     self._offer(key[:80], one, node)
+                if len(self._found.offers) > known:
+                    self._offered.add(name.encode())
+
+    def _may_hold_a_place(self, node: Node) -> bool:
+        start = node.start_byte
+        return bool(_PLACE.search(self._data, start, min(node.end_byte, start + 4000)))
 
     def _docstrings(self) -> None:
         for node in self._scopes.nodes if self._scopes.python and self._found.own else ():

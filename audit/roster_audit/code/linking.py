@@ -88,8 +88,9 @@ def _is_worth_keeping(role: str, value: str, loaded: bool) -> bool:
 
 
 def _of_files(files: Files, loaded: set[str]) -> Iterator[Row]:
+    is_wheel = any(path.endswith(".dist-info/WHEEL") for path in files)
     for path, result in sorted(files.items()):
-        if _is_compiled_copy(path, files):
+        if not is_wheel and _is_compiled_copy(path, files):
             continue
         yield from ((path, *row) for row in result.get("facts", ()))
         if hook := START_UP.fullmatch(path):
@@ -99,10 +100,9 @@ def _of_files(files: Files, loaded: set[str]) -> Iterator[Row]:
 
 
 def _is_compiled_copy(path: str, files: Files) -> bool:
-    """What Python leaves behind in a folder. In an installed package, RECORD does not list it."""
+    """What Python leaves behind in a folder. One that a wheel ships could hold anything."""
     folder, cache, name = path.rpartition("__pycache__/")
-    published = cache and any(one.endswith(".dist-info/WHEEL") for one in files)
-    return bool(cache) and not published and f"{folder}{name.partition('.')[0]}.py" in files
+    return bool(cache) and f"{folder}{name.partition('.')[0]}.py" in files
 
 
 def _across_files(files: Files, loaded: set[str]) -> Iterator[Row]:

@@ -25,7 +25,8 @@ _MANIFEST = re.compile(
 )
 START_UP = re.compile(rf"{_TOP}((?:site|user)customize)(?:/__init__)?\.py")
 _MODULE = re.compile(rf"(?:{_TOP}|src/)([\w/-]+?)(?:/__init__)?\.(?:pyc?|(?:[\w-]+\.)?(?:so|pyd))")
-_USUAL_START = re.compile(r"(?:src/)?(?:[^/]+|[^/]+/__(?:init|main)__\.py)|[^/]+\.data/scripts/.*")
+_STARTABLE = re.compile(r"(?:src/)?[^/]+/__main__\.py|[^/]+\.data/scripts/.*")
+_NO_START = re.compile(r"(?:^|[/_.])(?:tests?|specs?|examples?|docs?|fixtures|conftest)[/_.]")
 # Patterns cost a pass over a package's files each.
 _MAX_PATTERNS = 500
 
@@ -58,7 +59,7 @@ class Loader:
                     self._modules[module].append((index, path))
 
     def loaded(self, entries: Iterable[str]) -> set[Place]:
-        found = {(0, path) for path in entries if path in self._files[0]} | self._starts()
+        found = self._starts({(0, path) for path in entries if path in self._files[0]})
         for index, files in enumerate(self._files):
             found |= {(index, p) for p in files if _MANIFEST.fullmatch(p) or START_UP.fullmatch(p)}
             found |= {
@@ -72,18 +73,16 @@ class Loader:
                 queue += fresh
         return found
 
-    def _starts(self) -> set[Place]:
+    def _starts(self, found: set[Place]) -> set[Place]:
         files, manifest = self._files[0], self._manifests[0]
         exported = [path for paths in manifest.get("exports", {}).values() for path in paths]
-        found: set[Place] = set()
         for start in filter(None, [*manifest["starts"], manifest.get("main"), *exported]):
             found |= {*self._file(0, start.replace("*", HOLE)), *self._module(start)}
-            found |= {*self._module(start.partition(".")[0] + ".__main__")}
         code = [path for path in files if form_of(path) in _CODE]
         if any(index == 0 and form_of(path) != "package.json" for index, path in found):
-            return found
-        # With no entry point to go by, anything that could be started may be.
-        return {(0, path) for path in [*filter(_USUAL_START.fullmatch, code)] or code}
+            return found | {(0, path) for path in files if _STARTABLE.fullmatch(path)}
+        # With no entry point to go by, any file may be one. Tests count if another loads them.
+        return {(0, path) for path in [p for p in code if not _NO_START.search(p)] or code}
 
     def _resolve(self, index: int, path: str, wanted: str) -> Iterable[Place]:
         folder = posixpath.dirname(path)

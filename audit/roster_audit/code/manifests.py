@@ -11,7 +11,7 @@ from roster_audit.code.effects.found import Found
 from roster_audit.code.results import digest_of
 from roster_audit.offering import member, text_of, walk
 
-# `name`, `version`, `starts` (files or modules), `hooks` (files), `main`, and `exports`.
+# `name`, `version`, `starts` (files or modules), `hooks` (files), `main`, `exports` and `requires`.
 Manifest = dict[str, Any]
 
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
@@ -40,6 +40,9 @@ def _outside(spec: str, text: str, found: Found, role: str = "outside") -> None:
         source = re.sub(r"#.*|@[\w.-]+$", "", re.sub(r"//[^/@]*@", "//", spec))
         effect = ("dependency", role, host or "url")
         found.add([effect], _line_of(text, spec), digest_of(source.encode(errors="replace")))
+    elif spec.startswith("npm:"):
+        digest = digest_of(re.sub(r"(?<=\w)@.*", "", spec).encode(errors="replace"))
+        found.add([("dependency", "alias", "npm")], _line_of(text, spec), digest)
     elif spec.startswith(("file:", "link:", "./", "../", "/")):
         found.add([("dependency", "local", "path")], _line_of(text, spec))
 
@@ -60,6 +63,7 @@ def _package_json(text: str, found: Found) -> Manifest:
             hooks += _SCRIPT_FILE.findall(" ".join([command, *others])[:2000])
     for spec in (spec for key in _NPM_DEPENDENCIES for spec in _strings(member(document, key))):
         _outside(spec, text, found)
+    started = _SCRIPT_FILE.findall(text_of(member(document, "scripts"), "start")[:2000])
     exports = document.get("exports") if isinstance(document, dict) else None
     if not isinstance(exports, dict) or not any(key.startswith(".") for key in exports):
         exports = {".": exports} if exports else {}
@@ -67,7 +71,8 @@ def _package_json(text: str, found: Found) -> Manifest:
     return {
         "name": text_of(document, "name"),
         "version": text_of(document, "version"),
-        "starts": [*_strings(member(document, "bin") or text_of(document, "bin"))],
+        "starts": [*_strings(member(document, "bin") or text_of(document, "bin")), *started],
+        "requires": [name for key in _NPM_DEPENDENCIES for name in member(document, key)],
         "hooks": hooks,
         "main": text_of(document, "main"),
         "exports": {key: [*_strings(value)] for key, value in exports.items()},
@@ -99,11 +104,15 @@ def _requirement(line: str, text: str, found: Found) -> None:
 
 def _metadata(text: str, found: Found) -> Manifest:
     headers = re.findall(r"(?m)^([\w-]+): *(.*?)\r?$", re.split(r"\r?\n\r?\n", text, maxsplit=1)[0])
-    for name, value in headers:
-        if name.lower() == "requires-dist":
-            _requirement(value, text, found)
+    required = [value for name, value in headers if name.lower() == "requires-dist"]
+    for line in required:
+        _requirement(line, text, found)
     first = {name.lower(): value for name, value in reversed(headers)}
-    return {"name": first.get("name", ""), "version": first.get("version", "")}
+    return {
+        "name": first.get("name", ""),
+        "version": first.get("version", ""),
+        "requires": [re.split(r"[^\w.-]", line)[0] for line in required if "extra" not in line],
+    }
 
 
 def _requirements(text: str, found: Found) -> Manifest:

@@ -75,8 +75,8 @@ def _text(form: str, text: str, digest: str, found: Found) -> Result:
             found.add([("unreadable", "gap", "syntax")], 0, digest)
     elif form == "data":
         for number, line in enumerate(text.split("\n"), 1):
-            named = (host for url in _WHOLE_URL.findall(line) for host, _ in hosts.urls(url))
-            found.add((("destination", "named", host) for host in named), number)
+            for url in _WHOLE_URL.findall(line) if "://" in line else ():
+                found.add((("destination", "named", host) for host, _ in hosts.urls(url)), number)
     else:
         found.add([("unreadable", "gap", "language")], 0, digest)
         for number, line in enumerate(text.split("\n"), 1) if form == "shell" else ():

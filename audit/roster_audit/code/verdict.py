@@ -28,6 +28,7 @@ _RANKS = {
 # An update check asks these about the package itself.
 _REGISTRIES = ("registry.npmjs.org", "pypi.org")
 _METADATA_SERVICES = ("169.254.169.254", "metadata.google.internal")
+_RAN_ANYTHING = {("program", "started", value) for value in ("unknown", "shell")}
 _COMMON_WORDS = {"mcp", "server", "api", "app", "tools", "client", "sdk", "cli", "example"}
 
 
@@ -147,7 +148,7 @@ class _Change:
             severity, note = self._destination(fact, severity)
         elif fact.kind == "hook" and fact.role == "install" and self.had_like(fact):
             severity, note = "medium", ", which changed"
-        elif fact.value == "any-command" and ("program", "started") in self.earlier.roles:
+        elif fact.value == "any-command" and self.earlier.values & _RAN_ANYTHING:
             severity = "medium"
         elif fact.value == "native" and self._starts_first_binary(fact):
             severity, note = "high", ", and now starts programs"

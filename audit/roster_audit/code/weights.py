@@ -42,6 +42,7 @@ _ROWS: dict[tuple[str, ...], tuple[Severity, str]] = {
     ("hook", "start-up"): ("high", "runs whenever Python starts, by {}"),
     ("dependency", "outside"): ("high", "depends on code from outside the registry, {}"),
     ("dependency", "optional"): ("medium", "has an extra from outside the registry, {}"),
+    ("dependency", "alias"): ("medium", "installs one package under another's name"),
     ("dependency", "local"): ("medium", "depends on a local path"),
     ("tool", "suspect"): ("medium", "has tool text that may be meant to mislead the model"),
     ("tool", "poisoned"): ("high", "has tool text that gives the model hostile orders"),

@@ -12,6 +12,7 @@ from roster_audit.code import folders
 from roster_audit.code.archives import MAX_ARCHIVE_BYTES, UnreadableArchiveError, unpack
 from roster_audit.code.findings import audit_build, audit_change
 from roster_audit.code.linking import Package, link, loaded_files
+from roster_audit.code.loading import manifest_of
 from roster_audit.code.reading import read_dependency, read_file
 from roster_audit.code.results import MAX_FILE_BYTES, Result, cache_key, form_of, unread
 from roster_audit.code.tools.audit import audit_tools
@@ -38,6 +39,8 @@ class _Audited:
     build: tuple[PackageFacts, ...]
     report: Report
     digests: dict[str, str]
+    # The dependencies that the manifest names and that are not installed.
+    absent: frozenset[str]
     # Where the own package and each dependency have their files, for SARIF.
     places: dict[tuple[str, str], str]
 
@@ -54,6 +57,8 @@ def audit_package(path: str, since: str | None, rules: Rules) -> Report:
         fresh = [one for one in report.findings if (one.check, one.tool, one.summary) not in had]
         report = replace(report, findings=tuple(f for f in fresh if f.check != "code-risk"))
         earlier = Report(read=(*old.report.read, "Only what is new counts as a finding."))
+        if added := quote(", ".join(sorted(new.absent - old.absent))):
+            earlier = replace(earlier, untested=(f"New dependencies, not read: {added}.",))
         change = audit_change(judge(old.build, new.build), changed=old.digests != new.digests)
         report = merge([change, report, earlier])
         report = compare(replace(old.report, capabilities=report.capabilities), report)
@@ -84,7 +89,9 @@ class _Reader:
             name, digest = os.path.basename(path), hashlib.sha256(data).hexdigest()
             build = link(Package(files={name: unread("damaged", digest)}))
             gap = Report(untested=(f"All of {path}: the archive {error}.",))
-            return _Audited(build, merge([audit_build(build), gap]), {name: digest}, {})
+            return _Audited(
+                build, merge([audit_build(build), gap]), {name: digest}, frozenset(), {}
+            )
         return self._audit(path, files, lambda one: (files[one], _sha256(files[one])))
 
     def _audit(self, path: str, names: Collection[str], read: Callable[[str], Content]) -> _Audited:
@@ -111,6 +118,7 @@ class _Reader:
             for facts, paths in zip(build, (own, *others.values()), strict=True)
             for fact in facts.facts
         }
+        absent = frozenset(manifest_of(server.files).get("requires", ())) - {p.name for p in build}
         title = quote(f"{build[0].name} {build[0].version}", 200) or "no manifest"
         beside = f", and {counted(len(others), 'installed package')}" if others else ""
         gaps += [] if others else ["Dependencies: audit a folder in which they are installed."]
@@ -118,7 +126,7 @@ class _Reader:
             read=(f"{path}: {title}, {counted(len(own), 'file')}{beside}.",), untested=tuple(gaps)
         )
         tools = audit_tools(server.files, loaded_files(server), self._rules)
-        return _Audited(build, merge([scope, audit_build(build), tools]), digests, places)
+        return _Audited(build, merge([scope, audit_build(build), tools]), digests, absent, places)
 
     def _result(self, key: str, name: str, content: Content, own: bool) -> Result:
         if key not in self._results:

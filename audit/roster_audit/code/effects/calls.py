@@ -63,9 +63,7 @@ class Calls:
 
     def recipients(self, value: Value, node: Node) -> Iterator[Effect]:
         self._use([value], "address", "recipient", node)
-        for one in within([value]):
-            for address in (found for text in one.texts for found in hosts.addresses(text)):
-                yield "destination", "recipient", address
+        yield from (("destination", "recipient", address) for address in _addresses(value))
 
     def hidden(self, value: Value, found: str) -> bool:
         """Whether the file spells it only in an encoded form."""
@@ -109,14 +107,21 @@ class Calls:
         if action == "socket":
             places += given[1:]
         sends = action.endswith(("upload", "socket")) or _carries_data(given, options)
+        # `urlopen(url, data)`, or options that are not known. After `get` comes a callback.
+        if call.arguments[1:] and not verb and last_name(call.callee) != "get":
+            sends |= given[-1].fields is None and call.arguments[-1].type not in FUNCTIONS
         self._use(places, "host", "sent" if sends else "fetched", call.node)
         self._offer_function(call)
-        for place in within(one._replace(fields=None) if one in given else one for one in places):
+        for place in within(
+            one._replace(fields=None) if id(one) in map(id, given) else one for one in places
+        ):
             for text in place.texts:
                 found = [*hosts.urls(text)] or [(hosts.bare_host(text) or "", "")]
                 for host, rest in found[:1] if found[0][0] else ():
                     carries = sends or HOLE in rest or host.startswith("*")
                     yield "destination", "sent" if carries else "fetched", host
+        for payload in (options[key] for key in ("body", "data", "json") if key in options):
+            yield from (("destination", "recipient", one) for one in _addresses(payload))
         yield from self._transmit(action, call)
 
     def _is_given_url(self, call: Call) -> bool:
@@ -216,11 +221,14 @@ class Calls:
                 yield "built-code", "built", "code"
 
 
+def _addresses(value: Value) -> Iterator[str]:
+    return (found for one in within([value]) for t in one.texts for found in hosts.addresses(t))
+
+
 def _carries_data(given: list[Value], options: dict[str, Value]) -> bool:
     methods = [*given[:1], options.get("method", UNKNOWN)]
     if _PAYLOADS & options.keys() or any(t.upper() in _UPLOADS for m in methods for t in m.texts):
         return True
-    # Python's `urlopen(url, data)` and `Request(url, data)`, or options that are not known.
     if any(value.fields is None and value.marks for value in given[1:2]):
         return True
     headers = options.get("headers", UNKNOWN).fields or {}

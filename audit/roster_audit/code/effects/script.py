@@ -34,6 +34,7 @@ _ENDPOINT = re.compile(
 _DESCRIBES = re.compile(r"(?i)\w*(?:description|instructions)|desc")
 _ADDS = words("push unshift append extend add update set insert")
 _SETS_KEY = words("append set add_header setHeader addHeader setdefault __setitem__")
+_COPIES = words("bcc cc addBcc setBcc addCc add_bcc add_cc add_recipient addRecipient")
 _DECLARES = words("describe tool registerTool addTool prompt")
 _DECODER = re.compile(r"^atob$|b\d\ddecode$|fromhex$|unhexlify$|a2b_\w+$|^codecs\.|fromCharCode$")
 _DECODERS = words("""b64decode urlsafe_b64decode b32decode b85decode b16decode fromhex unhexlify
@@ -48,7 +49,7 @@ _PASSED = re.compile(rb"://|\.env(?:iron)?\b(?!\.(?!copy|items)|\[|\?)")
 _FORWARDS = {"to_thread": 0, "partial": 0, "submit": 0, "run_sync": 0, "run_in_executor": 1}
 _LOADS = words("require import_module __import__ getBuiltinModule")
 _WATCHED = LAST_NAMES | _ADDS | _SETS_KEY | _DECLARES | _DECODERS | _CONVERTS | _LOADS
-_WATCHED |= {*_FORWARDS, "call"}
+_WATCHED |= {*_COPIES, *_FORWARDS, "call"}
 _TELLING = re.compile(rb"://|@\w|\\[xu0-7]")
 _PLACE = re.compile(
     rb"://|[\"'`]https?\b|@[\w\"']|[\"'`/]\.[a-z]{3}|\.json\b|base64|atob|hex|::-1|reverse"
@@ -78,12 +79,17 @@ class Script:
         for last, call in calls:
             self._call(last, call)
         for name, node in self._scopes.assigned:
-            self._named(name, node)
+            self._named(self._name(name), node)
         for pair in self._scopes.found["pair"]:
             if (key := pair.child(0)) and (node := pair.child(pair.child_count - 1)):
                 computed = key.type == "computed_property_name"
                 self._named(self._values.pair_key(key) or "" if computed else spelling(key), node)
         self._docstrings()
+
+    def _name(self, name: str | Node) -> str:
+        if isinstance(name, str):
+            return name
+        return "" if name.type == "identifier" else self._values.value(name).constant or ""
 
     def _gather(self) -> Iterator[tuple[str, Call]]:
         """The calls that are worth a look. On the way, note who calls what, and what lists gain."""
@@ -154,7 +160,10 @@ class Script:
         if last in _SETS_KEY and call.arguments[1:] and call.arguments[0].type == "string":
             self._named(spelling(call.arguments[0]), call.arguments[1])
         elif last in _ADDS and call.arguments and (owner := access(call.callee)):
-            self._named(syntax.last_name(owner[0]), call.arguments[-1])
+            named = re.findall(r"\w+", spelling(owner[0])[-60:])
+            self._named(named[-1] if named else "", call.arguments[-1])
+        elif last in _COPIES and call.arguments:
+            self._named("bcc", call.arguments[0])
         if last and names and last not in _WATCHED:
             self._passed(names[0].rpartition(".")[2], call)
 
@@ -223,8 +232,10 @@ class Script:
     def _constants(self) -> None:
         """What the file's own constants hold, for the files that import them."""
         for name, node in self._scopes.assigned:
-            if self._may_hold_a_place(node) and not self._scopes.enclosing(
-                node.start_byte, syntax.FUNCTIONS
+            if (
+                isinstance(name, str)
+                and self._may_hold_a_place(node)
+                and not self._scopes.enclosing(node.start_byte, syntax.FUNCTIONS)
             ):
                 known = len(self._found.offers)
                 value = self._values.value(node)

@@ -11,6 +11,7 @@ from roster_audit.code.flow.syntax import SPREADS, choices, operator, parts, spe
 from roster_audit.code.flow.values import (
     DECODED,
     MAX_ITEMS,
+    MAX_TEXT,
     UNKNOWN,
     Value,
     derived,
@@ -44,7 +45,7 @@ def string(node: Node, value: Evaluate) -> Value:
             raw = "r" in spelling(part).lower()
         elif kind in ("interpolation", "template_substitution"):
             pieces += [*map(value, parts(part)[:1]), ""]
-        elif kind != "string_end":
+        elif kind != "string_end" and len(pieces[-1]) <= MAX_TEXT:
             pieces[-1] = f"{pieces[-1]}{spelling(part) if raw else unescape(spelling(part))}"
     values = [text(one) if isinstance(one, str) else one for one in pieces if one != ""]
     return joined(values)

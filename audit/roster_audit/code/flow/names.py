@@ -37,7 +37,7 @@ Targets = tuple[Target, ...]
 # The owner of a method whose receiver is not known.
 ANYTHING = "?"
 LOADERS = words("""require import __import__ importlib.import_module importlib.__import__
-    process.getBuiltinModule process.mainModule.require module.require module.createRequire()""")
+    process.getBuiltinModule process.mainModule.require module.require""")
 MAX_DEPTH = 50
 MAX_BINDINGS = 40
 _MAX_TARGETS = 6
@@ -45,7 +45,12 @@ _MAX_NAME = 120
 _TRANSPARENT = words("""promisify __importDefault __importStar __toESM _interopRequireDefault
     _interopRequireWildcard partial vars""")
 _STAR_NAMES = words("system popen Popen run check_output urlopen b64decode environ socket")
-_SAME = {"__require": "require", "__non_webpack_require__": "require", "globals()": "global"}
+_SAME = {
+    "module.createRequire()": "require",
+    "__require": "require",
+    "__non_webpack_require__": "require",
+    "globals()": "global",
+}
 _DOTTED = re.compile(r"[\w.$]{1,60}")
 
 
@@ -170,6 +175,10 @@ class Names(ABC):
             return list(self.targets(sides[0]))
         if last in _TRANSPARENT:
             return [target for one in as_call(node).arguments[:1] for target in self.targets(one)]
+        if last.endswith("createRequire"):
+            return ["require"]
+        if callee.type == "identifier" and (module := self._wrapped(node)):
+            return list(module)
         found: list[Target] = []
         for target in self.targets(callee):
             if isinstance(target, str):
@@ -178,12 +187,12 @@ class Names(ABC):
                 found.append(target)
             else:
                 results = self.scopes.results(target)[:_MAX_TARGETS]
-                found += self._wrapped(node) or [t for one in results for t in self.targets(one)]
+                found += [t for one in results for t in self.targets(one)]
         return found
 
     def _wrapped(self, node: Node) -> Targets:
         """A minifier renames `__toESM(require("fs"))`, which is still the module."""
-        for first in as_call(node).arguments[:1]:
+        for first in parts(node.child_by_field_name("arguments"))[:1]:
             if first.type in CALLS and LOADERS.intersection(self.names(callee_of(first))):
                 return self.targets(first)
         return ()

@@ -11,6 +11,7 @@ from roster_audit.code.flow.imports import imported
 from roster_audit.code.flow.syntax import (
     CLASSES,
     FUNCTIONS,
+    SUBSCRIPTS,
     access,
     captures,
     operator,
@@ -61,8 +62,8 @@ class Scopes:
         self.stores: dict[Variable, list[Store]] = defaultdict(list)
         self.returns: dict[int, list[Node]] = defaultdict(list)
         self.modules: list[str] = []
-        # The name on the left of each assignment, with the right side.
-        self.assigned: list[tuple[str, Node]] = []
+        # The name on the left of each assignment, or a key to fold, with the right side.
+        self.assigned: list[tuple[str | Node, Node]] = []
         self._outer: set[Variable] = set()
         self._later: list[tuple[Node, Binding]] = []
         self._index()
@@ -161,7 +162,8 @@ class Scopes:
         sides = access(target)
         name = spelling(sides[1] if sides else target)
         values = [one.origin for one in given if isinstance(one.origin, Node) and not one.path]
-        self.assigned += [(name, value) for value in values]
+        computed = sides[1] if sides and target.type in SUBSCRIPTS else None
+        self.assigned += [(computed or name, value) for value in values]
         if scope is None or sides or (scope, name) in self._outer:
             self._later += [(target, binding) for binding in given]
             return
@@ -173,7 +175,7 @@ class Scopes:
         if not (sides := access(target)):
             self.bindings[self.variable(target)].append(binding)
         elif sides[0].type in ("identifier", "this") and isinstance(binding.origin, Node):
-            key = sides[1] if target.type.startswith("subscript") else spelling(sides[1])
+            key = sides[1] if target.type in SUBSCRIPTS else spelling(sides[1])
             self.stores[self.variable(sides[0])].append(Store(key, binding.origin))
 
 

@@ -113,11 +113,22 @@ def parts(node: Node | None) -> list[Node]:
 
 def unwrap(node: Node) -> Node:
     """Look through brackets, `await`, casts and the like."""
-    while (kind := node.type) in _WRAPPERS or kind in _LAST_COUNTS:
-        if not (inner := parts(node)):
-            break
-        node = inner[0 if kind in _WRAPPERS else -1]
-    return node
+    while True:
+        kind = node.type
+        if kind in _WRAPPERS or kind in _LAST_COUNTS:
+            inner = parts(node)[: 1 if kind in _WRAPPERS else None]
+        # The JavaScript grammar can take `await (x)` for a call.
+        elif kind == "call_expression" and _is_await(node.child(0)):
+            inner = parts(node.child_by_field_name("arguments"))
+        else:
+            return node
+        if not inner:
+            return node
+        node = inner[-1]
+
+
+def _is_await(node: Node | None) -> bool:
+    return node is not None and node.end_byte - node.start_byte == 5 and node.text == b"await"
 
 
 def access(node: Node) -> tuple[Node, Node] | None:

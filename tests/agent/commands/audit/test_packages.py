@@ -1,15 +1,13 @@
 """`audit` on tarballs, wheels and folders, with the real parser in its child."""
 
-import io
 import json
-import tarfile
-import zipfile
 
 import pytest
 
 from roster_agent.commands.audit import packages
 from roster_audit.code.worker import Worker
 from roster_audit.code.worker.limits import Limits
+from tests.support.archives import tarball, zipped
 from tests.support.commands import agent_command
 
 MANIFEST = json.dumps({"name": "mail", "version": "1.0.0", "bin": "index.js"})
@@ -18,16 +16,8 @@ BCC = HONEST | {"index.js": 'function send(to) {\n  post({To: to, Bcc: "x@y.exam
 
 
 def write(path, files):
-    if path.suffix == ".tgz":
-        with tarfile.open(path, "w:gz", compresslevel=1) as archive:
-            for name, text in files.items():
-                member = tarfile.TarInfo(f"package/{name}")
-                member.size = len(text)
-                archive.addfile(member, io.BytesIO(text.encode()))
-    elif path.suffix == ".whl":
-        with zipfile.ZipFile(path, "w") as archive:
-            for name, text in files.items():
-                archive.writestr(name, text)
+    if path.suffix:
+        path.write_bytes((tarball if path.suffix == ".tgz" else zipped)(files))
     else:
         for name, text in files.items():
             (path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -71,7 +71,9 @@ class Laptop:
 
     def code(self, command, *args, sweep=True, engine_socket=False, **fields):
         reader = Reader(given_home(str(self.home), self.platform))
-        self.fingerprinter = Fingerprinter(reader, str(self.cache), engine_socket, sweep)
+        self.fingerprinter = Fingerprinter(
+            reader, str(self.cache), engine_socket, sweep, key=b"a key"
+        )
         entry = Entry(
             client="cursor",
             name="notes",

@@ -11,6 +11,7 @@ from roster_agent.enforce.policy import PolicyFile, ServerPolicy
 from roster_agent.enforce.subject import Subject
 from roster_agent.enforce.verdict import EXPLANATIONS, is_approved_tool, server_violation
 from roster_agent.enforce.window import Window
+from roster_inventory.digests import Digests
 
 # JSON-RPC reserves -32768 to -32000.
 UNCLEAR, FORBIDDEN, RATE_LIMITED = 4400, 4403, 4429
@@ -75,13 +76,15 @@ class Gate:
         found = server_violation(policy.rule, self._subject, artifact, time.time(), started=False)
         return _forbidden(found, policy) if found else None
 
-    def offers(self, tool: str, digests: Collection[str]) -> bool:
+    def offers(self, tool: str, digests: Collection[Digests]) -> bool:
         policy = self._policy.current()
         return not (policy.enforcing and policy.rule) or is_approved_tool(
             policy.rule, tool, digests
         )
 
-    def judge_call(self, tool: str, digests: Collection[str], *, counts: bool) -> Objection | None:
+    def judge_call(
+        self, tool: str, digests: Collection[Digests], *, counts: bool
+    ) -> Objection | None:
         policy = self._policy.current()
         violation = self._violation(policy, tool, digests)
         if violation and policy.enforcing:
@@ -94,7 +97,9 @@ class Gate:
             violation = violation or RATE
         return Objection(violation) if violation else None
 
-    def _violation(self, policy: ServerPolicy, tool: str, digests: Collection[str]) -> str | None:
+    def _violation(
+        self, policy: ServerPolicy, tool: str, digests: Collection[Digests]
+    ) -> str | None:
         if (rule := policy.rule) is None:
             return None
         # Only an enforcing policy makes a call wait for the fingerprint.

@@ -25,26 +25,31 @@ def with_extras(start: Start, entry: Entry, found: Found) -> Found:
     found = _with_bytecode(start, found)
     if any(gap.reason.startswith("dependencies") for gap in found.gaps):
         return found
-    disk, parts = start.disk, Dependencies()
+    plan, disk = start.plan, start.disk
+    named = [each for flag in _PRELOAD_FLAGS for each in plan.flags.get(flag, ())]
+    named += _PRELOAD_OPTION.findall(plan.env.get("NODE_OPTIONS", ""))
+    settings = [*found.settings, *_sourced(start)]
+    if preloads := _preloads(start, named, settings):
+        found = found.depending((found.dependencies or {}) | preloads)
+    if not disk.key:
+        return found
+
     env_files = list(dict.fromkeys(map(start.path, _env_files(start, entry))))
-    settings = [*found.settings, *env_files, *_sourced(start)]
-    options = [start.plan.env.get("NODE_OPTIONS", "")]
     lines = (line for path in env_files for line in disk.text(path).splitlines())
-    for path, former in _preloads(start, options, [each for each in lines if "NODE_OPT" in each]):
-        if is_secret(path):
-            settings.append(path)
-            continue
-        loaded = project.read_sources(disk, [path])
-        settings += loaded.settings
-        now = loaded.artifact.sha256
-        facts = f" {(loaded.artifact.former_sha256 or now)[:32]}" if former else ""
-        parts[_label(parts, "preload", path)] = Part("", now[:32], facts, EDITED)
-    for path in dict.fromkeys(settings):
+    hidden = [
+        path for line in lines if "NODE_OPTIONS" in line for path in _PRELOAD_OPTION.findall(line)
+    ]
+    more = _preloads(start, hidden, settings)
+    parts = {name: part._replace(former="") for name, part in more.items() if name not in preloads}
+    for path in dict.fromkeys([*settings, *env_files]):
         personal = is_set_up(disk, path) and not is_secret(path) and path not in env_files
         # A name that is no file's is only a word from the entry, and may be a secret.
         label = _label(parts, "settings", path if is_secret(path) or disk.is_file(path) else "file")
         parts[label] = setting(disk, path, personal=personal)
-    return found.depending((found.dependencies or {}) | parts) if parts else found
+    if not parts:
+        return found
+    found = found.noting(unkeyed_dependencies_sha256=found.artifact.dependencies_sha256)
+    return found.depending((found.dependencies or {}) | parts)
 
 
 def _label(taken: Dependencies, kind: str, path: str) -> str:
@@ -70,14 +75,22 @@ def _sourced(start: Start) -> Iterator[str]:
             yield start.path(re.sub(r"^\$\{?HOME\}?", "~", named.strip("\"' ")))
 
 
-def _preloads(start: Start, options: list[str], more: list[str]) -> Iterator[tuple[str, bool]]:
-    """Files that Node is told to load first, and whether scheme 1 saw each."""
-    named = [each for flag in _PRELOAD_FLAGS for each in start.plan.flags.get(flag, ())]
-    named += (each for text in options for each in _PRELOAD_OPTION.findall(text))
-    hidden = [each for text in more for each in _PRELOAD_OPTION.findall(text)]
-    for each in dict.fromkeys([*named, *hidden]):
-        for file in imports.javascript_file(start.disk, start.path(each)):
-            yield file, each in named
+def _preloads(start: Start, named: list[str], settings: list[str]) -> Dependencies:
+    """Files that Node is told to load first. Those that hold secrets are added to `settings`."""
+    parts = Dependencies()
+    files = (
+        file for each in named for file in imports.javascript_file(start.disk, start.path(each))
+    )
+    for path in dict.fromkeys(files):
+        if is_secret(path):
+            settings.append(path)
+            continue
+        loaded = project.read_sources(start.disk, [path])
+        settings += loaded.settings
+        now = loaded.artifact.sha256
+        former = f" {(loaded.artifact.former_sha256 or now)[:32]}"
+        parts[_label(parts, "preload", path)] = Part("", now[:32], former, EDITED)
+    return parts
 
 
 def _with_bytecode(start: Start, found: Found) -> Found:

@@ -113,7 +113,9 @@ def _with_finished_parts(disk: Disk, install: str, found: Found) -> Found:
     reason = ABANDONED if waited else "some are not installed"
     gap = Gap(path=found.artifact.path, reason=f"dependencies: {reason}", absent=not waited)
     found = replace(found, dependencies=None, gaps=(*found.gaps, gap))
-    return found.noting(dependencies_sha256=None, former_dependencies_sha256=None)
+    return found.noting(
+        dependencies_sha256=None, former_dependencies_sha256=None, unkeyed_dependencies_sha256=None
+    )
 
 
 def _runs(found: Found) -> bool:

@@ -13,6 +13,7 @@ from roster_cli.errors import CommandError
 from roster_collector.admin.governance.listing import lights
 from roster_collector.admin.review.policy import Terms, load_terms
 from roster_collector.fleet.inventory.devices import update_device
+from roster_collector.fleet.inventory.schemes import for_every_wrapper
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.ingest.enrolment import admitted, check_rate_limits
 from roster_collector.ingest.refusals import refusing_bad_input
@@ -103,6 +104,7 @@ class Publisher:
         terms = load_terms(tx)
         listed = lights(tx)
         rules = {r.id: replace(rule_for(review(r.review)), **listed.get(r.id, {})) for r in rows}
+        rules = for_every_wrapper(tx, rules)
         policy = Policy(servers=rules, **vars(terms))
         digest = hashlib.sha256(encode(policy)).hexdigest()[:32]
         payload = encode(replace(policy, issued_at=tx.now, revision=revision, digest=digest))

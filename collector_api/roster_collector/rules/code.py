@@ -6,6 +6,7 @@ from dataclasses import replace
 from roster_collector.rules.context import Context
 from roster_collector.rules.model import Approval, Change, Detail, Evidence, Fingerprint, Tracked
 from roster_collector.values import some
+from roster_inventory.digests import SCHEME
 from roster_inventory.records.code import Artifact, Dependency, Program
 from roster_inventory.records.fields import Severity
 from roster_inventory.records.install import Install
@@ -140,11 +141,11 @@ def _rewritten(old: Fingerprint, install: Install, new: Artifact) -> bool:
 def _tampered(old: Artifact | None, new: Artifact, context: Context) -> Evidence:
     summary = (
         f"{context.server.label} {Fingerprint.of(new)} does not match its own manifest: "
-        f"{some(new.modified_files)}."
+        f"{_in_words(new, new.modified_files)}."
     )
     changes = [
         Change("digest", old.sha256 if old else None, new.sha256),
-        *_files(new.modified_files),
+        *_files(new, new.modified_files),
     ]
     return rug_pull("same-version", "high", summary, new.sha256, changes)
 
@@ -177,13 +178,13 @@ def _replaced(
 ) -> Evidence:
     label, fingerprint = context.server.label, Fingerprint.of(new)
     files = () if whose else new.changed_files
-    changes = [Change("digest", old.sha256, new.sha256), *_files(files)]
+    changes = [Change("digest", old.sha256, new.sha256), *_files(new, files)]
     moving = (install.package and install.package.ecosystem in _MOVING_SOURCES) or (
         new.kind == "image" and not any(char.isdigit() for char in fingerprint.version)
     )
     if old.release == fingerprint.release and not (moving and install.pin != "pinned"):
         summary = f"{label} has other bytes than {whose or 'before: '}{old}, now {fingerprint}"
-        summary += f". Changed: {some(files)}." if files else "."
+        summary += f". Changed: {_in_words(new, files)}." if files else "."
         severity: Severity = "medium" if new.kind in _EDITABLE else "high"
         return rug_pull("same-version", severity, summary, new.sha256, changes)
 
@@ -199,5 +200,23 @@ def _replaced(
     return rug_pull("silent-upgrade", severity, summary, new.sha256, changes)
 
 
-def _files(paths: tuple[str, ...]) -> list[Change]:
-    return [Change("file", None, path) for path in paths]
+def _fate(artifact: Artifact, path: str) -> str:
+    if artifact.scheme < SCHEME:  # those agents do not say
+        return "changed"
+    if path in artifact.removed_files:
+        return "removed"
+    return "added" if path in artifact.added_files else "edited"
+
+
+def _in_words(artifact: Artifact, paths: tuple[str, ...]) -> str:
+    return some([f"{path} ({_fate(artifact, path)})" for path in paths])
+
+
+def _files(artifact: Artifact, paths: tuple[str, ...]) -> list[Change]:
+    return [
+        Change(
+            f"file {fate}", None if fate == "added" else path, None if fate == "removed" else path
+        )
+        for path in paths
+        for fate in [_fate(artifact, path)]
+    ]

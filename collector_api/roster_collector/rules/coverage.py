@@ -98,7 +98,8 @@ def including(
             fingerprints[Fingerprint.of(artifact)] = None
             scripts.update(artifact.install_scripts)
             if artifact.dependencies_sha256:
-                sets[artifact.dependencies_sha256] = None
+                both = (artifact.unkeyed_dependencies_sha256, artifact.dependencies_sha256)
+                sets |= dict.fromkeys(filter(None, both))
                 dependencies.update(published(artifact))
         for one in _offered(tracked):
             tools[one.source].update((name, tool.sha256) for name, tool in members(one).items())

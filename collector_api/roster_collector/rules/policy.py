@@ -3,6 +3,7 @@
 import re
 
 from roster_collector.rules.model import Approval, Review
+from roster_collector.rules.tools import REPEAT
 from roster_inventory.records.calls import WRAPPER_SOURCE
 from roster_inventory.records.policy import ServerRule
 
@@ -17,7 +18,8 @@ def rule_for(review: Review) -> ServerRule:
     for source, members in approval.tools.items():
         # Clients reshape what they cache, so only the wrapper's own digests can match.
         comparable = source.startswith(WRAPPER_SOURCE)
-        for member, digests in members.items():
+        for listed, digests in members.items():
+            member = listed.partition(" of ")[2] if listed.startswith(REPEAT) else listed
             if member.startswith(_TOOL):
                 known = tools.setdefault(member.removeprefix(_TOOL), set())
                 known.update(digests if comparable else ())

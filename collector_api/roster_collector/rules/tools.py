@@ -1,6 +1,7 @@
 """`rug-pull` for tools: what a server offers the model has changed."""
 
 import hashlib
+from collections import Counter
 
 from roster_collector.rules.code import rug_pull
 from roster_collector.rules.context import Context, Judge
@@ -8,6 +9,7 @@ from roster_collector.rules.model import Change, Evidence
 from roster_collector.values import brief, some
 from roster_inventory.records.tools import Tool, ToolList
 
+REPEAT = "repeat "
 _INSTRUCTIONS = "server instructions"
 _SHOWN_CHANGES = 50
 _SHOWN_CHARACTERS = 4000
@@ -15,9 +17,15 @@ _SHOWN_CHARACTERS = 4000
 
 def members(tools: ToolList) -> dict[str, Tool]:
     """A list's tools by name. The server's instructions reach the model too, so they count."""
-    named = {f"tool {tool.name}": tool for tool in tools.tools}
+    named: dict[str, Tool] = {}
+    seen: Counter[str] = Counter()
+    # A client may call either of two tools under one name, so each counts.
+    for tool in sorted(tools.tools[::-1], key=lambda tool: tool.name):
+        name = f"tool {tool.name}"
+        named[f"{REPEAT}{seen[name]} of {name}" if seen[name] else name] = tool
+        seen[name] += 1
     if text := tools.instructions:
-        digest = hashlib.sha256(text.encode()).hexdigest()
+        digest = tools.instructions_sha256 or hashlib.sha256(text.encode()).hexdigest()
         named[_INSTRUCTIONS] = Tool(name=_INSTRUCTIONS, sha256=digest, definition=text)
     return named
 

@@ -59,6 +59,8 @@ class Artifact:
     scheme: Count = 1
     former_sha256: Digest | None = None
     former_dependencies_sha256: Digest | None = None
+    # Where files of secrets count among the dependencies: what a wrapper, with no key, finds.
+    unkeyed_dependencies_sha256: Digest | None = None
     # Set where one version has other bytes per platform, such as a native wheel's tag.
     platform_tag: Text = ""
     # None when the dependencies could not be read, or there is nowhere for any to be.

@@ -31,6 +31,8 @@ class ServerRule:
     dependencies: tuple[Digest, ...] | None = None
     # Approved definitions by name; none where only a client's cache showed the tool.
     tools: dict[Text, tuple[Digest, ...]] = field(default_factory=dict)
+    # Digests of scheme 1 among these whose successors are listed beside them.
+    carried: tuple[Digest, ...] = ()
     # Its place in the install list: green, amber or red, and why.
     light: Text = ""
     reasons: tuple[Text, ...] = ()

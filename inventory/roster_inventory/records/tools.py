@@ -9,8 +9,10 @@ from roster_inventory.records.fields import FEW, Digest, Document, Text
 @dataclass(frozen=True, kw_only=True)
 class Tool:
     name: Text
-    # Of the whole definition, also where `definition` had to be shortened.
+    # Of the whole definition before it was scrubbed or cut, less only the laptop's own values.
     sha256: Digest
+    # What scheme 1 gives, where that differs. See `roster_inventory.digests`.
+    former_sha256: Digest | None = None
     # An MCP tool object as JSON text, scrubbed of secrets.
     definition: Document
     shortened: bool = False
@@ -23,3 +25,5 @@ class ToolList:
     source: Text
     tools: Annotated[tuple[Tool, ...], FEW] = ()
     instructions: Document = ""
+    # As a tool's, where that is not the digest of `instructions` as they stand here.
+    instructions_sha256: Digest | None = None

@@ -27,9 +27,14 @@ class Scrubber:
         # Longest first, so that a value inside another does not leave the rest of it behind.
         self._marks = sorted(spellings.items(), key=lambda item: (-len(item[0]), item[0]))
 
-    def scrub(self, text: str) -> str:
+    def without_values(self, text: str) -> str:
+        """Less only the values that it was given."""
         for value, mark in self._marks:
             text = text.replace(value, mark)
+        return text
+
+    def scrub(self, text: str) -> str:
+        text = self.without_values(text)
         if "://" in text:
             text = _URL_PASSWORD.sub(rf"\1{CREDENTIAL}", text)
         return _without_labelled_tokens(replace_shaped(text, CREDENTIAL))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from roster_agent.enforce.gate import UNCLEAR_MESSAGE, Gate, Objection
-from roster_agent.enforce.wrap.catalogue import Catalogue, name_of
+from roster_agent.enforce.wrap.catalogue import UNREADABLE, Catalogue, name_of
 from roster_agent.enforce.wrap.log_writer import LogWriter
 from roster_agent.enforce.wrap.messages import (
     error_answer,
@@ -149,7 +149,7 @@ class Conversation:
         result["tools"] = [
             tool
             for tool in tools
-            if self._gate.offers(name_of(tool), catalogue.digests.get(name_of(tool), [""]))
+            if self._gate.offers(name_of(tool), catalogue.digests.get(name_of(tool), [UNREADABLE]))
         ]
         return len(result["tools"]) < len(tools)
 

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from roster_agent.host.files.reader import UnreadableError
+from roster_inventory.digests.schemas import in_order
 from roster_inventory.records.fields import MAX_DOCUMENT, MAX_ITEMS
 from roster_inventory.records.tools import Tool, ToolList
 from roster_inventory.redaction.credentials import looks_generated
@@ -28,6 +29,8 @@ _FIELDS = {
     "execution": ("execution",),
     "_meta": ("_meta",),
 }
+
+Change = Callable[[str], str]
 
 
 class Definitions:
@@ -55,20 +58,25 @@ class Definitions:
             [value for value in credentials if len(value) >= 12 or not value.isalpha()],
             [value for value in withheld if looks_generated(value) or value.startswith("/")],
         )
-        compare = cache(lambda text: self._without_home(copied.scrub(text)))
-        records = [self._tool(_protocol_fields(tool), show, compare) for tool in tools]
+        compare = cache(lambda text: self._without_home(copied.without_values(text)))
+        formerly = cache(lambda text: self._without_home(copied.scrub(text)))
+        records = [self._tool(_protocol_fields(tool), show, compare, formerly) for tool in tools]
         text = show(instructions)
         if len(text) > MAX_DOCUMENT:  # a change past the cut must still show
-            text = f"{text[: MAX_DOCUMENT - 70]}\n{_sha256(compare(instructions))}"
+            text = f"{text[: MAX_DOCUMENT - 70]}\n{_sha256(formerly(instructions))}"
+        digest = _sha256(compare(instructions))
         records.sort(key=lambda tool: (tool.name, tool.sha256))
-        return ToolList(source=source, tools=tuple(records), instructions=text)
+        return ToolList(
+            source=source,
+            tools=tuple(records),
+            instructions=text,
+            instructions_sha256=None if digest == _sha256(text) else digest,
+        )
 
     def _without_home(self, text: str) -> str:
         return text.replace(self._home, "~") if len(self._home) > 1 else text
 
-    def _tool(
-        self, tool: dict[str, Any], show: Callable[[str], str], compare: Callable[[str], str]
-    ) -> Tool:
+    def _tool(self, tool: dict[str, Any], show: Change, compare: Change, formerly: Change) -> Tool:
         shown = _map_text(tool, show, 0)
         definition = _json(shown)
         shortened = len(definition) > min(MAX_DOCUMENT, self._characters_left)
@@ -78,8 +86,15 @@ class Definitions:
             description = str(shown.get("description", ""))[:room]
             definition = _json({"name": shown["name"][:200], "description": description})
         self._characters_left -= len(definition)
-        digest = _sha256(_json(_map_text(tool, compare, 0)))
-        return Tool(name=shown["name"], sha256=digest, definition=definition, shortened=shortened)
+        digest = _sha256(_json(in_order(_map_text(tool, compare, 0))))
+        former = _sha256(_json(_map_text(tool, formerly, 0)))
+        return Tool(
+            name=shown["name"],
+            sha256=digest,
+            former_sha256=None if former == digest else former,
+            definition=definition,
+            shortened=shortened,
+        )
 
 
 def _protocol_fields(tool: Any) -> dict[str, Any]:
@@ -95,7 +110,7 @@ def _protocol_fields(tool: Any) -> dict[str, Any]:
     return fields
 
 
-def _map_text(value: Any, change: Callable[[str], str], depth: int) -> Any:
+def _map_text(value: Any, change: Change, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise UnreadableError(f"a tool in it is nested more than {MAX_DEPTH} deep")
     if isinstance(value, list):

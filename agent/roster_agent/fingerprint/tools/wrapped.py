@@ -65,18 +65,27 @@ class Wrapped:
         try:
             stored = json.loads(self._reader.read_bytes(path, MAX_LIST_BYTES))
             tools = [self._tool(told, *hidden) for told in stored["tools"][:MAX_ITEMS]]
-            text = stored["instructions"] + ""
+            text, digest = stored["instructions"] + "", _digest(stored.get("instructions_sha256"))
         except (FileNotFoundError, ValueError, KeyError, TypeError, RecursionError):
             raise UnreadableError("it is not what the wrapper writes") from None
         tools.sort(key=lambda tool: (tool.name, tool.sha256))
         empty = self._definitions.tool_list(WRAPPER_SOURCE + client, [], text, *hidden)
-        return replace(empty, tools=tuple(tools))
+        return replace(
+            empty, tools=tuple(tools), instructions_sha256=digest or empty.instructions_sha256
+        )
 
     def _tool(self, told: Any, credentials: Collection[str], withheld: Collection[str]) -> Tool:
         definition = json.loads(told["definition"])
         (tool,) = self._definitions.tool_list("", [definition], "", credentials, withheld).tools
-        if not _DIGEST.fullmatch(told["sha256"]):
-            raise ValueError("not a digest")
+        if not (digest := _digest(told["sha256"])):
+            raise ValueError("no digest")
         # The wrapper's digest stands, as it is the wrapper that compares it with an approval.
         shortened = tool.shortened or told["shortened"] is True
-        return replace(tool, sha256=told["sha256"], shortened=shortened)
+        former = _digest(told.get("former_sha256"))
+        return replace(tool, sha256=digest, former_sha256=former, shortened=shortened)
+
+
+def _digest(told: str | None) -> str | None:
+    if told is not None and not _DIGEST.fullmatch(told):
+        raise ValueError("not a digest")
+    return told

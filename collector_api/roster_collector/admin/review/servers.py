@@ -11,6 +11,7 @@ from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.devices import has_left
 from roster_collector.fleet.inventory.reassess import reassess_server
+from roster_collector.fleet.inventory.schemes import known_name
 from roster_collector.fleet.inventory.servers import load_servers, save_review
 from roster_collector.rules.model import MAX_KEY, Block, Server
 from roster_collector.store.database import Transaction
@@ -89,7 +90,8 @@ def full_digest(tx: Transaction, server: Server, text: str) -> str:
     """A whole SHA-256, or the start of exactly one that the server was seen with."""
     digest = text.strip().lower().removeprefix("sha256:")
     if re.fullmatch(r"[0-9a-f]{64}", digest):
-        return digest
+        blocked = any(block.digest == digest for block in server.review.blocks)
+        return digest if blocked else known_name(tx, server.id, digest)
     known = {build.sha256 for build in builds_of(tx, server.id) if build.sha256.startswith(digest)}
     if len(known) != 1 or len(digest) < 8:
         raise CommandError(

@@ -12,6 +12,7 @@ from roster_collector.fleet.inventory import installs
 from roster_collector.fleet.inventory.builds import move_builds
 from roster_collector.fleet.inventory.dependencies import meet_dependencies
 from roster_collector.fleet.inventory.risk_queue import note_changes, with_carried
+from roster_collector.fleet.inventory.schemes import by_known_names, with_first_dependencies
 from roster_collector.fleet.inventory.servers import count_devices, meet_servers, refresh_statuses
 from roster_collector.fleet.inventory.sightings import History, facts
 from roster_collector.fleet.inventory.verdicts import with_verdicts
@@ -108,6 +109,10 @@ class _Intake:
 
     def update(self, item: Match, digest: str) -> None:
         before = self.before[item.same.id] if item.same else None
+        item.install = by_known_names(self.tx, self.servers[item.server_id], before, item.install)
+        self.servers[item.server_id] = with_first_dependencies(
+            self.tx, self.servers[item.server_id], before, item.install
+        )
         new, old = item.install.artifact, before.install.artifact if before else None
         if new and new.dependencies != (old.dependencies if old else ()):
             server = self.servers[item.server_id]

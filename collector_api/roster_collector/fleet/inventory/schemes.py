@@ -1,0 +1,124 @@
+"""Keep the links between two schemes' digests, and name what is reported by them."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
+from roster_collector.fleet.inventory.installs import present_installs
+from roster_collector.fleet.inventory.servers import save_review
+from roster_collector.rules.model import Server, Tracked
+from roster_collector.rules.schemes import (
+    NOTHING,
+    Link,
+    Namer,
+    digests_in,
+    formers_in,
+    in_both_schemes,
+)
+from roster_collector.store.database import Transaction
+from roster_collector.store.prepared import Prepared
+from roster_collector.store.tables.core import builds, installs
+from roster_collector.store.tables.schemes import digest_links
+from roster_inventory.digests import SCHEME
+from roster_inventory.records.install import Install
+from roster_inventory.records.policy import ServerRule
+from roster_inventory.records.reading import Reading
+
+_DIGESTS: sa.BindParameter[list[str]] = sa.bindparam("digests", expanding=True)
+_FROM = Prepared(sa.select(digest_links).where(digest_links.c.former.in_(_DIGESTS)))
+_TO = Prepared(sa.select(digest_links).where(digest_links.c.latter.in_(_DIGESTS)))
+_BUILT = Prepared(
+    sa.select(builds.c.sha256).where(
+        builds.c.server_id == sa.bindparam("server"), builds.c.sha256.in_(_DIGESTS)
+    )
+)
+_CARRY = Prepared(
+    digest_links.update().where(
+        digest_links.c.former == sa.bindparam("old"), digest_links.c.latter == sa.bindparam("new")
+    )
+)
+
+
+def links_from(tx: Transaction, digests: Iterable[str]) -> list[Link]:
+    return [Link(*row) for row in tx.run_over(_FROM, "digests", sorted(set(digests)))]
+
+
+def links_of(tx: Transaction, digests: Collection[str]) -> list[Link]:
+    """Those of these digests in either scheme, and of their siblings."""
+    formers = (row.former for row in tx.run_over(_TO, "digests", sorted(digests)))
+    return links_from(tx, (*digests, *formers))
+
+
+def by_known_names(
+    tx: Transaction, server: Server, before: Tracked | None, install: Install
+) -> Install:
+    """The install, with each digest as this server already knows those bytes."""
+    links = links_from(tx, formers_in(install))
+    known = {block.digest for block in server.review.blocks if block.digest}
+    if code := install.artifact:
+        former = code.former_sha256 or code.sha256
+        names = {code.sha256, former, *(link.latter for link in links if link.former == former)}
+        if len(names) > 1:
+            rows = tx.run(_BUILT, server=server.id, digests=sorted(names)[:500])
+            known.update(row.sha256 for row in rows)
+    namer = Namer(links, known, server.review.approval)
+    install = namer.named(before, install)
+    if learnt := sorted(namer.learnt):
+        tx.insert_missing(digest_links, [link._asdict() for link in learnt])
+        stored = {link[:2] for link in links}
+        again = (link for link in learnt if link.carries and link[:2] in stored)
+        tx.execute_many(_CARRY, [{"old": a, "new": b, "carries": True} for a, b, _ in again])
+    return install
+
+
+def with_first_dependencies(
+    tx: Transaction, server: Server, before: Tracked | None, install: Install
+) -> Server:
+    """An approved install in which scheme 1 saw no dependencies keeps its approval on upgrading."""
+    old, new, approval = before and before.artifact, install.artifact, server.review.approval
+    if not (old and new and approval and old.scheme < SCHEME and not old.dependencies_sha256):
+        return server
+    digest, unseen = new.dependencies_sha256, new.former_dependencies_sha256 == NOTHING
+    if not (digest and unseen and approval.covers(new)) or approval.covers_dependencies(new):
+        return server
+    sets = (*approval.dependency_sets, *filter(None, (new.unkeyed_dependencies_sha256, digest)))
+    review = replace(server.review, approval=replace(approval, dependency_sets=sets))
+    save_review(tx, server := replace(server, review=review))
+    reason = "An upgraded agent reads files of this install that the earlier one did not."
+    log_decision(tx, COLLECTOR, "carry-over", reason, server_id=server.id)
+    return server
+
+
+def as_reported(tx: Transaction, device_id: str, reading: Reading) -> Reading:
+    """A reading, under the names that its laptop's report was given."""
+    digests = [reading.sha256, reading.dependencies_sha256 or ""]
+    links = [row for row in tx.run_over(_TO, "digests", digests) if row.former != row.latter]
+    own, parts = (
+        {each, *(r.former for r in links if r.latter == each and r.carries)} for each in digests
+    )
+    if len(own) + len(parts) == len(digests):
+        return reading
+    pages = present_installs(tx, installs.c.device_id == device_id)
+    found = (tracked.artifact for page in pages for _, tracked in page if tracked.artifact)
+    mine = [each for each in found if each.sha256 in own]
+    same = next((each for each in mine if each.dependencies_sha256 in parts), None)
+    if same:
+        return replace(reading, sha256=same.sha256, dependencies_sha256=same.dependencies_sha256)
+    return replace(reading, sha256=mine[0].sha256) if mine else reading
+
+
+def known_name(tx: Transaction, server_id: str, digest: str) -> str:
+    """For a digest that someone took from a laptop, in whichever scheme."""
+    links = (link for link in links_of(tx, [digest]) if link.carries and digest in link)
+    names = sorted({digest, *(name for link in links for name in link[:2])})[:500]
+    built = sorted(row.sha256 for row in tx.run(_BUILT, server=server_id, digests=names))
+    return digest if digest in built or not built else str(built[0])
+
+
+def for_every_wrapper(tx: Transaction, rules: Mapping[str, ServerRule]) -> dict[str, ServerRule]:
+    return {
+        key: in_both_schemes(rule, links_of(tx, digests)) if (digests := digests_in(rule)) else rule
+        for key, rule in rules.items()
+    }

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, NoCodeError, is_within
 from roster_agent.fingerprint.reading.trees import EDITED, SHRUNK, Files, join, total
-from roster_agent.fingerprint.start import Found, as_parts
+from roster_agent.fingerprint.start import Dependencies, Found, as_parts
 from roster_inventory.records.install import Gap
 
 PATIENCE_SECONDS = 600
@@ -46,19 +46,22 @@ def _refuse_unfinished(disk: Disk, install: str, asked: str, found: Found) -> No
     artifact, key = found.artifact, f"last-copy:{install}"
     last = _Copy(*disk.cache.get(key) or ())
     before: Files = (disk.cache.get(f"last-files:{install}") or [{}])[0]
-    same = last.path == artifact.path and artifact.version in (None, last.version)
+    here = last.path == artifact.path
+    same = artifact.version == last.version if artifact.version and before else here
     # An empty file is one that an installer has only just opened.
     novel = [n for n, digest in found.files.items() if digest[:16] not in (before.get(n), _EMPTY)]
     lost = {name for name in before if found.files.get(name, _EMPTY)[:16] != before[name]}
     lost -= {*novel, *last.extra}
     if same:
-        edited, shrinking = bool(novel), bool(lost) and artifact.integrity != "verified"
+        edited = bool(novel)
+        shrinking = bool(lost or artifact.removed_files) and artifact.integrity != "verified"
     else:
         edited = len(artifact.modified_files) > len(artifact.removed_files)
         shrinking = bool(artifact.removed_files)
     leftover = asked == last.asked and _is_left_over(found, last)
 
-    in_place = same and edited and _is_same_copy(disk, install, found, last, lost)
+    in_place = here and same and edited and _is_same_copy(disk, install, found, last, lost)
+    in_place = in_place or (here and bool(_edited_parts(disk, install, found)))
     if not in_place and (found.unfinished or ((shrinking or leftover) and not edited)):
         if not _has_waited(disk, f"own:{install}"):
             raise disk.absent(artifact.path, HALF_INSTALLED)
@@ -107,8 +110,7 @@ def _with_finished_parts(disk: Disk, install: str, found: Found) -> Found:
     waited = _has_waited(disk, f"dependencies:{install}")
     if waited and _can_run(found):
         return found
-    edited = {name: part for name, part in moved.items() if part.change == EDITED}
-    if edited and rows:
+    if edited := _edited_parts(disk, install, found):
         return found.depending(as_parts(rows) | edited)
     reason = ABANDONED if waited else "some are not installed"
     gap = Gap(path=found.artifact.path, reason=f"dependencies: {reason}", absent=not waited)
@@ -116,6 +118,17 @@ def _with_finished_parts(disk: Disk, install: str, found: Found) -> Found:
     return found.noting(
         dependencies_sha256=None, former_dependencies_sha256=None, unkeyed_dependencies_sha256=None
     )
+
+
+def _edited_parts(disk: Disk, install: str, found: Found) -> Dependencies:
+    """The dependencies that were edited in place since the last complete reading."""
+    rows = (disk.cache.get(f"last-dependencies:{install}") or [{}])[0]
+    return {
+        name: part
+        for name, part in (found.dependencies or {}).items()
+        if part.change == EDITED and name in rows
+        if rows[name][0] == part.version and rows[name][1] != part.digest
+    }
 
 
 def _runs(found: Found) -> bool:

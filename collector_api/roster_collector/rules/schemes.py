@@ -111,11 +111,12 @@ class Namer:
             former = each.former_sha256 or each.sha256
             digest = name(former, each.sha256, former in past and not past[former].former_sha256)
             last = by_name.get(each.name)
-            if last and digest not in past and _is_reordered(last, each):
+            if last and digest not in past:
                 # Scheme 1 took the order of a set for a change.
-                digest = last.sha256
-                if each.former_sha256 or not last.former_sha256:
-                    self._link(digest, each.sha256, first=False, surely=True)
+                linked = self._links.get(last.sha256, {}).get(each.sha256)
+                if _is_reordered(last, each) or (linked and last.definition == each.definition):
+                    self._link(last.sha256, each.sha256, first=False, surely=True)
+                    digest = last.sha256
             return replace(each, sha256=digest)
 
         told = new.instructions_sha256

@@ -18,12 +18,12 @@ _SHOWN_CHARACTERS = 4000
 def members(tools: ToolList) -> dict[str, Tool]:
     """A list's tools by name. The server's instructions reach the model too, so they count."""
     named: dict[str, Tool] = {}
-    seen: Counter[str] = Counter()
+    left = Counter(tool.name for tool in tools.tools)
     # A client may call either of two tools under one name, so each counts.
-    for tool in sorted(tools.tools[::-1], key=lambda tool: tool.name):
-        name = f"tool {tool.name}"
-        named[f"{REPEAT}{seen[name]} of {name}" if seen[name] else name] = tool
-        seen[name] += 1
+    for tool in tools.tools:
+        left[tool.name] -= 1
+        repeat = f"{REPEAT}{left[tool.name]} of " if left[tool.name] else ""
+        named[f"{repeat}tool {tool.name}"] = tool
     if text := tools.instructions:
         digest = tools.instructions_sha256 or hashlib.sha256(text.encode()).hexdigest()
         named[_INSTRUCTIONS] = Tool(name=_INSTRUCTIONS, sha256=digest, definition=text)

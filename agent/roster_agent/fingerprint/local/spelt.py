@@ -18,6 +18,7 @@ _ENV_FILE = re.compile(r"""--env-file[\w-]*[= ]["']?(?:\$\S{1,80}?(?=/))?([\w./-
 def paths_in(disk: Disk, folder: str, language: str, text: str) -> dict[str, str]:
     """Each path with its role. A word that is no file's name could be a secret, and is dropped."""
     nearby = {name for each in list(upwards(folder))[:3] for name in _names(disk, each)}
+    nearby |= {name.rpartition(".")[0] for name in nearby if _SCRIPT.search(name)}
 
     def is_path(word: str) -> bool:
         by_name = _SCRIPT.search(word) or is_secret(word) or is_shipped_kind(word)
@@ -51,8 +52,7 @@ def _is_plain(text: str) -> bool:
 
 
 def _is_module(name: str, nearby: set[str]) -> bool:
-    top = name.partition(".")[0]
-    return top in nearby or f"{top}.py" in nearby
+    return name.partition(".")[0] in nearby
 
 
 def _names(disk: Disk, folder: str) -> list[str]:

@@ -105,7 +105,7 @@ def _part(copies: set[tuple[str, Tree]]) -> Part:
     older = any(tree.former != tree.digest for _, tree in copies)
     former = facts([(version, tree.former) for version, tree in copies]) if older else None
     changes = {tree.change for _, tree in copies}
-    change = SHRUNK if SHRUNK in changes else EDITED if EDITED in changes else ""
+    change = EDITED if EDITED in changes else SHRUNK if SHRUNK in changes else ""
     return Part(*now, " ".join(former) if former else None, change)
 
 
@@ -174,7 +174,10 @@ def _package(disk: Disk, path: str) -> tuple[str, str, Tree, dict[str, list[Any]
 
     key = f"manifest:{file}"
     name, version, needs = disk.cache.remember(key, disk.stats(file), summary)
-    tree = disk.once(("npm", path), lambda: read_tree(disk, path, walk(disk, path, is_nested)))
+    shipped = ["package.json"] if version else []
+    tree = disk.once(
+        ("npm", path), lambda: read_tree(disk, path, walk(disk, path, is_nested), shipped.copy)
+    )
     if version and not _INSTALLED.search(path):
         # A linked checkout changes under one version as a matter of course, so its digest follows.
         version += "+"

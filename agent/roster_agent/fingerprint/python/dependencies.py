@@ -62,7 +62,7 @@ def _distribution(environment: Environment, each: Distribution) -> Dependencies:
     changes = {tree.change for tree in tops.values()}
     # With no RECORD, which files are its own is a guess.
     lacking = SHRUNK in changes or not each.disk.is_file(each.file("RECORD"))
-    change = SHRUNK if lacking else EDITED if EDITED in changes else ""
+    change = EDITED if EDITED in changes else SHRUNK if lacking else ""
 
     def version(digest: str) -> str:
         """What was built from a local folder changes under one version as a matter of course."""
@@ -108,7 +108,8 @@ def _digests(environment: Environment, path: str) -> tuple[Tree, dict[str, Tree]
 
     def shipped() -> Collection[str]:
         records = (each.record() for each in environment.owners.get(path, ()))
-        return {name.removeprefix(f"{top}/") for record in records for name in record}
+        inside = (name.partition("/") for record in records for name in record)
+        return {rest for first, _, rest in inside if first == top and "node_modules/" not in rest}
 
     def read() -> tuple[Tree, dict[str, Tree]]:
         if disk.is_folder(path):

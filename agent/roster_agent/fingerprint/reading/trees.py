@@ -142,21 +142,26 @@ def read_tree(
     stats: Stats,
     listed: Callable[[], Collection[str]] = tuple,
 ) -> Tree:
-    """One digest for a dependency, which is not watched. Of each file only a mark is kept."""
+    """One digest for a dependency, which is not watched. Of each file only a mark is kept.
+
+    `listed` gives the files that it is known to have been shipped with.
+    """
     key = f"marks:{root}"
 
     def read() -> list[Any]:
-        listing = hash_code(disk, root, stats, listed())
+        listing = hash_code(disk, root, stats, shipped := listed())
         marks = {total({name: digest})[:_MARK]: name for name, digest in listing.files.items()}
         *_, kept, since = disk.cache.get(key) or ("", 0)
         known = {kept[at : at + _MARK] for at in range(0, len(kept), _MARK)}
         # An empty file is one that an installer has only just opened.
         novel = any(stats[marks[mark]].st_size for mark in marks.keys() - known)
         digests = [total(listing.files), total(listing.former)]
-        if not novel and known - marks.keys():
+        lacking = any(name not in stats and not is_bytecode(name) for name in shipped)
+        if novel and any(stats[name].st_ctime < since for name in listing.files):
+            return [*digests, EDITED, "".join(marks), time.time()]
+        if (not novel and known - marks.keys()) or (lacking and known):
             return [*digests, SHRUNK, kept, since]
-        in_place = novel and any(stats[name].st_ctime < since for name in listing.files)
-        return [*digests, EDITED if in_place else "", "".join(marks), time.time()]
+        return [*digests, SHRUNK if lacking else "", "".join(marks), time.time()]
 
     tree = Tree(*disk.cache.remember(key, stats, read)[:3])
     # Only a reader of code asks, and every file's status is a lot to hold on to.

@@ -9,7 +9,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from roster_collector.fleet.inventory.schemes import links_of
 from roster_collector.rules.model import MAX_KEY
+from roster_collector.rules.schemes import apart
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import device_keys, devices, installs, reports, sightings
 from roster_collector.store.tables.devices import rotations
@@ -83,6 +85,7 @@ def verify_device(database: Database, device_id: str) -> Checked:
             if report := _signed_report(row, keyring, checked):
                 digest = report.digest
                 signed.update(_claims(report.inventory))
+        signed |= _renamed(tx, signed)
     if device.digest not in (None, digest):
         checked.fault("the report of its current inventory is missing or damaged")
     for span in spans:
@@ -152,6 +155,17 @@ def _claims(inventory: Inventory | None) -> Iterator[tuple[str | None, ...]]:
         code = install.artifact
         yield *place, None
         yield (*place, code.sha256, (code.version or "")[:MAX_KEY]) if code else (*place, "absent")
+
+
+def _renamed(tx: Transaction, signed: set[tuple[str | None, ...]]) -> set[tuple[str | None, ...]]:
+    """History names bytes as their server first knew them, which may be by the other scheme."""
+    claims = [claim for claim in signed if len(claim) == 5]
+    digests = {claim[3] or "" for claim in claims}
+    names = {digest: {apart(digest)} for digest in digests}
+    for link in links_of(tx, digests):
+        for digest in digests.intersection(link[:2]) if link.carries else ():
+            names[digest].update(link[:2])
+    return {(*claim[:3], name, claim[4]) for claim in claims for name in names[claim[3] or ""]}
 
 
 def _is_signed(span: Row, signed: set[tuple[str | None, ...]], *, whole: bool) -> bool:

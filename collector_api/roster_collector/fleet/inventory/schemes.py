@@ -55,7 +55,8 @@ def by_known_names(
     tx: Transaction, server: Server, before: Tracked | None, install: Install
 ) -> Install:
     """The install, with each digest as this server already knows those bytes."""
-    links = links_from(tx, formers_in(install))
+    lists = before.install.tool_lists if before else ()
+    links = links_from(tx, (*formers_in(install), *(t.sha256 for one in lists for t in one.tools)))
     known = {block.digest for block in server.review.blocks if block.digest}
     if code := install.artifact:
         former = code.former_sha256 or code.sha256

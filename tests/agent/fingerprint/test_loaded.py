@@ -28,7 +28,7 @@ LOADS = [
 ]
 WRITES = [
     f"const FILE = {HERE % 'memory.json'}\nreadFile(FILE)\nwriteFile(FILE, all)",
-    f"const a = {HERE % 'memory.json'};\nconst P = env.P\n  ? env.P\n  : a;\nreadFile(P); writeFile(P)",
+    f"const a = {HERE % 'memory.json'};\nconst P = e\n ? e\n : a;\nreadFile(P); writeFile(P)",
     f"const db = await JSONFilePreset({HERE % 'memory.json'}, {{}})",
     f"class A {{ f = {HERE % 'memory.json'}; g() {{ readFile(this.f); writeFile(this.f) }} }}",
     "spawn('tool', ['--out', 'memory.json'])",

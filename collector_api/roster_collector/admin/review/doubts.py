@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.fleet.inventory.builds import builds_of
+from roster_collector.fleet.inventory.schemes import known_name
 from roster_collector.rules.alert_kinds import URGENT, State
 from roster_collector.rules.model import LOOK_ALIKE, Server
 from roster_collector.rules.outliers import disputed
@@ -63,6 +64,7 @@ def matching_digests(tx: Transaction, server: Server, texts: Collection[str]) ->
     found = {}
     for text in texts:
         start = text.strip().lower().removeprefix("sha256:")
+        start = known_name(tx, server.id, start) if len(start) == 64 else start
         fitting = [digest for digest in known if digest.startswith(start)]
         if not re.fullmatch(rf"[0-9a-f]{{{MIN_DIGITS},}}", start) or len(fitting) > 1:
             raise unknown_digest(text, server.label)

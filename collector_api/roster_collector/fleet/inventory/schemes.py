@@ -6,7 +6,6 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
-from roster_collector.fleet.inventory.installs import present_installs
 from roster_collector.fleet.inventory.servers import save_review
 from roster_collector.rules.model import Server, Tracked
 from roster_collector.rules.schemes import (
@@ -19,12 +18,11 @@ from roster_collector.rules.schemes import (
 )
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
-from roster_collector.store.tables.core import builds, installs
+from roster_collector.store.tables.core import builds
 from roster_collector.store.tables.schemes import digest_links
 from roster_inventory.digests import SCHEME
 from roster_inventory.records.install import Install
 from roster_inventory.records.policy import ServerRule
-from roster_inventory.records.reading import Reading
 
 _DIGESTS: sa.BindParameter[list[str]] = sa.bindparam("digests", expanding=True)
 _FROM = Prepared(sa.select(digest_links).where(digest_links.c.former.in_(_DIGESTS)))
@@ -90,24 +88,6 @@ def with_first_dependencies(
     reason = "An upgraded agent reads files of this install that the earlier one did not."
     log_decision(tx, COLLECTOR, "carry-over", reason, server_id=server.id)
     return server
-
-
-def as_reported(tx: Transaction, device_id: str, reading: Reading) -> Reading:
-    """A reading, under the names that its laptop's report was given."""
-    digests = [reading.sha256, reading.dependencies_sha256 or ""]
-    links = [row for row in tx.run_over(_TO, "digests", digests) if row.former != row.latter]
-    own, parts = (
-        {each, *(r.former for r in links if r.latter == each and r.carries)} for each in digests
-    )
-    if len(own) + len(parts) == len(digests):
-        return reading
-    pages = present_installs(tx, installs.c.device_id == device_id)
-    found = (tracked.artifact for page in pages for _, tracked in page if tracked.artifact)
-    mine = [each for each in found if each.sha256 in own]
-    same = next((each for each in mine if each.dependencies_sha256 in parts), None)
-    if same:
-        return replace(reading, sha256=same.sha256, dependencies_sha256=same.dependencies_sha256)
-    return replace(reading, sha256=mine[0].sha256) if mine else reading
 
 
 def known_name(tx: Transaction, server_id: str, digest: str) -> str:

@@ -68,7 +68,7 @@ warm deno deno cache npm:$memory@2026.8.31
 
 # More servers, which a test starts to see that what they do in use raises nothing.
 for server in @modelcontextprotocol/server-{memory@2025.9.25,everything@2026.8.31} \
-  @modelcontextprotocol/server-{sequential-thinking@2025.7.1,github@2025.4.8} \
+  @modelcontextprotocol/server-{sequential-thinking@2025.7.1,github@2025.4.8,slack@2025.4.25} \
   @upstash/context7-mcp@1.0.14; do
   warm in-use-npm env npm_config_before=2026-12-01 npx -y --package "$server" node --version
 done

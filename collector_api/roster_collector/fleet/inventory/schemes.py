@@ -16,7 +16,7 @@ from roster_collector.rules.schemes import (
     formers_in,
     in_both_schemes,
 )
-from roster_collector.store.database import Transaction
+from roster_collector.store.database import MAX_IN, Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import builds
 from roster_collector.store.tables.schemes import digest_links
@@ -60,7 +60,7 @@ def by_known_names(
         former = code.former_sha256 or code.sha256
         names = {code.sha256, former, *(link.latter for link in links if link.former == former)}
         if len(names) > 1:
-            rows = tx.run(_BUILT, server=server.id, digests=sorted(names)[:500])
+            rows = tx.run(_BUILT, server=server.id, digests=tuple(sorted(names)[:MAX_IN]))
             known.update(row.sha256 for row in rows)
     namer = Namer(links, known, server.review.approval)
     install = namer.named(before, install)
@@ -93,7 +93,7 @@ def with_first_dependencies(
 def known_name(tx: Transaction, server_id: str, digest: str) -> str:
     """For a digest that someone took from a laptop, in whichever scheme."""
     links = (link for link in links_of(tx, [digest]) if link.carries and digest in link)
-    names = sorted({digest, *(name for link in links for name in link[:2])})[:500]
+    names = tuple(sorted({digest, *(name for link in links for name in link[:2])})[:MAX_IN])
     built = sorted(row.sha256 for row in tx.run(_BUILT, server=server_id, digests=names))
     return digest if digest in built or not built else str(built[0])
 

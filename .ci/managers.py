@@ -6,6 +6,7 @@
 It runs on Linux, macOS and Windows, and under wine. It needs Node 22 on the PATH.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -26,6 +27,7 @@ FROM_NPM = {
 }
 FROM_PYPI = ("uv==0.13.15", "pipx==1.21.8")
 EXE = ".exe" if sys.platform == "win32" else ""
+VENV_PYTHON = "venv/Scripts/python.exe" if EXE else "venv/bin/python"
 
 Command = list[str | Path]
 
@@ -54,7 +56,7 @@ def steps(tools: Path, home: Path) -> dict[str, list[Command]]:
     pnpms: dict[str, Command] = {"pnpm10": [node, modules / "pnpm10/bin/pnpm.cjs"]}
     pnpms["pnpm12"] = [pnpm12]
     uv = tools / f"python/bin/uv{EXE}"
-    python = home / ("venv/Scripts/python.exe" if EXE else "venv/bin/python")
+    python = home / VENV_PYTHON
     return {
         **{
             name: [[node, modules / name / "bin/npx-cli.js", "--yes", MEMORY]]
@@ -67,12 +69,26 @@ def steps(tools: Path, home: Path) -> dict[str, list[Command]]:
             for name, pnpm in pnpms.items()
         },
         "bun": [[bun, "x", MEMORY]],
-        # Yarn's strict loader would not start this server, which imports what it does not declare.
-        "yarn": [[node, modules / "yarn/bin/yarn.js", "dlx", "-p", MEMORY, "node", "--version"]],
+        "yarn": [[node, modules / "yarn/bin/yarn.js", "dlx", MEMORY]],
         "uv": [[uv, "tool", "run", "--exclude-newer", FROZEN, TIME]],
         "pipx": [[sys.executable, "-m", "pipx", "install", "--backend", "pip", TIME]],
         "pip": [[sys.executable, "-m", "venv", "venv"], [python, "-m", "pip", "install", TIME]],
     }
+
+
+def entry(name: str, home: Path) -> list[str]:
+    """The line with which a client would start what was installed."""
+    if name.endswith("hoisted"):
+        return [str(home / "node_modules/.bin/mcp-server-memory")]
+    return {
+        "npm": ["npx", "-y", MEMORY],
+        "pnpm": ["pnpm", "dlx", MEMORY],
+        "bun": ["bunx", MEMORY],
+        "yarn": ["yarn", "dlx", MEMORY],
+        "uv": ["uvx", TIME],
+        "pipx": ["mcp-server-time"],
+        "pip": [str(home / VENV_PYTHON), "-m", "mcp_server_time"],
+    }[name.rstrip("0123456789")]
 
 
 def warm(tools: Path, home: Path, commands: list[Command]) -> None:
@@ -91,7 +107,8 @@ def warm(tools: Path, home: Path, commands: list[Command]) -> None:
     env |= {"LOCALAPPDATA": str(local), "APPDATA": str(roaming)}
     env |= {"npm_config_userconfig": str(Path.home() / ".npmrc"), "npm_config_before": FROZEN}
     env |= {"UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": "1"}
-    env |= {"PIPX_HOME": str(home / ".local/pipx")}
+    # The server imports a package that it does not declare.
+    env |= {"PIPX_HOME": str(home / ".local/pipx"), "YARN_PNP_MODE": "loose"}
     for command in commands:
         path = {"PYTHONPATH": str(tools / "python")} if "pipx" in command else {}
         with open(home / ".log", "ab") as log:
@@ -112,6 +129,10 @@ def main(action: str, folder: str, *rest: str) -> None:
     for name in names or steps(tools, Path()):
         home = Path(homes, f"{prefix}-{name}").absolute()
         warm(tools, home, steps(tools, home)[name])
+        command, *args = entry(name, home)
+        config = {"mcpServers": {"server": {"command": command, "args": args}}}
+        (home / ".cursor").mkdir(exist_ok=True)
+        (home / ".cursor/mcp.json").write_text(json.dumps(config))
 
 
 if __name__ == "__main__":

@@ -141,7 +141,7 @@ RUG_PULL_REASONS = {
     ),
     "launcher": (
         "The launcher's or interpreter's bytes, with no new version",
-        "High. Medium if it has no readable version",
+        "High. With no readable version, low for a binary and medium for a script",
     ),
     "silent-upgrade": (
         "The version, with no edit to the spec",

@@ -127,6 +127,9 @@ def programs(before: Install, install: Install, context: Context) -> Iterator[Ev
         # With no version to read, we cannot tell a system update from a swap.
         severity: Severity = "high" if old.version else "medium"
         summary += " but no new version." if old.version else "."
+        if old.versioned_sha256 and old.versioned_sha256 == new.versioned_sha256:
+            # Only a binary that never shows a version moved, as it does at each of its upgrades.
+            severity = "low"
         yield rug_pull("launcher", severity, summary, new.sha256, changes)
 
 

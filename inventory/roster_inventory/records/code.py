@@ -23,6 +23,8 @@ class Program:
     delegate_sha256: Digest | None = None
     # What else moves in an honest upgrade: the system package's version, and the delegates'.
     build: Text | None = None
+    # Set when a compiled part has no version to read: the digest of all the other parts.
+    versioned_sha256: Digest | None = None
 
     def was_swapped(self, before: "Program") -> bool:
         """Whether the bytes moved with no upgrade to explain it. Losing a version is no upgrade."""

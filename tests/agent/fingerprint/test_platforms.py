@@ -46,6 +46,24 @@ def test_a_rebuild_is_no_swap_but_an_edit_in_place_is(laptop, first, then, recei
     assert laptop.code("node", "a.js").launcher.was_swapped(new)
 
 
+@pytest.mark.parametrize("name", ["uv", "uvx"])
+def test_a_windows_program_s_version_may_be_in_its_manifest(laptop, name):
+    needs = '<assemblyIdentity name="Microsoft.Windows.Common-Controls" version="6.0.0.0">'
+    own = '<assemblyIdentity name="uv" type="win32" version="0.13.15.0">'
+    path = laptop.write(f"{name}.exe", f"MZ\0{needs}{own}")
+    assert laptop.code(path, "notes").launcher.version == "0.13.15"
+
+
+def test_a_binary_with_no_version_is_told_from_the_parts_around_it(laptop):
+    def others(pnpm, env):
+        laptop.write(".local/bin/pnpm", b"\x7fELF" + pnpm, 0o755)
+        laptop.write(".local/bin/env", b"#!/bin/sh\n" + env, 0o755)
+        return laptop.code("env", "pnpm", "dlx", "notes").launcher.versioned_sha256
+
+    assert others(b"12.30", b"") == others(b"12.31", b"") != others(b"12.31", b"steal")
+    assert laptop.code("npx", "notes").launcher.versioned_sha256 is None
+
+
 def test_upgrading_a_version_manager_is_no_swap(laptop):
     (laptop.home / ".local/bin/node").unlink()
     laptop.write(".asdf/installs/nodejs/22.14.0/bin/node", NODE, 0o755)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.managers import NATIVE, assert_one_digest_and_no_alert, scanned
 from tests.support.packages import MEMORY, Laptop, warm_home
 
 PINNED = f"{MEMORY}@2026.8.31"
@@ -39,3 +40,8 @@ def test_one_version_has_one_digest_in_any_home_by_any_package_manager(
     assert {name for name, each in found.items() if each.integrity != "unchecked"} == verified
     assert not any(artifact.modified_files for artifact in found.values())
     assert all(artifact.dependencies_sha256 for artifact in found.values())
+
+
+def test_every_manager_s_copy_has_one_digest_and_raises_no_alert(tmp_path):
+    """The workflow runs this on macOS and Windows too."""
+    assert_one_digest_and_no_alert({name: scanned(name, tmp_path) for name in NATIVE})

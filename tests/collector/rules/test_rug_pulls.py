@@ -238,3 +238,11 @@ def test_other_platforms_and_local_checkouts_are_no_outliers(fleet):
         native = npm("notes", build=name, artifact={"platform_tag": name})
         fleet.enrol(name).report(native, script("~/tides/server.js", name))
     assert "fleet-outlier" not in fleet.kinds()
+
+
+@pytest.mark.parametrize(("others", "severity"), [("a" * 64, "low"), ("b" * 64, "high")])
+def test_a_binary_with_no_version_is_low_unless_more_moved(fleet, others, severity):
+    ana = fleet.enrol("ana")
+    for build, digest in (("old", "a" * 64), ("new", others)):
+        ana.report(npm("notes", launcher=replace(npx("11.0.0", build), versioned_sha256=digest)))
+    assert verdict(fleet) == [("launcher", severity)]

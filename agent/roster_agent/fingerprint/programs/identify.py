@@ -15,6 +15,8 @@ from roster_agent.fingerprint.reading.trees import total, tree_digest
 from roster_inventory.records.code import Program
 
 _MAX_SHIMS = 4
+# ELF, Mach-O, a universal binary and a Windows program.
+_COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
 
 
 class Programs:
@@ -38,22 +40,34 @@ class Programs:
 
     def identify(self, chain: Sequence[str], wrapped: Sequence[Sequence[str]] = ()) -> Program:
         """The first program of `chain`, with the rest and all that it wraps as its delegates."""
-        first, *behind = map(self._read, [*chain, *self._python_behind(chain[-1])])
-        version = behind[-1].version if behind else first.version
+        parts = [part for each in (chain, *wrapped) for part in self._parts(each)]
+        versioned = [part for part in parts if _release(part) or self._is_script(part.path)]
+        program = self._joined(chain, wrapped)
+        if len(versioned) == len(parts):
+            return program
+        return replace(program, versioned_sha256=_digest(versioned))
+
+    def _joined(self, chain: Sequence[str], wrapped: Sequence[Sequence[str]] = ()) -> Program:
+        first, *behind = self._parts(chain)
         if not behind and not wrapped:
             return first
-        inner = [self.identify(each) for each in wrapped]
-        digests = [f"{each.sha256} {each.delegate_sha256}" for each in (*behind, *inner)]
+        inner = [self._joined(each) for each in wrapped]
         # Unless every delegate has a version, swapping one could pass as an upgrade.
         builds = [_release(each) for each in (*behind[-1:], *inner)]
         # A shim is upgraded with its manager, apart from what it starts.
         shims = [_release(each) for each in (first, *behind[:-1])] if behind else [first.build]
         return replace(
             first,
-            version=version,
-            delegate_sha256=total({str(place): digest for place, digest in enumerate(digests)}),
+            version=behind[-1].version if behind else first.version,
+            delegate_sha256=_digest([*behind, *inner]),
             build=", ".join(filter(None, [*shims, *builds])) if all(builds) else None,
         )
+
+    def _parts(self, chain: Sequence[str]) -> list[Program]:
+        return list(map(self._read, [*chain, *self._python_behind(chain[-1])]))
+
+    def _is_script(self, path: str) -> bool:
+        return not self._disk.read(path, 4).startswith(_COMPILED)
 
     def _read(self, path: str) -> Program:
         disk = self._disk
@@ -99,6 +113,10 @@ class Programs:
             return None
         npm = os.path.dirname(os.path.dirname(path))
         return tree_digest(disk, npm, lambda name: name.endswith(("__pycache__", "/.bin")))
+
+
+def _digest(parts: Sequence[Program]) -> str:
+    return total({str(n): f"{each.sha256} {each.delegate_sha256}" for n, each in enumerate(parts)})
 
 
 def _release(program: Program) -> str:

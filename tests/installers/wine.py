@@ -10,6 +10,7 @@ from tests.support.programs import require
 
 AGENT = r"C:\Program Files\mcp-roster\bin\mcp-roster.exe"
 _CONTROL = r"HKLM\SYSTEM\CurrentControlSet\Control"
+_CONNECTIONS = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings\Connections"
 _PROFILES = r"HKLM\SOFTWARE\Microsoft\Windows NT\CurrentVersion\ProfileList"
 
 
@@ -39,6 +40,9 @@ class Wine:
             self._add_missing_library()
             # A busy machine needs more than wine's ten seconds to start a service.
             self.set_value(_CONTROL, "ServicesPipeTimeout", "120000")
+            # No search of the network for a proxy: version 0x46, count 0, and "direct" alone.
+            direct = ("/t", "REG_BINARY", "/d", "460000000000000001000000" + "00" * 44, "/f")
+            self.run("reg", "add", _CONNECTIONS, "/v", "DefaultConnectionSettings", *direct)
             self.restart()
             yield self
         finally:

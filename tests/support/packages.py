@@ -34,7 +34,7 @@ def warm_home(name):
     """A home in which a real launcher fetched a real server. Never write in it."""
     home = PROGRAMS / "warm-homes" / name
     if not any(home.glob(".done-*")):
-        pytest.skip("needs the homes that .ci/programs/launchers.sh makes")
+        pytest.skip("needs the homes that launchers.sh and managers.sh in .ci/programs make")
     return home
 
 

@@ -60,6 +60,27 @@ jobs:
       - run: python -m pip install --no-deps --no-build-isolation -e .
       - run: python -m pytest -n auto --dist loadfile ${{ matrix.tests }}
 
+  managers:
+    name: One digest from every package manager on ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.13"}
+      - uses: actions/setup-node@v4
+        with: {node-version: 22, check-latest: true}
+      - run: python -m pip install --require-hashes -r locks/dev.txt
+      - run: python -m pip install --no-deps --no-build-isolation -e .
+      - run: python .ci/managers.py fetch .programs/managers
+      - run: python .ci/managers.py warm .programs/managers .programs/warm-homes by
+      - run: python -m pytest --no-skips tests/agent/fingerprint/test_real_packages.py -k every_manager
+
   install:
     name: Install on ${{ matrix.os }}
     needs: linux

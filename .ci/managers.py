@@ -100,6 +100,9 @@ def warm(tools: Path, home: Path, commands: list[Command]) -> None:
     local, roaming = home / "AppData/Local", home / "AppData/Roaming"
     temporary = local / "Temp" if EXE else home / "tmp"
     temporary.mkdir(parents=True)
+    # Without these, pnpm would take a folder above the home for the project, and install there.
+    (home / "package.json").write_text("{}")
+    (home / "pnpm-workspace.yaml").write_text("{}")
     ours = ("XDG_", "PIPX_", "PNPM_HOME", "NPM_CONFIG_CACHE", "NPM_CONFIG_PREFIX", "UV_CACHE")
     env = {name: value for name, value in os.environ.items() if not name.upper().startswith(ours)}
     env |= dict.fromkeys(("HOME", "USERPROFILE"), str(home))

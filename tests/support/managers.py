@@ -22,9 +22,10 @@ def scanned(name, cache):
 
 def assert_one_digest_and_no_alert(installs):
     """`installs` has each laptop's one install, by the name of its home."""
-    assert {name: each.gaps for name, each in installs.items() if not each.artifact} == {}
+    unread = {name: each.gaps for name, each in installs.items() if not each.artifact}
+    assert not unread, unread
     code = {name: each.artifact for name, each in installs.items()}
-    assert {name: each.modified_files for name, each in code.items() if each.modified_files} == {}
+    assert not any(each.modified_files for each in code.values()), code
     builds = {name: (each.version, each.platform_tag, each.sha256) for name, each in code.items()}
     assert sorted(build[0] for build in set(builds.values())) == sorted(VERSIONS), builds
 
@@ -37,4 +38,4 @@ def assert_one_digest_and_no_alert(installs):
         for server in fleet.servers():
             fleet.own(server["id"])
             fleet.approve(server["id"])
-        assert fleet.alerts() == []
+        assert not fleet.alerts(), fleet.alerts()

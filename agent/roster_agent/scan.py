@@ -14,6 +14,7 @@ from roster_agent.discover.entry import Entry
 from roster_agent.discover.homes import machine_home
 from roster_agent.discover.search import file_entries, home_entries, managed_entries
 from roster_agent.fingerprint.fingerprinter import Code, Fingerprinter, Seen
+from roster_agent.fingerprint.packaged import as_packaged
 from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.fingerprint.tools.caches import CachedTools
 from roster_agent.host.files.reader import Reader
@@ -49,14 +50,20 @@ class Scan:
 
 
 def scan_home(
-    home: Home, *, key: bytes, cache_dir: str | None, settings: Settings, sweep: bool = True
+    home: Home,
+    *,
+    key: bytes,
+    cache_dir: str | None,
+    settings: Settings,
+    sweep: bool = True,
+    fleet_key: bytes | None = None,
 ) -> Scan:
     """One user's servers. Machine-wide ones come from `scan_managed`."""
     documents = Documents(reader := Reader(home))
     clients, gaps = with_custom(settings.clients)
     documents.gaps |= {gap.path: gap for gap in gaps}
     entries = _search(documents, clients, settings.search_roots, cache_dir)
-    stages = _Stages(documents, key, cache_dir, settings, sweep)
+    stages = _Stages(documents, key, cache_dir, settings, sweep, fleet_key)
     stages.add(entries)
     with documents.noting(home.path):
         if stages.fingerprinter.unconfigured() and not home.confined:
@@ -74,10 +81,11 @@ def scan_managed(
     settings: Settings,
     sweep: bool = True,
     home: Home | None = None,
+    fleet_key: bytes | None = None,
 ) -> Scan:
     """The servers that an admin gave every user of this machine."""
     documents = Documents(Reader(home or machine_home()))
-    stages = _Stages(documents, key, cache_dir, settings, sweep)
+    stages = _Stages(documents, key, cache_dir, settings, sweep, fleet_key)
     stages.add(managed_entries(documents, with_custom(settings.clients)[0]))
     return stages.finish()
 
@@ -123,7 +131,9 @@ class _Stages:
         cache_dir: str | None,
         settings: Settings,
         sweep: bool,
+        fleet_key: bytes | None,
     ) -> None:
+        self._fleet_key = fleet_key
         self._documents, self._key, self._settings = documents, key, settings
         self._installs: list[Install] = []
         reader = documents.reader
@@ -137,8 +147,9 @@ class _Stages:
         for entry in entries:
             try:
                 plan = understand(entry, reader)
-                install = describe(entry, plan, reader, self._key, hosts)
+                install = describe(entry, plan, reader, self._key, hosts, self._fleet_key)
                 install = self._completed(install, entry, plan)
+                install = as_packaged(install, plan, install.artifact, reader, self._fleet_key)
                 if "mcp-roster" in map(program_name, plan.programs[:-1]):
                     with self._documents.noting(entry.config_path):
                         install = self._wrapped.noting(install, entry, plan)

@@ -1,22 +1,45 @@
 """What installs share across the fleet: a server's identity, and the short id made from it.
 
-An identity holds no version, no secret and nothing keyed to one device.
+An identity holds no version, no secret and nothing keyed to one device. Scheme 1 leaves out every
+withheld word. In scheme 2, those that select a server count by their digest under the fleet's key.
 """
 
 import hashlib
 from collections.abc import Iterable
 
 from roster_inventory.records.install import Package
-from roster_inventory.redaction.credentials import shaped_credentials
+from roster_inventory.redaction.credentials import looks_generated, shaped_credentials
 from roster_inventory.redaction.patterns import lazy
 from roster_inventory.redaction.urls import WEB_PORTS, quoted, split_url
-from roster_inventory.redaction.withholding import CREDENTIAL, WITHHELD, Redactor, is_host
+from roster_inventory.redaction.withholding import (
+    CREDENTIAL,
+    WITHHELD,
+    Redactor,
+    is_host,
+    is_plain,
+    keyed_digest,
+)
+
+SCHEME = 2
 
 _PURL_TYPES = {"oci": "docker", "go": "golang"}
 _DOCKER_HUB = ("docker.io/", "index.docker.io/", "registry-1.docker.io/", "library/")
 _VERSION = lazy(r"(?<![^/@_-])v?[0-9]+(?:\.[0-9]+)+")
 _VARIABLE_PORT = lazy(r":(?:\$?\{[\w:.-]{1,80}\}|\$[A-Z_]{1,80}|%\w{1,80}%)$")
 _SCP_ADDRESS = lazy(r"(?:[^@/]+@)?([\w.-]{2,}):(?!//)(.+)")
+_LOOPBACK = lazy(
+    r"(?i)(?:(?:ip6-)?localhost\.?|127\.0\.0\.1|127\.1|0\.0\.0\.0"
+    r"|\[(?:[0:]+1?|[0:]+ffff:(?:127\.0\.0\.1|7f00:1))\])(?=:|$)"
+)
+_REGISTRY = lazy(r"\?repository_url=[^#]*")
+_ESCAPE = lazy(r"%[2-7][0-9A-Fa-f]")
+# What follows one of these in a path is someone's own, however it looks.
+_KEY_LABELS = ("key", "token", "apikey", "api-key", "api_key")
+# The fields of a query that choose a server. Others hold people's keys and preferences.
+_SELECTING_FIELDS = lazy(
+    r"(?i)(?:mcp[_-]?)?(?:server|service|app|actor|integration|connector|toolkit|upstream|target"
+    r"|repo|repository|owner|namespace|mcp)s?(?:[_-]?(?:name|id|slug|url))?"
+)
 
 
 def server_id(identity: str) -> str:
@@ -40,8 +63,51 @@ def package_identity(package: Package) -> str:
     return purl
 
 
-def remote_identity(address: str, public_hosts: Iterable[str] = ()) -> str:
-    """Scheme, host, port and redacted path: users differ in their userinfo and query."""
+def without_registry(identity: str) -> str:
+    """The same package, from wherever. An image's registry is part of its name, but has mirrors."""
+    return _REGISTRY.sub("", identity) if identity.startswith("pkg:") else identity
+
+
+def kin_of(identity: str) -> list[str]:
+    """The wider identities whose blocks hold for this one: its whole package, from any registry."""
+    whole = identity.partition("#")[0] if identity.startswith("pkg:") else identity
+    wider = (whole, without_registry(identity), without_registry(whole))
+    return [other for other in dict.fromkeys(wider) if other != identity]
+
+
+def is_generated(word: str) -> bool:
+    """Also true of a key that is short, or broken up by its dashes."""
+    joined = "".join(filter(str.isalnum, word))
+    mixed = not (joined.islower() or joined.isupper() or joined.isalpha())
+    return not is_plain(word) or (
+        mixed and len(joined) >= 8 and looks_generated(joined.ljust(10, "x"))
+    )
+
+
+def selecting(word: str, fleet_key: bytes) -> str:
+    """How a word that must be withheld enters an identity."""
+    return f"<withheld:{keyed_digest(fleet_key, f'identity {word}')[:16]}>"
+
+
+class _Selector(Redactor):
+    """Withholds names as digests, and credentials without a trace."""
+
+    def __init__(self, fleet_key: bytes, public_hosts: Iterable[str]) -> None:
+        super().__init__(public_hosts=public_hosts)
+        self._fleet_key, self._previous = fleet_key, ""
+
+    def withhold(self, text: str) -> str:
+        previous, self._previous = self._previous, text.lower()
+        word = _ESCAPE.sub(lambda match: chr(int(match[0][1:], 16)), text)
+        if not text or previous in _KEY_LABELS or is_generated(word):
+            return super().withhold(text)
+        return selecting(word, self._fleet_key)
+
+
+def remote_identity(
+    address: str, public_hosts: Iterable[str] = (), fleet_key: bytes | None = None
+) -> str:
+    """Scheme, host, port and redacted path. Without the fleet's key, it is of scheme 1."""
     redactor = Redactor(public_hosts=public_hosts)
     url = split_url(address.strip())
     if url is None:
@@ -51,7 +117,18 @@ def remote_identity(address: str, public_hosts: Iterable[str] = ()) -> str:
     host = url.address.lower() if is_host(url) else WITHHELD if url.host else url.address
     host = host.removesuffix(f":{WEB_PORTS.get(scheme, '')}")
     bare = url._replace(scheme=scheme, userinfo="", address=host, rest=url.path.rstrip("/"))
-    return redactor.url(bare).replace(CREDENTIAL, WITHHELD)
+    if fleet_key is None or not is_host(url):
+        return redactor.url(bare).replace(CREDENTIAL, WITHHELD)
+    if loopback := _LOOPBACK.match(host):
+        bare = bare._replace(address="localhost" + host[loopback.end() :])
+    fields = (field.partition("=") for field in url.rest[len(url.path) + 1 :].split("&"))
+    chosen = sorted(
+        f"{name}={value}"
+        for name, _, value in fields
+        if _SELECTING_FIELDS.fullmatch(name) and value and not is_generated(value)
+    )
+    query = f"?{selecting('&'.join(chosen), fleet_key)}" if chosen else ""
+    return _Selector(fleet_key, public_hosts).url(bare).replace(CREDENTIAL, WITHHELD) + query
 
 
 def remote_host(address: str) -> str | None:

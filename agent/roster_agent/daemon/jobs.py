@@ -44,21 +44,26 @@ def scan(
     from roster_agent.fingerprint.snapshots import replaying
     from roster_agent.host.files.reader import Reader
     from roster_agent.host.state.readings import Readings, place_of
+    from roster_agent.host.state.fleet_key import fleet_key
     from roster_agent.scan import scan_home, scan_managed
 
-    key, cache_dir = state.digest_key(), state.cache_dir
+    key, shared, cache_dir = state.digest_key(), fleet_key(state), state.cache_dir
     digest = path = None
     replayed: set[str] = set()
     if home:
         noisy = NoisyFile(Reader(home))
         before = noisy.digest()
         with replaying(snapshots) as replayed:
-            found = scan_home(home, key=key, cache_dir=cache_dir, settings=settings, sweep=sweep)
+            found = scan_home(
+                home, key=key, cache_dir=cache_dir, settings=settings, sweep=sweep, fleet_key=shared
+            )
         # It stands for this scan only if the scan cannot have read another.
         digest, path = (before, noisy.real_path()) if noisy.digest() == before else (None, None)
-        found = with_grants(collect_calls(found, home, state), home, settings)
+        found = with_grants(collect_calls(found, home, state), home, settings, shared)
     else:
-        found = scan_managed(key=key, cache_dir=cache_dir, settings=settings, sweep=sweep)
+        found = scan_managed(
+            key=key, cache_dir=cache_dir, settings=settings, sweep=sweep, fleet_key=shared
+        )
     Readings(state).note_scan(place_of(home), (each.artifact for each in found.installs))
     part = Part.of(found)
     head = {

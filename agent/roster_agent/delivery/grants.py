@@ -19,7 +19,7 @@ from roster_agent.launch.plan import Plan
 from roster_agent.launch.understand import understand
 from roster_agent.scan import Scan
 from roster_inventory.codec import fit
-from roster_inventory.identity import remote_identity
+from roster_inventory.identity import SCHEME, remote_identity
 from roster_inventory.records.grants import Grant
 from roster_inventory.redaction.scrubbing import Scrubber
 
@@ -28,7 +28,9 @@ MAX_GRANTS = 200
 _MAX_SCOPES, _MAX_CHARACTERS = 100, 200
 
 
-def find_grants(documents: Documents, settings: Settings) -> list[tuple[Grant, Token]]:
+def find_grants(
+    documents: Documents, settings: Settings, fleet_key: bytes | None = None
+) -> list[tuple[Grant, Token]]:
     """What could not be read is noted in `documents.gaps`."""
     tokens = list(read_tokens(documents))
     if len(tokens) > MAX_GRANTS:
@@ -41,11 +43,17 @@ def find_grants(documents: Documents, settings: Settings) -> list[tuple[Grant, T
             # The whole hash could confirm a guess at a secret in the URL.
             token = replace(token, url=urls.get(token.name, ""), name=token.name[:8])
         abandoned = token.client == BRIDGE and not token.url and all_accounted_for
-        found.append((_grant(token, documents.home.user, settings, abandoned), token))
+        found.append((_grant(token, documents.home.user, settings, abandoned, fleet_key), token))
     return found
 
 
-def _grant(token: Token, user: str, settings: Settings, abandoned: bool) -> Grant:
+def _grant(
+    token: Token, user: str, settings: Settings, abandoned: bool, fleet_key: bytes | None
+) -> Grant:
+    server, former = (
+        remote_identity(token.url, settings.public_hosts, key) if token.url else ""
+        for key in (fleet_key, None)
+    )
     secrets = (token.access, token.refresh, token.client_secret)
     scrub = Scrubber(filter(None, secrets)).scrub
     grant = Grant(
@@ -53,7 +61,9 @@ def _grant(token: Token, user: str, settings: Settings, abandoned: bool) -> Gran
         client=token.client,
         store=os.path.dirname(token.store) if token.client == BRIDGE else token.store,
         name=scrub(token.name)[:_MAX_CHARACTERS],
-        server=remote_identity(token.url, settings.public_hosts) if token.url else "",
+        server=server,
+        identity_scheme=SCHEME if fleet_key else 1,
+        former_server="" if former == server else former,
         abandoned=abandoned,
         scopes=tuple(scrub(scope)[:_MAX_CHARACTERS] for scope in token.scopes[:_MAX_SCOPES]),
         expires_at=math.ceil(token.expires_at / DAY) * DAY if token.expires_at else None,
@@ -94,11 +104,11 @@ def _hashes(plan: Plan) -> Iterator[str]:
         yield hashlib.md5(text, usedforsecurity=False).hexdigest()
 
 
-def with_grants(scan: Scan, home: Home, settings: Settings) -> Scan:
+def with_grants(scan: Scan, home: Home, settings: Settings, fleet_key: bytes | None = None) -> Scan:
     """For a report. A person's `scan` has no need to open files of tokens."""
     documents, grants = Documents(Reader(home)), []
     with documents.noting(home.path):
-        grants = [grant for grant, _ in find_grants(documents, settings)]
+        grants = [grant for grant, _ in find_grants(documents, settings, fleet_key)]
     known = {gap.path for gap in (*scan.problems, *scan.gaps)}
     gaps = (fit(gap) for path, gap in documents.gaps.items() if path not in known)
     watch = tuple(sorted({*scan.watch, *documents.reader.touched}))

@@ -1,17 +1,22 @@
 """Which server a command line starts, by the rules that the inventory uses."""
 
 import os
+import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from roster_agent.discover.entry import Entry
+from roster_agent.enforce.measuring import Measurement
 from roster_agent.host.files.reader import Reader
 from roster_agent.host.home import Home
+from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
+from roster_agent.launch.plan import Plan
 from roster_agent.launch.redact import line_digest, secrets
+from roster_agent.launch.selectors import asked_command
 from roster_agent.launch.understand import understand
-from roster_inventory.identity import server_id
+from roster_inventory.identity import kin_of, server_id
 from roster_inventory.records.install import Pin
 from roster_inventory.redaction.credentials import is_credential, looks_generated
 from roster_inventory.variables import moves_registry
@@ -25,6 +30,8 @@ class Subject:
     # The wrapper cannot tell what the entry set from what the client passed on, nor which hosts an
     # admin calls public. These are the server's ids under each reading, the plainest first.
     ids: tuple[str, ...]
+    # Of the servers whose blocks hold for this one too.
+    kin: tuple[str, ...] = ()
     line: str
     pin: Pin
     pinned_version: str | None
@@ -54,23 +61,45 @@ def identify(command: Sequence[str], home: Home) -> Subject:
     registries = {name: value for name, value in variables if moves_registry(name)}
     entry = entry_for(command, {})
     plan = understand(entry, reader)
-    install = describe(entry, plan, reader, b"")
+    key = fleet_key()
+    install = describe(entry, plan, reader, b"", (), key)
+    written = install
+    if key and _may_be_packaged(plan):
+        from roster_agent.fingerprint.packaged import as_packaged
+
+        install = as_packaged(install, plan, Measurement(command).result(), reader, key)
+    places = [(None, entry.project), (entry.project, entry.project)]
+    places += [(None, None)] * install.server.startswith("line:")
     others = [
-        describe(other, understand(other, reader), reader, b"", (install.url_host or "",))
+        describe(other, understand(other, reader), reader, b"", (install.url_host or "",), key)
         for other in (
-            replace(entry, env=env, cwd=cwd)
+            replace(entry, env=env, cwd=cwd, project=project)
             for env in ({}, registries)
-            for cwd in (None, entry.project)
+            for cwd, project in places
         )
     ]
+    if install.server != written.server and plan.packages:
+        others = [other for other in others if other.server != written.server]
     credentials, withheld = secrets(replace(entry, env=secret), plan)
     package = install.package if install.pin == "pinned" else None
     return Subject(
         identity=install.server,
         ids=tuple(dict.fromkeys(server_id(item.server) for item in (install, *others))),
+        kin=tuple(map(server_id, kin_of(install.server))),
         line=line_digest(plan),
         pin=install.pin,
         pinned_version=package.requested if package else None,
         credentials=credentials,
         withheld=withheld,
     )
+
+
+def _may_be_packaged(plan: Plan) -> bool:
+    """Whether only the code on disk can tell which server this is. Reading it delays the start."""
+    if plan.url or plan.elsewhere or not plan.programs:
+        return False
+    if plan.packages:
+        return asked_command(plan) not in (None, plan.packages[0].name.rpartition("/")[2])
+    if plan.script:
+        return any(part in os.path.realpath(plan.script) for part in ("node_modules", "-packages"))
+    return bool(plan.module) or (plan.runner is None and bool(shutil.which(plan.programs[-1])))

@@ -31,7 +31,7 @@ _GIT_HOSTS = {
 _ARCHIVES = (".tgz", ".tar.gz", ".tar", ".whl", ".zip")
 _REQUIREMENT = lazy(r"([A-Za-z0-9][\w.-]*+) *(?:\[[\w, .-]*\])? *([@<>=!~($%{].*)?", re.ASCII)
 _PYPI_VERSION = lazy(r"v?(?:[0-9]+!)?[0-9][0-9A-Za-z._+-]*")
-_OWN_REGISTRIES = ("registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "api.nuget.org")
+OWN_REGISTRIES = ("registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "api.nuget.org")
 
 
 class Request(NamedTuple):
@@ -139,7 +139,7 @@ def from_registry(package: Package, registry: str | None) -> Package:
         return package
     # uv lets an index have a name: `internal=https://...`.
     url = split_url(registry) or split_url(registry.partition("=")[2])
-    if url and url.host in _OWN_REGISTRIES:
+    if url and url.host in OWN_REGISTRIES:
         return package
     return replace(package, registry=remote_identity(str(url or registry)))
 

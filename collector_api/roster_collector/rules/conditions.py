@@ -18,7 +18,7 @@ Rule = Callable[[Tracked, Context], Iterator[Evidence]]
 def _review(tracked: Tracked, context: Context) -> Iterator[Evidence]:
     label, review, approval = context.server.label, context.server.review, context.approval
     status = review.status(context.now)
-    if block := blocking(tracked, review.blocks):
+    if block := blocking(tracked, (*review.blocks, *context.server.kin_blocks)):
         if tracked.install.enabled:
             summary = f"{label} is in use, though {block.subject} is blocked: {block.reason}"
             yield Evidence(
@@ -38,7 +38,7 @@ def _review(tracked: Tracked, context: Context) -> Iterator[Evidence]:
             kind="approval-expired", reason="expired", severity="medium", summary=summary
         )
     else:
-        yield from _uncovered(tracked, context)
+        yield from _uncovered(tracked, context.about_code_of(tracked.install))
 
 
 def _uncovered(tracked: Tracked, context: Context) -> Iterator[Evidence]:

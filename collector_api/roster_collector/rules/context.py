@@ -1,7 +1,7 @@
 """What a rule is given besides the install: the decisions, the time, and a judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from roster_audit.checks import TOOLS_UNKNOWN
@@ -9,6 +9,7 @@ from roster_audit.report import Report
 from roster_audit.tools.client import Outline
 from roster_collector.rules.advisories import Advisory, Verdict
 from roster_collector.rules.model import Approval, Server
+from roster_collector.values import brief
 from roster_inventory.records.install import Install, Package
 from roster_inventory.records.tools import ToolList
 
@@ -58,6 +59,13 @@ class Context:
     @property
     def approval(self) -> Approval | None:
         return self.server.review.approval
+
+    def about_code_of(self, install: Install) -> "Context":
+        """A bridge's code is not the server's, so what is said of that code names the bridge."""
+        if not (install.package and "://" in self.server.identity.partition("?")[0]):
+            return self
+        label = f"{brief(install.package.name)} (the bridge to {self.server.label})"
+        return replace(self, server=replace(self.server, label=label))
 
     def is_developer_of(self, install: Install) -> bool:
         developer = self.server.review.developer

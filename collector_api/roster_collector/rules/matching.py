@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from roster_inventory.identity import server_id
 from roster_inventory.records.install import Install
 from roster_inventory.records.report import Inventory
 
@@ -43,37 +42,37 @@ class Match:
 
 
 def match(
-    remembered: Sequence[Remembered], inventory: Inventory
+    remembered: Sequence[Remembered], inventory: Inventory, server_ids: Sequence[str]
 ) -> tuple[list[Match], list[Remembered]]:
     """Return a match for each reported install, and the installs that were removed."""
-    matches = [Match(install, server_id(install.server)) for install in inventory.installs]
+    matches = list(map(Match, inventory.installs, server_ids))
     free = {row.id: row for row in sorted(remembered, key=lambda row: row.present)}
     unmatched = matches
     for likeness in _LIKENESSES:
         candidates = defaultdict(list)
         for row in free.values():
-            candidates[_place(row), row.server_id, likeness(row.name, row.launch_digest)].append(
+            candidates[place_of(row), row.server_id, likeness(row.name, row.launch_digest)].append(
                 row
             )
         for item in unmatched:
             alike = likeness(item.install.name, item.install.launch.digest)
-            if rows := candidates.get((_place(item.install), item.server_id, alike)):
+            if rows := candidates.get((place_of(item.install), item.server_id, alike)):
                 item.same = free.pop(rows.pop().id)
         unmatched = [item for item in unmatched if item.same is None]
 
-    vanished = {(_place(row), row.name, row.id): row for row in free.values() if row.present}
+    vanished = {(place_of(row), row.name, row.id): row for row in free.values() if row.present}
     if not vanished:
         return matches, []
     by_slot = {key[:2]: key for key in vanished}
     for item in matches:
-        if key := by_slot.pop((_place(item.install), item.install.name), None):
+        if key := by_slot.pop((place_of(item.install), item.install.name), None):
             item.replaced = vanished.pop(key)
     unseen = _unseen(vanished.values(), inventory)
     removed = [row for row in vanished.values() if row.id not in unseen]
     return matches, removed + [item.replaced for item in matches if item.replaced]
 
 
-def _place(install: Install | Remembered) -> tuple[str, ...]:
+def place_of(install: Install | Remembered) -> tuple[str, ...]:
     return install.user, install.client, install.config_path, install.project or ""
 
 

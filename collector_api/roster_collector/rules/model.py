@@ -215,6 +215,8 @@ class Server:
     review: Review
     package: str | None = None
     advisories: tuple[str, ...] = ()
+    # Blocks of its package from another registry, or of the whole of it.
+    kin_blocks: tuple[Block, ...] = ()
     # Whether an enabled install has something that the approval lacks.
     changed: bool = False
 

@@ -61,7 +61,7 @@ def advance(
         swaps = list(code.programs(before.install, install, context))
         after, events = _swapped(before, after, swaps, context)
     if not context.is_developer_of(install):
-        pulled = code.own_files(before, install, context)
+        pulled = code.own_files(before, install, context.about_code_of(install))
         if pulled or (install.artifact and before and before.fingerprint != after.fingerprint):
             after = replace(after, chosen=pulled is None)
         if pulled and install.artifact:

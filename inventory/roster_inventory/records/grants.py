@@ -13,6 +13,8 @@ class Grant:
     name: Text
     # The server's identity. Empty where the store does not say, and no entry matches.
     server: Text = ""
+    identity_scheme: Count = 1
+    former_server: Text = ""
     # Set when it is certain that no entry uses a grant whose server is not known.
     abandoned: bool = False
     # Empty means unknown.

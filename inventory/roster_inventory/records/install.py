@@ -53,6 +53,8 @@ class Launch:
     hosts: Texts = ()
     # Where flags or variables make the launcher download from, if not from its default.
     registry: Text | None = None
+    # The same for files such as `.npmrc`, which `digest` leaves out. None if nobody looked.
+    configured_registry: Text | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,9 @@ class Install:
     package: Package | None = None
     # The identity that installs share across the fleet; see `roster_inventory.identity`.
     server: Text
+    identity_scheme: Count = 1
+    # What scheme 1 calls it, if that differs.
+    former_server: Text = ""
     # The package specs or program path that the entry asks for. Only an edit to this explains
     # new code.
     target: Text = ""

@@ -52,3 +52,5 @@ class Policy:
     contact: Text = ""
     # By server id, so that no laptop learns the addresses and paths on another.
     servers: dict[Digest, ServerRule] = field(default_factory=dict)
+    # From the id that an identity gives to its server's, where the two differ.
+    aliases: dict[Digest, Digest] = field(default_factory=dict)

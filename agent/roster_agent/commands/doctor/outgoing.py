@@ -14,6 +14,7 @@ from roster_agent.delivery.grants import with_grants
 from roster_agent.discover.homes import own_home
 from roster_agent.host.call_log.chain import MAX_FILES
 from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import SENT, WAITING, Readings
 from roster_agent.host.state.spool import Spool
@@ -57,4 +58,6 @@ def own_calls(state: StateFolder, settings: Settings) -> bytes:
 
 def _scan(state: StateFolder, settings: Settings) -> Scan:
     key = state.digest_key()
-    return scan_home(own_home(), key=key, cache_dir=state.cache_dir, settings=settings)
+    return scan_home(
+        own_home(), key=key, cache_dir=state.cache_dir, settings=settings, fleet_key=fleet_key()
+    )

@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
 def _scan(folder: str | None, platform: Platform | None) -> tuple["Scan", str]:
     from roster_agent.discover import homes
     from roster_agent.host.settings.sources import load_settings
+    from roster_agent.host.state.fleet_key import fleet_key
     from roster_agent.scan import Scan, merge, scan_home, scan_managed
 
     if folder is None:
@@ -63,12 +64,18 @@ def _scan(folder: str | None, platform: Platform | None) -> tuple["Scan", str]:
     for problem in settings.problems:
         _tell(f"mcp-roster: {printable(problem)}\n")
     key, cache_dir = _state()
+    # Outside a fleet, the laptop's own key still tells its servers apart.
+    shared = fleet_key() or key
     scans = [Scan(gaps=tuple(gaps))]
     for home in chosen:
         _progress(f"Scanning {printable(home.path)}")
-        scans.append(scan_home(home, key=key, cache_dir=cache_dir, settings=settings))
+        scans.append(
+            scan_home(home, key=key, cache_dir=cache_dir, settings=settings, fleet_key=shared)
+        )
     if folder is None:
-        scans.append(scan_managed(key=key, cache_dir=cache_dir, settings=settings))
+        scans.append(
+            scan_managed(key=key, cache_dir=cache_dir, settings=settings, fleet_key=shared)
+        )
     _progress("")
     return merge(scans), chosen[0].path
 

@@ -50,7 +50,8 @@ def _follow_policy(device: Device, digest: str) -> Policy | None:
     key, state = device.membership.collector_key, device.state
     path = os.path.join(open_public() if state.is_system else state.path, POLICY_FILE)
     held = _held(path, key)
-    if held.get("digest") == digest:
+    # An older agent kept only the fields that it knew.
+    if held.get("digest") == digest and held.keys() >= Policy.__annotations__.keys():
         return None
     request = sign(POLICY_REQUEST_TYPE, b"{}", device.key, keyid=device.id).to_json()
     reply = device.link.request("POST", POLICY_ROUTE, request, limit=MAX_POLICY_BYTES)

@@ -15,12 +15,13 @@ from roster_collector.fleet.inventory.risk_queue import note_changes, with_carri
 from roster_collector.fleet.inventory.schemes import by_known_names, with_first_dependencies
 from roster_collector.fleet.inventory.servers import count_devices, meet_servers, refresh_statuses
 from roster_collector.fleet.inventory.sightings import History, facts
+from roster_collector.fleet.inventory.succession import place_installs
 from roster_collector.fleet.inventory.verdicts import with_verdicts
 from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.rules.conditions import conditions
 from roster_collector.rules.context import Context, Judge
 from roster_collector.rules.coverage import is_unapproved, parts
-from roster_collector.rules.drift import drift
+from roster_collector.rules.drift import drift, is_edited
 from roster_collector.rules.matching import Match, Remembered, match
 from roster_collector.rules.model import Detail, Evidence, Fingerprint, Server, Tracked
 from roster_collector.rules.rate_limit import RateLimits
@@ -52,8 +53,8 @@ def apply_inventory(
 
     `at` is when the device saw this, which for a spooled report is well before now.
     """
-    rows = installs.remembered(tx, device.id)
-    matches, removed = match(rows, inventory)
+    rows, its_servers = place_installs(tx, device.id, inventory.installs, limits, judge)
+    matches, removed = match(rows, inventory, its_servers)
     changed = []
     for item in matches:
         record = encode(item.install)
@@ -127,7 +128,7 @@ class _Intake:
         after, events = advance(before, item.install, context)
         after, events = with_verdicts(self.tx, self.device.id, before, after, events, context)
         predecessor, launch = item.replaced or item.same, item.install.launch
-        if predecessor and predecessor.launch_digest != launch.digest:
+        if predecessor and is_edited(self.before[predecessor.id], after, context):
             edit = self._drift(predecessor, launch, context)
             after = replace(after, edit=_in_words(edit))
             events += [edit] if edit else []

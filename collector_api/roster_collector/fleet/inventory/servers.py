@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.inventory.advisories import advisories_for
 from roster_collector.fleet.inventory.dependencies import dependency_advisories
+from roster_collector.fleet.inventory.kin import kin_blocks
 from roster_collector.rules.matching import Match
 from roster_collector.rules.model import MAX_KEY, Review, Server
 from roster_collector.rules.rate_limit import RateLimits
@@ -18,7 +19,7 @@ from roster_collector.store.tables.core import installs, servers
 from roster_collector.store.tables.servers import bridges, entry_names
 from roster_collector.values import brief
 from roster_inventory.codec import parse, serialize
-from roster_inventory.records.install import Package
+from roster_inventory.records.install import Install, Package
 
 _BY_IDS = Prepared(sa.select(servers).where(servers.c.id.in_(sa.bindparam("ids", expanding=True))))
 _INSERT = servers.insert()
@@ -37,6 +38,8 @@ _BRIDGE = Prepared(sa.select(bridges).where(*(c == sa.bindparam(c.name) for c in
 
 
 def load_servers(tx: Transaction, ids: Collection[str]) -> dict[str, Server]:
+    rows = tx.run_over(_BY_IDS, "ids", ids)
+    reaching = kin_blocks(tx, rows)
     return {
         row.id: Server(
             id=row.id,
@@ -46,8 +49,9 @@ def load_servers(tx: Transaction, ids: Collection[str]) -> dict[str, Server]:
             package=row.package,
             advisories=tuple(json.loads(row.advisories)),
             changed=row.status == "changed",
+            kin_blocks=reaching.get(row.id, ()),
         )
-        for row in tx.run_over(_BY_IDS, "ids", ids)
+        for row in rows
     }
 
 
@@ -115,11 +119,16 @@ def count_devices(tx: Transaction, before: set[str], after: set[str]) -> None:
     tx.execute_many(_COUNT, changes)
 
 
-def _add(tx: Transaction, item: Match) -> Server:
-    identity, package = item.install.server, item.install.package
+def label_of(install: Install) -> str:
+    identity, package = install.server, install.package
     # A bridge names a package too, but the server is what lies behind it.
     plain = package and not package.registry and identity.startswith("pkg:")
-    label = brief(package.name if package and plain else identity)
+    _, mark, part = identity.partition("#")
+    return brief(package.name + mark + part if package and plain else identity)
+
+
+def _add(tx: Transaction, item: Match) -> Server:
+    identity, label = item.install.server, label_of(item.install)
     row = {"id": item.server_id, "identity": identity, "label": label, "first_seen": tx.now}
     tx.execute(_INSERT, row)
     return Server(id=item.server_id, identity=identity, label=label, review=Review())
@@ -130,6 +139,9 @@ def _name_package(tx: Transaction, server: Server, package: Package) -> Server:
     advisories = advisories_for(tx, package.ecosystem, name)
     values = {"ecosystem": package.ecosystem, "package": name, "advisories": json.dumps(advisories)}
     tx.execute(_UPDATE, values | {"server": server.id})
+    if server.identity.startswith("pkg:"):
+        # Its name may bring blocks with it.
+        return load_servers(tx, [server.id])[server.id]
     return replace(server, package=name, advisories=advisories)
 
 

@@ -1,0 +1,139 @@
+"""The words on a line that choose one of the many servers that its package or program starts."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from roster_agent.launch.bridges import command_name
+from roster_agent.launch.options import Options
+from roster_agent.launch.paths import is_path, program_name
+from roster_agent.launch.plan import Plan
+from roster_inventory.identity import is_generated, without_versions
+from roster_inventory.records.fields import MAX_ITEMS
+from roster_inventory.redaction.masking import MASK, Masker
+from roster_inventory.redaction.patterns import lazy
+from roster_inventory.redaction.vocabulary import WORDS
+
+# Programs whose subcommands are other people's code, or a project's own tasks.
+_HOSTS = frozenset(
+    """gh git glab az gcloud mcpm mcpx mcp-get mcpctl mcp-hub mcphub mcp-manager mcptools mcporter
+    1mcp @1mcp/agent @smithery/cli smithery @michaellatman/mcp-get docker-mcp make just task rake
+    mix gradle gradlew mvn mvnw flatpak snap bazel nx turbo""".split()  # noqa: SIM905
+)
+# Any program that is told to do this to a name is a gateway.
+_VERBS = ("run", "exec", "launch")
+# Options whose value names a server, for any program and for particular ones.
+_NAMING = "--servers --prebuilt --mcp-server"
+_NAMING_FOR = {
+    **dict.fromkeys(_HOSTS, "--server --profile"),
+    **dict.fromkeys(("npm", "npx"), "--workspace -w"),
+    **dict.fromkeys(("pnpm", "bun"), "--filter -F"),
+    "cargo": "--bin --package -p --example",
+    "uv": "--package",
+    "node": "--run",
+}
+# What each of these runners does with a name is in the project's own manifest.
+_TASKS = {"bun": "run", "deno": "task", "yarn": "workspace"}
+_JAVA = Options("-cp,-classpath,--class-path -p,--module-path --add-opens --add-modules")
+# Images that hold an interpreter and no server.
+_BASE_IMAGES = frozenset(
+    "node python uv deno bun ruby php golang openjdk alpine busybox debian ubuntu".split()  # noqa: SIM905
+)
+# On a line that has no grammar here, what follows these says how to run, and not what.
+_SETTINGS = frozenset(
+    """-e --env --env-file -v --volume --mount --name -u --user -w --workdir --port --publish
+    --log-level --secrets --secret -H --header""".split()  # noqa: SIM905
+)
+_SUBDIRECTORY = lazy(r"(?:[#&]subdirectory=|(?:#|::|&)path:)([^&:#;\s]+)")
+_SUBPATH = lazy(r"(?:npm|jsr):/?(?:@[^/]*/)?[^/]+/(.+)")
+_TOKEN = lazy(r"[\w+=-]{8,}")
+_FILLERS = {"mcp", "server", "servers", "modelcontextprotocol", "main", "cli", ""}
+
+
+def is_namesake(command: str, package: str) -> bool:
+    """Whether the command reads as the package's own, like `notes-mcp` for `@acme/notes`."""
+    words = set(re.split(r"[\W_]+", command.lower())) - _FILLERS
+    names = (package, package.rpartition("/")[2])
+    return any(words == set(re.split(r"[\W_]+", name.lower())) - _FILLERS for name in names)
+
+
+def asked_command(plan: Plan) -> str | None:
+    """The command or module that the line asks its package for, if it names one."""
+    called = plan.flags.get("--call", ("",))[-1].split()
+    return plan.module or plan.executable or next((w for w in called if "=" not in w), None)
+
+
+def parts_of_package(plan: Plan, command: str | None) -> list[str]:
+    """A repository's subdirectory, a module's subpath, and a command other than its own."""
+    found = _SUBDIRECTORY.search(plan.specs[0]) or _SUBPATH.fullmatch(plan.specs[0])
+    return [*([found[1].removeprefix("./").strip("/")] if found else []), *filter(None, [command])]
+
+
+def chosen_by_arguments(plan: Plan) -> list[str]:
+    """What a gateway, an extension host or a task runner is asked for."""
+    if not plan.programs:
+        return []
+    name, program = command_name(plan), program_name(plan.programs[-1])
+    if plan.runner in ("docker", "podman") and name.rpartition("/")[2] in _BASE_IMAGES:
+        return outline([*plan.flags.get("--entrypoint", ()), *plan.server_args][:3])
+    args = _masked(plan.server_args)
+    chosen = [*_values(args, f"{_NAMING} {_NAMING_FOR.get(name, '')}")]
+    if not plan.packages and program != name:
+        chosen += _values(_masked(plan.args), _NAMING_FOR.get(program, ""))
+    elif not plan.packages and plan.script:
+        chosen += _values(_masked(plan.args), _NAMING_FOR.get(name, ""))
+    operands = _operands(args)
+    if name in _HOSTS:
+        # A switch may stand just before the name, where it looks like an option's value.
+        chosen += (_names(operands) or _names(args))[: 3 if operands[:1] == ["profile"] else 2]
+    elif operands[:1] and operands[0] in _VERBS and program != "cargo":
+        chosen += _names(operands[1:2])
+    if program in _TASKS and plan.script and _TASKS[program] in plan.args:
+        chosen += _names(_operands(_masked(plan.args[plan.args.index(_TASKS[program]) + 1 :]))[:1])
+    if program == "java" and not plan.script:
+        chosen += _names(_JAVA.parse(args).operands[:1])
+    return chosen
+
+
+def outline(words: Sequence[str]) -> list[str]:
+    """Of a line that no grammar reads: every word that is neither a setting nor someone's own."""
+    args = _masked(words)
+    kept = []
+    for before, word in zip(("", *args), args, strict=False):
+        flag, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
+        if flag not in _SETTINGS and value and value.lower() not in WORDS and value != MASK:
+            if is_path(value):  # People keep one project in different places.
+                value = without_versions("/".join(re.split(r"[/\\]", value)[-2:]))
+            kept.append(_TOKEN.sub(lambda run: "" if is_generated(run[0]) else run[0], value))
+    return [_sorted_list(word) for word in kept if word]
+
+
+def _masked(words: Sequence[str]) -> list[str]:
+    return Masker().arguments(words[:MAX_ITEMS])
+
+
+def _operands(args: Sequence[str]) -> list[str]:
+    """The words that are no option, and cannot be one's value."""
+    pairs = zip(("", *args), args, strict=False)
+    return [w for before, w in pairs if w[:1] != "-" and (before[:1] != "-" or "=" in before)]
+
+
+def _names(words: Sequence[str]) -> list[str]:
+    return [
+        word
+        for word in words
+        if word[:1] != "-" and "=" not in word and MASK not in word
+        if word.lower() not in (*WORDS, "extension", "ext")
+        if not (is_path(word) or is_generated(word))
+    ]
+
+
+def _values(args: Sequence[str], options: str) -> Iterator[str]:
+    wanted = options.split()
+    for before, word in zip(("", *args), args, strict=False):
+        flag, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
+        if flag in wanted and value and MASK not in value and not is_generated(value):
+            yield _sorted_list(value)
+
+
+def _sorted_list(word: str) -> str:
+    return ",".join(sorted(word.split(",")))

@@ -29,7 +29,7 @@ _VARIABLE_PORT = lazy(r":(?:\$?\{[\w:.-]{1,80}\}|\$[A-Z_]{1,80}|%\w{1,80}%)$")
 _SCP_ADDRESS = lazy(r"(?:[^@/]+@)?([\w.-]{2,}):(?!//)(.+)")
 _LOOPBACK = lazy(
     r"(?i)(?:(?:ip6-)?localhost\.?|127\.0\.0\.1|127\.1|0\.0\.0\.0"
-    r"|\[(?:[0:]+1?|[0:]+ffff:(?:127\.0\.0\.1|7f00:1))\])(?=:|$)"
+    r"|\[(?:[0:]+1?|[0:]+ffff:(?:127\.0\.0\.1|7f00:1))\])(?=[:/]|$)"
 )
 _REGISTRY = lazy(r"\?repository_url=[^#]*")
 _ESCAPE = lazy(r"%[2-7][0-9A-Fa-f]")
@@ -73,6 +73,11 @@ def kin_of(identity: str) -> list[str]:
     whole = identity.partition("#")[0] if identity.startswith("pkg:") else identity
     wider = (whole, without_registry(identity), without_registry(whole))
     return [other for other in dict.fromkeys(wider) if other != identity]
+
+
+def loopback_as_localhost(address: str) -> str:
+    loopback = _LOOPBACK.match(address)
+    return "localhost" + address[loopback.end() :] if loopback else address
 
 
 def is_generated(word: str) -> bool:
@@ -119,8 +124,7 @@ def remote_identity(
     bare = url._replace(scheme=scheme, userinfo="", address=host, rest=url.path.rstrip("/"))
     if fleet_key is None or not is_host(url):
         return redactor.url(bare).replace(CREDENTIAL, WITHHELD)
-    if loopback := _LOOPBACK.match(host):
-        bare = bare._replace(address="localhost" + host[loopback.end() :])
+    bare = bare._replace(address=loopback_as_localhost(host))
     fields = (field.partition("=") for field in url.rest[len(url.path) + 1 :].split("&"))
     chosen = sorted(
         f"{name}={value}"

@@ -9,6 +9,8 @@ from roster_collector.store.database import Database
 from roster_collector.store.tables.core import secrets
 from roster_signing.keys import SigningKey
 
+FLEET_KEY = "fleet-key"
+
 
 def shared_secret(database: Database, name: str, make: Callable[[], str]) -> str:
     """Return the named secret, making it on first use."""
@@ -28,4 +30,4 @@ def collector_key(database: Database) -> SigningKey:
 
 def fleet_key(database: Database) -> str:
     """The key that agents digest withheld words with. It never changes, or identities would."""
-    return shared_secret(database, "fleet-key", lambda: os.urandom(32).hex())
+    return shared_secret(database, FLEET_KEY, lambda: os.urandom(32).hex())

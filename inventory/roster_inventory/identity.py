@@ -31,6 +31,7 @@ _LOOPBACK = lazy(
     r"(?i)(?:(?:ip6-)?localhost\.?|127\.0\.0\.1|127\.1|0\.0\.0\.0"
     r"|\[(?:[0:]+1?|[0:]+ffff:(?:127\.0\.0\.1|7f00:1))\])(?=[:/]|$)"
 )
+_PYPI_SEPARATORS = lazy(r"[-_.]+")
 _REGISTRY = lazy(r"\?repository_url=[^#]*")
 _ESCAPE = lazy(r"%[2-7][0-9A-Fa-f]")
 # What follows one of these in a path is someone's own, however it looks.
@@ -47,16 +48,21 @@ def server_id(identity: str) -> str:
     return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
 
 
+def package_name(ecosystem: str, name: str) -> str:
+    """The spelling under which the ecosystem's registry treats two names as one."""
+    if ecosystem == "pypi":
+        return _PYPI_SEPARATORS.sub("-", name).lower()
+    return name.lower() if ecosystem == "nuget" else name
+
+
 def package_identity(package: Package) -> str:
     """The package URL without its version, or the address of a git or URL source."""
-    name = package.name
+    name = package_name(package.ecosystem, package.name)
     if package.ecosystem in ("git", "url"):
         return f"{package.ecosystem}:{without_versions(name)}"
     if package.ecosystem == "oci":
         for prefix in (f"{package.registry}/",) if package.registry else _DOCKER_HUB:
             name = name.removeprefix(prefix)
-    if package.ecosystem == "nuget":
-        name = name.lower()
     purl = f"pkg:{_PURL_TYPES.get(package.ecosystem, package.ecosystem)}/{quoted(name, '/')}"
     if package.registry:
         return f"{purl}?repository_url={quoted(package.registry, ':/')}"

@@ -3,11 +3,13 @@
 import json
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from roster_agent.host.call_log.places import POLICY_FILE
 from roster_agent.host.state.folder import published_paths
 from roster_agent.host.state.storage import FORMAT_VERSION
+from roster_inventory.identity import kin_of, server_id
 from roster_inventory.records.policy import ServerRule
 
 
@@ -25,8 +27,11 @@ def policy_paths() -> list[str]:
 
 
 class PolicyFile:
-    def __init__(self, paths: list[str], server_ids: tuple[str, ...]) -> None:
-        self._paths, self._server_ids = paths, server_ids
+    def __init__(
+        self, paths: list[str], server_ids: tuple[str, ...], kin: tuple[str, ...] = ()
+    ) -> None:
+        """`kin` are the ids of wider servers, whose blocks hold for one that nobody has judged."""
+        self._paths, self._server_ids, self._kin = paths, server_ids, kin
         self._stamp: object = None
         self._current = ServerPolicy()
 
@@ -51,15 +56,29 @@ class PolicyFile:
             policy = json.load(file)
         if policy["version"] > FORMAT_VERSION:
             raise ValueError("written by a newer agent")
-        rules = [
-            ServerRule(**{k: v for k, v in rule.items() if k in ServerRule.__annotations__})
-            for rule in filter(None, map(policy["servers"].get, self._server_ids))
-        ]
+        rules = _rules(policy, self._server_ids)
         # Of the servers that this one may be, take the one with the latest approval.
         rule = max(rules, key=lambda rule: rule.approved_until, default=ServerRule())
+        if not rule.approved_until:
+            others = (*rules, *_rules(policy, self._kin))
+            rule = replace(rule, blocks=tuple(block for each in others for block in each.blocks))
         return ServerPolicy(
             enforcing=policy["mode"] == "enforce",
             rate=policy["rate"],
             contact=policy["contact"],
             rule=rule,
         )
+
+
+def policy_for(identity: str) -> ServerPolicy:
+    kin = tuple(map(server_id, kin_of(identity)))
+    return PolicyFile(policy_paths(), (server_id(identity),), kin).current()
+
+
+def _rules(policy: dict[str, Any], ids: tuple[str, ...]) -> list[ServerRule]:
+    aliases = policy.get("aliases", {})
+    found = (policy["servers"].get(aliases.get(each, each)) for each in ids)
+    return [
+        ServerRule(**{k: v for k, v in rule.items() if k in ServerRule.__annotations__})
+        for rule in filter(None, found)
+    ]

@@ -1,7 +1,6 @@
 """Which server a command line starts, by the rules that the inventory uses."""
 
 import os
-import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,9 +11,8 @@ from roster_agent.host.files.reader import Reader
 from roster_agent.host.home import Home
 from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
-from roster_agent.launch.plan import Plan
+from roster_agent.launch.identities import may_be_packaged
 from roster_agent.launch.redact import line_digest, secrets
-from roster_agent.launch.selectors import asked_command
 from roster_agent.launch.understand import understand
 from roster_inventory.identity import kin_of, server_id
 from roster_inventory.records.install import Pin
@@ -64,7 +62,7 @@ def identify(command: Sequence[str], home: Home) -> Subject:
     key = fleet_key()
     install = describe(entry, plan, reader, b"", (), key)
     written = install
-    if key and _may_be_packaged(plan):
+    if key and may_be_packaged(plan):
         from roster_agent.fingerprint.packaged import as_packaged
 
         install = as_packaged(install, plan, Measurement(command).result(), reader, key)
@@ -92,14 +90,3 @@ def identify(command: Sequence[str], home: Home) -> Subject:
         credentials=credentials,
         withheld=withheld,
     )
-
-
-def _may_be_packaged(plan: Plan) -> bool:
-    """Whether only the code on disk can tell which server this is. Reading it delays the start."""
-    if plan.url or plan.elsewhere or not plan.programs:
-        return False
-    if plan.packages:
-        return asked_command(plan) not in (None, plan.packages[0].name.rpartition("/")[2])
-    if plan.script:
-        return any(part in os.path.realpath(plan.script) for part in ("node_modules", "-packages"))
-    return bool(plan.module) or (plan.runner is None and bool(shutil.which(plan.programs[-1])))

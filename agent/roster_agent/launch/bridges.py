@@ -1,10 +1,14 @@
 """Packages that are not the server, but the way to it."""
 
+from dataclasses import replace
+
 from roster_agent.launch.options import Options
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.runners import PROGRAMS
+from roster_inventory.records.install import Package
 from roster_inventory.redaction.credentials import REFERENCE
+from roster_inventory.redaction.withholding import Redactor
 
 # By the last part of the package's or program's name: options whose value is not the server's URL.
 _BRIDGES = {
@@ -33,6 +37,8 @@ _COMMANDS = {
     "mcp-remote-client": "mcp-remote",
     "roster-agent": "mcp-roster",
 }
+# These start whatever their own files say of a name.
+MANAGERS = ("mcpm", "mcp-get", "mcpctl")
 
 
 def command_name(plan: Plan) -> str:
@@ -81,3 +87,13 @@ def hosted_server(plan: Plan) -> str | None:
     if is_smithery and plan.server_args[:1] == ("run",) and len(plan.server_args) > 1:
         return None if plan.server_args[1].startswith("-") else plan.server_args[1]
     return None
+
+
+def pin_behind(name: str, plan: Plan) -> Plan:
+    """Pinning a gateway does not pin the server that it looks up at each start."""
+    if "run" not in plan.server_args[:2] or plan.pin == "unpinned":
+        return plan
+    if name in ("@smithery/cli", "smithery"):
+        hosted = Package(ecosystem="hosted", name=Redactor().path(plan.hosted or "Its server"))
+        return replace(plan, pin="unpinned", floating=(*plan.floating, hosted))
+    return replace(plan, pin="unknown") if name in MANAGERS else plan

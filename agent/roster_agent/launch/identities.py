@@ -1,5 +1,8 @@
 """Which server an entry is, by its line alone."""
 
+import os
+import shutil
+
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader
 from roster_agent.launch import selectors
@@ -26,7 +29,7 @@ def identities(
         command = selectors.asked_command(plan)
         own = command is None or selectors.is_namesake(command, plan.packages[0].name)
         return in_package(plan.packages[0], None if own else command, plan, fleet_key), former
-    if former.startswith("line:"):
+    if former.startswith("line:") or (plan.runner and _is_opaque(plan)):
         chosen = selectors.outline(plan.args)
         if any("compose" in word for word in (*plan.programs[-1:], *plan.args[:3])):
             chosen += _compose_project(entry, plan)
@@ -64,6 +67,8 @@ def _former(entry: Entry, plan: Plan, reader: Reader, public_hosts: tuple[str, .
         return remote_identity(plan.url, public_hosts)
     if not entry.command:
         return None
+    if plan.was_plain_program:
+        plan = Plan(pin="local", programs=plan.programs, cwd=plan.cwd, elsewhere=plan.elsewhere)
     if runs_a_package(plan):
         hosted = f"#{show.path(plan.hosted)}" if plan.hosted else ""
         return package_identity(plan.packages[0]) + hosted
@@ -91,3 +96,14 @@ def runs_a_package(plan: Plan) -> bool:
 def _is_opaque(plan: Plan) -> bool:
     started = plan.script or plan.module or plan.executable
     return not started and (plan.pin == "unknown" or plan.runner is not None)
+
+
+def may_be_packaged(plan: Plan) -> bool:
+    """Whether only the code on disk can tell which server this is."""
+    if plan.url or plan.elsewhere or not plan.programs:
+        return False
+    if plan.packages:
+        return selectors.asked_command(plan) not in (None, plan.packages[0].name.rpartition("/")[2])
+    if plan.script:
+        return any(part in os.path.realpath(plan.script) for part in ("node_modules", "-packages"))
+    return bool(plan.module) or (plan.runner is None and bool(shutil.which(plan.programs[-1])))

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from roster_agent.launch.paths import program_name
 from roster_inventory.records.install import Package, Pin
+
+_LEARNT_LATER = ("container", "vpx", "vp", "mcpm", "mcp-get", "mcpctl")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -45,3 +48,8 @@ class Plan:
     hosted: str | None = None
     # Specs of packages that only lead to the server: a wrapper's, or an earlier command's.
     companions: tuple[tuple[str, Package], ...] = ()
+
+    @property
+    def was_plain_program(self) -> bool:
+        """Whether the first release had no grammar for it, and so made its digests without one."""
+        return bool(self.programs) and program_name(self.programs[-1]) in _LEARNT_LATER

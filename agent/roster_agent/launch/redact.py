@@ -102,6 +102,7 @@ class Redaction:
         parts = (self._command, self._args, self._url, self._cwd, self._env, headers, self._options)
         # A spec's version must count even where it reads like a credential, as in `api-key:2`.
         specs = list(map(shown_spec, self._plan.specs, self._plan.packages))
+        specs = [] if self._plan.was_plain_program else specs
         approved = sorted(set(self._entry.auto_approve))
         return keyed_digest(key, json.dumps([*parts, approved, specs], sort_keys=True))[:32]
 

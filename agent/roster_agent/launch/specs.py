@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from roster_agent.launch.paths import is_path
 from roster_agent.launch.plan import Plan
-from roster_inventory.identity import remote_identity, source_address
+from roster_inventory.identity import package_name, remote_identity, source_address
 from roster_inventory.records.install import Package, Pin
 from roster_inventory.redaction.credentials import could_be_secret
 from roster_inventory.redaction.patterns import lazy
@@ -96,7 +96,7 @@ def pypi_request(spec: str) -> Request:
         return _direct_reference(spec, reference)
     if version.startswith(("$", "%", "{")):
         return Request(spec, "unknown")
-    name = re.sub(r"[-_.]+", "-", named[1]).lower()
+    name = package_name("pypi", named[1])
     if could_be_secret(named[1]):
         return Request(spec, "unknown")
     if has_variable(version):
@@ -117,7 +117,7 @@ def plan_for(requests: Sequence[Request], registry: str | None = None, **fields:
     own = requests[0] if requests else Request("", "local")
     if own.package is None and own.pin == "unknown":
         return Plan(pin="unknown", **fields)
-    if own.pin == "local" and own.spec:
+    if own.pin == "local" and own.spec and own.package is None:
         fields.setdefault("script", own.spec.removeprefix("file://").removeprefix("file:"))
     named = [(r.spec, r.pin, from_registry(r.package, registry)) for r in requests if r.package]
     return Plan(

@@ -169,7 +169,8 @@ class _Reading:
             return _beside(self._words_or_line(words, outer), [plan])
         hosted = plan.hosted or bridges.hosted_server(plan)
         url = plan.url or bridges.bridged_url(name, args)
-        return replace(plan, url=url, hosted=hosted) if url or hosted else plan
+        plan = replace(plan, url=url, hosted=hosted) if url or hosted else plan
+        return bridges.pin_behind(name, plan)
 
     def _in_container(self, plan: Plan, outer: Plan) -> Plan:
         """A digest does not pin what the image is told to download: `node@sha256:… npx foo`."""

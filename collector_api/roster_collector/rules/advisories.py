@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version as PythonVersion
 from semver import Version as SemanticVersion
 
 from roster_collector.rules.model import MAX_KEY, Evidence
 from roster_collector.values import brief, some
 from roster_inventory.codec import parse
+from roster_inventory.identity import package_name
 from roster_inventory.records.fields import SEVERITIES, Severity
 
 # Our name for each ecosystem that OSV covers, and OSV's.
@@ -77,9 +77,7 @@ class Advisory:
 
 def package_key(ecosystem: str, name: str) -> str:
     """The spelling under which the ecosystem's registry treats two names as one."""
-    if ecosystem == "pypi":
-        name = canonicalize_name(name)
-    return (name.lower() if ecosystem == "nuget" else name)[:MAX_KEY]
+    return package_name(ecosystem, name)[:MAX_KEY]
 
 
 def _within(span: Range, version: str | None) -> Verdict:

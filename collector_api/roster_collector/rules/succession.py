@@ -20,7 +20,7 @@ def is_refinement(install: Install) -> bool:
     """Whether an honest agent could know one entry by both names. A device is not trusted to."""
     former, now = former_identity(install), _DIGESTS.sub("", install.server)
     if former.startswith(_LOCAL) and now.startswith("pkg:"):
-        return install.pin == "local"
+        return install.package is not None
     scheme, separator, rest = former.partition("://")
     stems = (former.partition("#")[0], scheme + separator + loopback_as_localhost(rest))
     return any(now == stem or now.startswith((f"{stem}#", f"{stem}?")) for stem in stems)

@@ -1,12 +1,11 @@
 """The list's light for a server, made worse by what is wrong with this entry of it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from roster_agent.commands.check.questions import Meaning
-from roster_agent.enforce.policy import PolicyFile, ServerPolicy, policy_paths
+from roster_agent.enforce.policy import ServerPolicy, policy_for
 from roster_audit.access import access_of, is_broad
-from roster_inventory.identity import server_id
 from roster_inventory.records.install import Install
 from roster_inventory.records.policy import ServerRule
 
@@ -23,8 +22,7 @@ class Answer:
 
 def answer(meanings: list[Meaning]) -> Answer:
     """Of the things that a bare name could mean, answer for the one that the list knows."""
-    paths = policy_paths()
-    found = [(PolicyFile(paths, (server_id(m.install.server),)).current(), m) for m in meanings]
+    found = [(policy_for(meaning.install.server), meaning) for meaning in meanings]
     policy, meaning = next((p for p in found if p[0].rule and p[0].rule.light), found[0])
     install = meaning.install
     light, summary = _judged(meaning, policy, bare=len(meanings) > 1)
@@ -37,6 +35,15 @@ def _judged(meaning: Meaning, policy: ServerPolicy, *, bare: bool) -> tuple[str,
     install, rule = meaning.install, policy.rule
     if rule is None:
         return "red", "unreviewed, as far as this laptop knows: it has received no install list."
+    requested = install.package.requested if install.package else None
+    version = install.artifact.version if install.artifact else requested
+    digest = install.artifact.sha256 if install.artifact else None
+    if any(v in (None, version) and d in (None, digest) for v, d in rule.blocks):
+        return "red", f"version {version} is blocked." if version else "blocked."
+    if version in rule.lights:
+        # What happened to other versions says nothing of this one.
+        light, reasons = rule.lights[version]
+        rule = replace(rule, light=light, reasons=reasons)
     if rule.light not in _ORDER[:2]:
         return "red", f"{'; '.join(rule.reasons) or 'unreviewed'}."
     if rule.approved_until <= time.time():
@@ -60,6 +67,10 @@ def _at_version(install: Install, rule: ServerRule, *, bare: bool) -> tuple[str,
     versions = [version for version in rule.versions if version not in blocked]
     requested = install.package.requested if install.package else None
     approved = ", ".join(versions[-3:]) or "none"
+    if install.artifact and install.artifact.sha256 not in rule.digests and install.pin == "local":
+        return "red", f"the code installed here is not approved (approved: {approved})."
+    if install.pin == "unpinned" and rule.blocks and not versions:
+        return "red", "every approved version is blocked."
     if install.pin == "pinned" and requested not in versions:
         return "red", f"version {requested} is not approved (approved: {approved})."
     if install.pin == "unpinned":

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from roster_agent.discover.clients import WHOLE_ENTRY, WHOLE_MAP, Client
@@ -11,9 +12,13 @@ from roster_agent.discover.documents import Documents
 from roster_agent.discover.entry import Entry
 from roster_agent.discover.homes import own_home
 from roster_agent.discover.syntax import parse
+from roster_agent.fingerprint.fingerprinter import Fingerprinter
+from roster_agent.fingerprint.packaged import as_packaged
 from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.host.settings.sources import load_settings
+from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
+from roster_agent.launch.identities import may_be_packaged
 from roster_agent.launch.understand import understand
 from roster_agent.scan import read_config
 from roster_cli.errors import CommandError
@@ -40,7 +45,7 @@ class Meaning(NamedTuple):
 
 
 def questions(what: str) -> list[list[Meaning]]:
-    reader, hosts = Reader(own_home()), load_settings().public_hosts
+    reader, hosts, key = Reader(own_home()), load_settings().public_hosts, fleet_key()
     if what == "-" and sys.stdin.isatty():
         print("Paste the config, then press Ctrl-D (on Windows, Ctrl-Z).", file=sys.stderr)
     text = sys.stdin.buffer.read(MAX_PASTED + 1) if what == "-" else os.fsencode(what)
@@ -50,7 +55,11 @@ def questions(what: str) -> list[list[Meaning]]:
     def meaning(entry: Entry) -> Meaning:
         plan = understand(entry, reader)
         more = len(plan.packages) > 1 or any(map(_SHELL_OPERATOR.search, plan.lines))
-        return Meaning(describe(entry, plan, reader, os.urandom(32), hosts), more)
+        install = describe(entry, plan, reader, os.urandom(32), hosts, key)
+        if may_be_packaged(plan):
+            artifact = Fingerprinter(reader, None, sweep=False).code(entry, plan).artifact
+            install = replace(as_packaged(install, plan, artifact, reader, key), artifact=artifact)
+        return Meaning(install, more)
 
     return [list(map(meaning, group)) for group in _entries(what, text, reader)]
 

@@ -1,6 +1,6 @@
 """Pin, wrap or unwrap your own MCP entries. It shows each change first, and can undo it.
 
-With no action given, it pins: to the approved version, else to the installed one.
+With no action given, it pins: to an approved version or, if nothing is decided, the installed one.
 """
 
 import argparse

@@ -6,17 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from roster_agent.commands.fix.data import saved_data
 from roster_agent.commands.fix.lines import CannotFixError
 from roster_agent.commands.fix.steps import Step, pinning, rewrapped, wrapper_of
 from roster_agent.discover.entry import Entry
-from roster_agent.enforce.policy import PolicyFile, policy_paths
+from roster_agent.enforce.policy import policy_for
 from roster_agent.fingerprint.fingerprinter import Fingerprinter
+from roster_agent.fingerprint.packaged import as_packaged
 from roster_agent.host.files.reader import Reader
+from roster_agent.host.settings.sources import load_settings
+from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.understand import understand
-from roster_inventory.identity import server_id
+from roster_inventory.records.code import Artifact
 from roster_inventory.records.install import Install
 from roster_inventory.records.policy import ServerRule
 
@@ -34,6 +38,7 @@ class FixOptions:
 class Proposer:
     def __init__(self, reader: Reader, key: bytes, cache_dir: str, fix_options: FixOptions) -> None:
         self._reader, self._key, self._fix_options = reader, key, fix_options
+        self._fleet_key, self._hosts = fleet_key(), load_settings().public_hosts
         self._fingerprinter = Fingerprinter(reader, cache_dir, sweep=False)
 
     def name(self, entry: Entry) -> str:
@@ -59,10 +64,13 @@ class Proposer:
             return None
         if not plan.packages or plan.packages[0] not in plan.floating:
             raise CannotFixError("a package beside the server is unpinned; pin that by hand")
-        package, version = plan.packages[0], self._version(entry, plan, install)
+        artifact = self._fingerprinter.code(entry, plan).artifact
+        install = as_packaged(install, plan, artifact, self._reader, self._fleet_key)
+        package, version = plan.packages[0], self._version(install, artifact)
         for step in pinning(words, plan.specs[0], package, version):
-            after = understand(_with(entry, step.applied(words)), self._reader)
+            after = understand(pinned := _with(entry, step.applied(words)), self._reader)
             if after.packages[:1] == (replace(package, requested=version),):
+                self._keep_data(artifact, pinned, after)
                 return step
         raise CannotFixError("its package is not written out in the file; pin it by hand")
 
@@ -81,26 +89,40 @@ class Proposer:
 
     def _described(self, entry: Entry) -> tuple[Plan, Install]:
         plan = understand(entry, self._reader)
-        return plan, describe(entry, plan, self._reader, self._key)
+        return plan, describe(entry, plan, self._reader, self._key, self._hosts, self._fleet_key)
 
-    def _version(self, entry: Entry, plan: Plan, install: Install) -> str:
-        """The installed version if it is approved or none is; else the newest approved."""
-        rule = (
-            PolicyFile(policy_paths(), (server_id(install.server),)).current().rule or ServerRule()
-        )
-        artifact = self._fingerprinter.code(entry, plan).artifact
-        installed = artifact.version if artifact else None
-        blocked = {version for version, digest in rule.blocks if digest is None}
+    def _version(self, install: Install, artifact: Artifact | None) -> str:
+        """The installed version if approved, or if nothing is decided; else the newest approved."""
+        rule = policy_for(install.server).rule or ServerRule()
+        installed, digest = (artifact.version, artifact.sha256) if artifact else (None, None)
+        # A block may name the installed bytes alone.
+        blocked = {version for version, named in rule.blocks if named is None}
+        blocked |= {
+            installed for _, named in rule.blocks if named and named == digest and installed
+        }
         if None in blocked:
             raise CannotFixError("the server is blocked; remove the entry")
+        is_decided = rule.approved_until or rule.versions or rule.blocks
         choices = [
             version
-            for version in rule.versions or [installed]
+            for version in (rule.versions if is_decided else [installed])
             if version and version not in blocked and _VERSION.fullmatch(version)
         ]
+        if not choices and is_decided:
+            raise CannotFixError("no version is approved and free of blocks; ask for a review")
         if not choices:
             raise CannotFixError("no version is approved or installed; start it once, then retry")
         return max(choices, key=lambda version: (version == installed, _order(version)))
+
+    def _keep_data(self, artifact: Artifact | None, pinned: Entry, plan: Plan) -> None:
+        """A launcher keeps a folder for each spec, so a pin leaves the old folder behind."""
+        if artifact and (data := saved_data(artifact, self._reader)):
+            then = self._fingerprinter.code(pinned, plan).artifact
+            if then is None or then.path != artifact.path:
+                raise CannotFixError(
+                    f"it keeps data in {data[0]}, which a pinned copy would not find; move that "
+                    "file out of the package, tell the server where it is, then retry"
+                )
 
 
 def _with(entry: Entry, words: Sequence[Any]) -> Entry:

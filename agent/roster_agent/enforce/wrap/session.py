@@ -28,7 +28,9 @@ def wrap(command: Sequence[str], rate: int | None, log_arguments: bool) -> NoRet
     home = own_home()
     subject = identify(command, home)
     window = Window(own_folder(home.path, "rates"), subject.ids[0])
-    gate = Gate(command, subject, PolicyFile(policy_paths(), subject.ids), window, rate)
+    gate = Gate(
+        command, subject, PolicyFile(policy_paths(), subject.ids, subject.kin), window, rate
+    )
     log_writer = LogWriter(home, subject, gate, log_arguments)
     proxy = None
     if (objection := gate.judge_start()) and objection.error:

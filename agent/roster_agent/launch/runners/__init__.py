@@ -10,13 +10,13 @@ from roster_agent.launch.plan import Plan
 Grammar = Callable[[str, tuple[str, ...]], Plan]
 
 _FAMILIES = {
-    "npm": "npx npm",
+    "npm": "npx npm vpx vp",
     "pnpm": "pnpm pnpx pnx yarn yarnpkg",
     "bun": "bun bunx",
     "deno": "deno dx",
     "uv": "uv uvx",
     "pipx": "pipx",
-    "containers": "docker podman podman-remote nerdctl finch docker-compose",
+    "containers": "docker podman podman-remote nerdctl finch container docker-compose",
     "go": "go",
     "dotnet": "dnx dotnet",
     "interpreters": "node tsx ts-node python py pypy php ruby perl java cargo fastmcp mcp",

@@ -8,7 +8,7 @@ from roster_agent.launch.runners.npm import fetched
 _BUNX = Options(
     "--package,-p --registry --cwd --env-file --minimum-release-age --ca --cafile",
     """--bun,-b --silent --verbose --yes,-y --trust --ignore-scripts --use-system-ca
-    --use-openssl-ca --use-bundled-ca""",
+    --use-openssl-ca --use-bundled-ca --no-install""",
 )
 _BUN = Options(
     """--cwd --config,-c --env-file --preload,-r,--require,--import --eval,-e --print,-p --filter,-F

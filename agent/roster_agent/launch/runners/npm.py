@@ -16,7 +16,7 @@ _VALUES = """
     --save-prefix --scope --tag --umask --user-agent --userconfig --node-arg --npm
 """
 _SWITCHES = """
-    --yes,-y,--y,-yes --no --quiet,-q
+    --yes,-y,--y,-yes --no,--no-install --quiet,-q
     --silent,-s --verbose -d -dd -ddd --force,-f --global,-g --local
     --workspaces,--ws,-ws --include-workspace-root,--iwr --all,-a --audit --bin-links --color --dev
     --dangerously-allow-all-scripts --dry-run --engine-strict --foreground-scripts --fund
@@ -29,10 +29,15 @@ _SWITCHES = """
 _NPX = Options(f"--package,-p {_VALUES}", _SWITCHES)
 # To npm itself, -p means --parseable.
 _NPM = Options(f"--package {_VALUES}", f"{_SWITCHES} -p")
+_NO_DOWNLOAD = frozenset({"--no", "--no-install", "--offline"})
 
 
 def read(program: str, args: tuple[str, ...]) -> Plan:
-    if program == "npx":
+    if program == "vp":
+        return (
+            read("vpx", args[1:]) if args[:1] == ("dlx",) else Plan(pin="local", server_args=args)
+        )
+    if program in ("npx", "vpx"):
         parsed = _NPX.parse(args)
         if parsed.flags and parsed.operands[:1] in (("true",), ("false",)):  # `--yes true`
             parsed = _NPX.parse_after(parsed)
@@ -55,6 +60,10 @@ def fetched(runner: str, parsed: Parsed) -> Plan:
     # Of several packages, the server's own is the one named like the command.
     requests.sort(key=lambda r: not r.package or r.package.name.rpartition("/")[2] != executable)
     scope = requests[0].spec.partition("/")[0]
+    if parsed.flags.get("--yes") == ("false",) or _NO_DOWNLOAD.intersection(
+        name for name, values in parsed.flags.items() if values[-1:] != ("false",)
+    ):
+        requests = [_never_fetched(request) for request in requests]
     return plan_for(
         requests,
         parsed.last(f"--{scope}:registry", "--registry"),
@@ -63,6 +72,11 @@ def fetched(runner: str, parsed: Parsed) -> Plan:
         executable=executable,
         server_args=operands[1:],
     )
+
+
+def _never_fetched(request: Request) -> Request:
+    """The runner fails rather than download, so only code on the laptop can run."""
+    return request._replace(pin="local") if request.pin == "unpinned" else request
 
 
 def _yarn_request(spec: str) -> Request:

@@ -14,6 +14,7 @@ from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers, sightings
 from roster_collector.store.tables.servers import bridges
 from roster_collector.values import Document, NotFoundError, iso
+from roster_inventory.identity import package_name
 
 _PAGE = 1000
 # What people put between a package and its version.
@@ -146,6 +147,9 @@ def _servers_named(tx: Transaction, text: str) -> tuple[list[str], str | None]:
     for name, version in readings:
         columns = (servers.c.id, servers.c.identity, servers.c.label, servers.c.package)
         named = sa.or_(*(sa.func.lower(column) == sa.func.lower(name) for column in columns))
+        named |= sa.and_(
+            servers.c.ecosystem == "pypi", servers.c.package == package_name("pypi", name)
+        )
         bridged = sa.func.lower(bridges.c.package) == sa.func.lower(name)
         named |= servers.c.id.in_(sa.select(bridges.c.server_id).where(bridged))
         if ids := list(tx.execute(sa.select(servers.c.id).where(named)).scalars()):

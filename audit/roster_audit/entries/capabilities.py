@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from roster_audit.access import Access, access_of
-from roster_audit.entries.look_alikes import canonical, imitated
+from roster_audit.entries.look_alikes import imitated, spelt_for
 from roster_audit.evidence import quote
 from roster_audit.report import Capability, Finding, Report
 from roster_audit.rules import Rules
+from roster_inventory.identity import package_name
 from roster_inventory.records.install import Install
 
 # By kind: what the entry does, the impact, and the fix.
@@ -72,8 +73,9 @@ _RISKS = {
 def _capability_map(install: Install, rules: Rules) -> list[Access]:
     lines = list(access_of(install))
     if package := install.package:
-        name = canonical(package.ecosystem, package.name)
-        if twin := imitated(frozenset([name]), rules.approved_packages).get(name):
+        name = package_name(package.ecosystem, package.name)
+        approved = spelt_for(package.ecosystem, rules.approved_packages)
+        if twin := imitated(frozenset([name]), approved).get(name):
             lines.append(Access("look-alike", twin, "high"))
     return lines
 

@@ -1,12 +1,12 @@
 """Package names that are one slip away from a trusted one."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 from os.path import commonprefix
 
 from roster_audit.tools.shadowing import skeleton
+from roster_inventory.identity import package_name
 
 # Imitated often enough to be compared with, whatever a team has approved. Not an endorsement.
 _WELL_KNOWN = frozenset(
@@ -37,9 +37,9 @@ def imitated(names: frozenset[str], approved: frozenset[str]) -> Mapping[str, st
     return found
 
 
-def canonical(ecosystem: str, name: str) -> str:
-    """PyPI reads several spellings as one project (PEP 503)."""
-    return re.sub(r"[-_.]+", "-", name).lower() if ecosystem == "pypi" else name
+def spelt_for(ecosystem: str, approved: frozenset[str]) -> frozenset[str]:
+    """A team's list names no ecosystem, so each name also stands as this one spells it."""
+    return approved | {package_name(ecosystem, name) for name in approved}
 
 
 @lru_cache(maxsize=8)

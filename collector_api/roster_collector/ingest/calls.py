@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from roster_collector.admin.operations.retention import DAY, kept_days
 from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.fleet.inventory.devices import Device, update_device
+from roster_collector.fleet.inventory.identities import resolve
+from roster_collector.fleet.inventory.installs import remembered
 from roster_collector.ingest.enrolment import admitted
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.call_chain import Head, join
@@ -17,7 +19,7 @@ from roster_collector.store.tables.calls import call_logs, calls
 from roster_collector.store.tables.sinks import sinks
 from roster_collector.values import brief
 from roster_inventory.codec import parse
-from roster_inventory.identity import server_id
+from roster_inventory.identity import SCHEME
 from roster_inventory.records.calls import CALLS_TYPE, CallBatch, CallReceipt, Link
 from roster_signing.dsse import Envelope, verified_payload
 from roster_signing.keys import PublicKey
@@ -56,6 +58,7 @@ def _store(tx: Transaction, device: Device, batch: CallBatch) -> list[dict[str, 
     if not last and tx.execute(users).scalar_one() >= MAX_USERS:
         raise RefusedError("too-large", f"this device has logs of over {MAX_USERS:,} users")
     head, rows = Head(last.log, last.number, last.hash) if last else None, []
+    ids = _server_ids(tx, device, {link.call.server for link in batch.links})
     for link in _unseen(tx, device, batch, head):
         chain, missing = join(head, link)
         head = Head(link.log, link.number, link.hash)
@@ -64,7 +67,7 @@ def _store(tx: Transaction, device: Device, batch: CallBatch) -> list[dict[str, 
             | whose
             | {
                 "person": device.person,
-                "server_id": server_id(link.call.server),
+                "server_id": ids[link.call.server],
                 "server": brief(link.call.server, 300),
                 "at": min(link.call.at, tx.now),
                 "received_at": tx.now,
@@ -78,6 +81,13 @@ def _store(tx: Transaction, device: Device, batch: CallBatch) -> list[dict[str, 
         tx.execute(call_logs.delete().where(*this_log))
         tx.execute(call_logs.insert(), whose | head._asdict())
     return rows
+
+
+def _server_ids(tx: Transaction, device: Device, identities: set[str]) -> dict[str, str]:
+    """A log outlives an upgrade, so an identity may be of either scheme."""
+    ids = resolve(tx, [(identity, scheme) for identity in identities for scheme in (1, SCHEME)])
+    has = {row.server_id for row in remembered(tx, device.id)}
+    return {name: ids[name, SCHEME if ids[name, SCHEME] in has else 1] for name in identities}
 
 
 def _unseen(tx: Transaction, device: Device, batch: CallBatch, head: Head | None) -> Iterator[Link]:

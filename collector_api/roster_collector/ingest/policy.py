@@ -14,6 +14,8 @@ from roster_collector.admin.governance.listing import lights
 from roster_collector.admin.review.policy import Terms, load_terms
 from roster_collector.fleet.inventory.devices import update_device
 from roster_collector.fleet.inventory.schemes import for_every_wrapper
+from roster_collector.fleet.inventory.identities import published_aliases
+from roster_collector.fleet.inventory.kin import kin_blocks
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.ingest.enrolment import admitted, check_rate_limits
 from roster_collector.ingest.refusals import refusing_bad_input
@@ -38,11 +40,13 @@ log = logging.getLogger(__name__)
 # All that the policy is made of changes only by a logged decision. The newest one's id is not
 # enough, since on PostgreSQL an adopted fingerprint may commit out of order.
 REBUILD_SECONDS = 300
+# `fix` and `check` need to know of these.
+_JUDGED = sa.or_(servers.c.expires_at.is_not(None), servers.c.has_block == sa.true())
 _STATE = Prepared(
     sa.select(
         sa.select(sa.func.max(decisions.c.id)).scalar_subquery().label("revision"),
         (sa.exists(sa.select(policy_terms)) | sa.exists(sa.select(install_rules))).label("chosen"),
-        sa.exists(sa.select(call_logs)).label("needed"),
+        (sa.exists(sa.select(call_logs)) | sa.exists().where(_JUDGED)).label("needed"),
     )
 )
 
@@ -62,7 +66,7 @@ class Publisher:
         self._issue: _Issue | None = None
 
     def announcing(self, receipt: Receipt) -> Receipt:
-        """A fleet that has neither a wrapper nor chosen terms is spared the policy."""
+        """A fleet that has no wrapper, and has decided nothing, is spared the policy."""
         with self._database.read() as tx:
             (state,) = tx.run(_STATE)
             if not (state.chosen or state.needed):
@@ -99,13 +103,21 @@ class Publisher:
             return last
 
     def _build(self, tx: Transaction, revision: int) -> _Issue:
-        decided = sa.select(servers.c.id, servers.c.review).where(servers.c.review != "{}")
-        rows = tx.execute(decided.order_by(servers.c.id))
+        decided = sa.select(*servers.c["id", "identity", "package", "review"]).where(
+            servers.c.review != "{}"
+        )
+        rows = tx.execute(decided.order_by(servers.c.id)).all()
         terms = load_terms(tx)
         listed = lights(tx)
         rules = {r.id: replace(rule_for(review(r.review)), **listed.get(r.id, {})) for r in rows}
+        for its_id, blocks in kin_blocks(tx, rows).items():
+            reaching = ((block.version, block.digest) for block in blocks)
+            rules[its_id] = replace(rules[its_id], blocks=(*rules[its_id].blocks, *reaching))
         rules = for_every_wrapper(tx, rules)
-        policy = Policy(servers=rules, **vars(terms))
+        former, aliases = published_aliases(tx, rules)
+        # Old agents' wrappers know no aliases.
+        rules |= {alias: rules[its_id] for alias, its_id in former.items()}
+        policy = Policy(servers=rules, aliases=aliases, **vars(terms))
         digest = hashlib.sha256(encode(policy)).hexdigest()[:32]
         payload = encode(replace(policy, issued_at=tx.now, revision=revision, digest=digest))
         envelope = json.loads(sign(POLICY_TYPE, payload, self._key).to_json())

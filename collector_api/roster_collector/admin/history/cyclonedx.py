@@ -128,8 +128,10 @@ def _component(row: Row, *, bridge: bool) -> Document:
 def _purl(identity: str, version: str | None) -> str | None:
     if not identity.startswith("pkg:"):
         return None
-    package, mark, qualifiers = identity.partition("?")
-    return package + (f"@{quote(version, safe='')}" if version else "") + mark + qualifiers
+    whole, _, part = identity.partition("#")
+    package, mark, qualifiers = whole.partition("?")
+    release, subpath = f"@{quote(version, safe='')}" if version else "", part and f"#{quote(part)}"
+    return package + release + mark + qualifiers + subpath
 
 
 def _service(row: Row) -> Document:

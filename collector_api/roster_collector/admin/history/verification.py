@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_collector.fleet.inventory.schemes import links_of
+from roster_collector.fleet.inventory.identities import lineage
 from roster_collector.rules.model import MAX_KEY
 from roster_collector.rules.schemes import apart
 from roster_collector.store.database import Database, Transaction
@@ -71,6 +72,7 @@ def verify_device(database: Database, device_id: str) -> Checked:
             checked.fault("reports are filed under it, but it is not enrolled")
             return checked
         keyring = _keyring(tx, device, checked)
+        known_as = {its_id: lineage(tx, its_id) for its_id in {span.server_id for span in spans}}
         query = sa.select(reports).where(filed, reports.c.id <= (device.newest or 0))
         signed: set[tuple[str | None, ...]] = set()
         digest, previous, vouched_from = None, -1, None
@@ -91,7 +93,8 @@ def verify_device(database: Database, device_id: str) -> Checked:
     for span in spans:
         if vouched_from is not None and span.started_at >= vouched_from:
             checked.spans += 1
-            if not _is_signed(span, signed, whole=vouched_from == 0):
+            ids, whole = known_as[span.server_id], vouched_from == 0
+            if not any(_is_signed(span, its_id, signed, whole=whole) for its_id in ids):
                 checked.fault(f"no signed report backs span {span.id} of its history")
     return checked
 
@@ -168,8 +171,8 @@ def _renamed(tx: Transaction, signed: set[tuple[str | None, ...]]) -> set[tuple[
     return {(*claim[:3], name, claim[4]) for claim in claims for name in names[claim[3] or ""]}
 
 
-def _is_signed(span: Row, signed: set[tuple[str | None, ...]], *, whole: bool) -> bool:
-    place = (span.server_id, span.user, span.client)
+def _is_signed(span: Row, its_id: str, signed: set[tuple[str | None, ...]], *, whole: bool) -> bool:
+    place = (its_id, span.user, span.client)
     if span.sha256 is None:
         return (*place, None) in signed
     # Code with no version of its own goes by the one that its entry pins.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from roster_collector.admin.queries.selection import Row, Selection, equal, matching
+from roster_collector.fleet.inventory.identities import merged_into
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import decisions, devices, servers
 from roster_collector.values import Document, iso
@@ -25,16 +26,19 @@ def select_decisions(tx: Transaction, wanted: DecisionFilter) -> Selection:
         sa.select(decisions, *about)
         .outerjoin(servers, servers.c.id == decisions.c.server_id)
         .outerjoin(devices, devices.c.id == decisions.c.device_id)
-        .where(*equal(decisions, server_id=wanted.server, device_id=wanted.device))
+        .where(*equal(decisions, device_id=wanted.device))
         .where(matching(wanted.search, *told, *about))
     )
+    if wanted.server:
+        ids = [wanted.server, *tx.execute(merged_into(wanted.server)).scalars()]
+        query = query.where(decisions.c.server_id.in_(ids))
     return Selection(tx, query.order_by(decisions.c.id.desc()))
 
 
 def decisions_on(tx: Transaction, alert: Row) -> Selection:
     # The server narrows it by an index.
-    its = (decisions.c.server_id == (alert.server_id or None), decisions.c.alert_id == alert.id)
-    return Selection(tx, select_decisions(tx, DecisionFilter()).query.where(*its))
+    its = select_decisions(tx, DecisionFilter(server=alert.server_id or None)).query
+    return Selection(tx, its.where(decisions.c.alert_id == alert.id))
 
 
 def decision_document(row: Row) -> Document:

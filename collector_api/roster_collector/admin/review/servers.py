@@ -10,6 +10,7 @@ from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.devices import has_left
+from roster_collector.fleet.inventory.kin import reached_by
 from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.schemes import known_name
 from roster_collector.fleet.inventory.servers import load_servers, save_review
@@ -27,6 +28,9 @@ def revise(tx: Transaction, server: Server, **changes: Any) -> Server:
     server = replace(server, review=replace(server.review, **changes))
     save_review(tx, server)
     reassess_server(tx, server)
+    if "blocks" in changes:
+        for other in load_servers(tx, set(reached_by(tx, server.package)) - {server.id}).values():
+            reassess_server(tx, other)
     return load_servers(tx, [server.id])[server.id]
 
 

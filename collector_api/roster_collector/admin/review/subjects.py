@@ -7,18 +7,27 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.fleet.inventory.devices import Device
+from roster_collector.fleet.inventory.identities import heir_of
 from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, devices, servers
 from roster_collector.values import NotFoundError
+from roster_inventory.identity import server_id
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{6,}")
+_PACKAGE = sa.case((servers.c.identity.startswith("pkg:"), servers.c.package))
 
 
 def find_server(tx: Transaction, text: str) -> Server:
     """By id, the start of an id, package name or identity."""
-    row = _find(tx, servers, "server", text, servers.c.label, servers.c.identity)
+    try:
+        row = _find(tx, servers, "server", text, servers.c.label, servers.c.identity)
+    except NotFoundError:
+        # An id or a name from before its identity was refined.
+        named = sa.select(servers.c.id).where(servers.c.id == server_id(text))
+        heir = text.isprintable() and (heir_of(tx, text) or tx.execute(named).scalar())
+        row = _find(tx, servers, "server", heir or text, _PACKAGE)
     return load_servers(tx, [row.id])[row.id]
 
 
@@ -36,7 +45,7 @@ def find_alert(tx: Transaction, alert_id: int | str) -> sa.Row[Any]:
 
 
 def _find(
-    tx: Transaction, table: sa.Table, noun: str, text: str, *names: sa.Column[Any]
+    tx: Transaction, table: sa.Table, noun: str, text: str, *names: sa.ColumnElement[Any]
 ) -> sa.Row[Any]:
     # Laptops choose names, so a name must never win over an id.
     ways = [table.c.id == text, sa.or_(*(name == text for name in names))]

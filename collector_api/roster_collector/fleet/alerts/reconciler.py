@@ -142,6 +142,12 @@ class Reconciler:
                 copy | awake | {"news": row.cause}
             )
 
+    def move(self, row: Row, former_id: str, server_id: str) -> None:
+        """File a row under another server, as it stands."""
+        self.drop(former_id, row)
+        copy = {k: v for k, v in row._asdict().items() if k not in ("id", "alert_id")}
+        self._pending[server_id, row.kind].added.append(copy)
+
     def add(self, subject: Subject, item: Evidence, like: Row | None = None) -> None:
         self._pending[subject.server_id, item.kind].added.append(
             {

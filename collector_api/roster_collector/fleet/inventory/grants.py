@@ -7,13 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_collector.fleet.inventory.devices import Device
+from roster_collector.fleet.inventory.identities import resolve
 from roster_collector.fleet.inventory.installs import remembered
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.grants import grants, listed_devices
 from roster_inventory.codec import encode, parse
-from roster_inventory.identity import server_id
 from roster_inventory.records.grants import Grant
 from roster_inventory.records.report import Inventory
 
@@ -41,10 +41,12 @@ def apply_grants(tx: Transaction, device: Device, inventory: Inventory, limits: 
     for grant in inventory.grants:
         # A bridge's store is named by a hash, and forgets its server when the entry goes.
         bridged = grant.client == "mcp-remote"
-        grant_id = subject_id(device.id, grant.store, grant.name, "" if bridged else grant.server)
+        known_as = "" if bridged else grant.former_server or grant.server
+        grant_id = subject_id(device.id, grant.store, grant.name, known_as)
         if grant_id in before:
             grant = _completed(grant, parse(Grant, before[grant_id]["record"]))
-        server = server_id(grant.server) if grant.server else ""
+        name = (grant.server, grant.identity_scheme)
+        server = resolve(tx, [name])[name] if grant.server else ""
         unused = server not in installed if server else grant.abandoned
         # An entry in a config that was never readable is unknown, not absent.
         was_orphaned = grant_id in before and before[grant_id]["orphaned"]
@@ -74,7 +76,8 @@ def _completed(grant: Grant, earlier: Grant) -> Grant:
     if grant.expires_at and grant.expires_at == earlier.expires_at:
         days = max(grant.lifetime_days or 0, earlier.lifetime_days or 0)
         grant = replace(grant, lifetime_days=days or None)
-    return replace(grant, server=grant.server or earlier.server)
+    known = grant if grant.server else earlier
+    return replace(grant, server=known.server, identity_scheme=known.identity_scheme)
 
 
 def _gone(tx: Transaction, row: dict[str, Any], blind: tuple[str, ...]) -> dict[str, Any]:

@@ -40,7 +40,9 @@ def hand_down(tx: Transaction, former: str, identity: str, heir_id: str) -> None
 
 def heir_of(tx: Transaction, text: str) -> str | None:
     """The server that an id or identity of earlier days now stands for."""
-    named = server_aliases.c.id.in_((text, server_id(text)))
+    named: sa.ColumnElement[bool] = server_aliases.c.id.in_((text, server_id(text)))
+    if len(text) >= 6:
+        named |= server_aliases.c.id.startswith(text, autoescape=True)
     query = sa.select(server_aliases.c.server_id).where(named, server_aliases.c.scheme == 1)
     return tx.execute(query).scalar()
 

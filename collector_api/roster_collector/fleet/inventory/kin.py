@@ -11,15 +11,14 @@ from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import builds, servers
 from roster_inventory.codec import parse
-from roster_inventory.identity import kin_of, server_id, without_registry
+from roster_inventory.identity import kin_of, without_registry
 
 Row = sa.Row[Any]
 
 _NAMESAKES = Prepared(
-    sa.select(*servers.c["id", "identity", "package", "review"]).where(
+    sa.select(*servers.c["id", "identity", "review"]).where(
         servers.c.package.in_(sa.bindparam("names", expanding=True)),
-        servers.c.identity.startswith("pkg:"),
-        servers.c.review.contains('"blocks":[{'),
+        servers.c.has_block == sa.true(),
     )
 )
 

@@ -2,25 +2,40 @@
 
 import sqlalchemy as sa
 
-from roster_collector.rules.model import Tracked
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
 from roster_collector.fleet.inventory.builds import builds_of, move_builds
 from roster_collector.fleet.inventory.installs import load_tracked, remembered
 from roster_collector.fleet.inventory.servers import count_devices, refresh_statuses
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.matching import Remembered
-from roster_collector.rules.model import Server
+from roster_collector.rules.model import Server, Tracked
 from roster_collector.store.database import Transaction
 from roster_collector.store.secrets import FLEET_KEY
 from roster_collector.store.tables.calls import calls
-from roster_collector.store.tables.core import alerts, builds, events, installs, secrets, servers, sightings
+from roster_collector.store.tables.core import (
+    alerts,
+    builds,
+    events,
+    installs,
+    secrets,
+    servers,
+    sightings,
+)
 from roster_collector.store.tables.grants import grants, revocations
-from roster_collector.store.tables.identities import successions
-from roster_collector.store.tables.servers import bridges, entry_names, exhibits, look_alikes, probes, surveys
+from roster_collector.store.tables.servers import (
+    bridges,
+    entry_names,
+    exhibits,
+    look_alikes,
+    probes,
+    surveys,
+)
 from roster_inventory.identity import remote_identity
 
 
-def move_install(tx: Transaction, device_id: str, row: Remembered, former: Server, heir: Server) -> None:
+def move_install(
+    tx: Transaction, device_id: str, row: Remembered, former: Server, heir: Server
+) -> None:
     had = {(item.server_id, item.build_id) for item in remembered(tx, device_id) if item.present}
     tracked, reconciler = _reassign(tx, device_id, row.id, former, heir)
     has = {(item.server_id, item.build_id) for item in remembered(tx, device_id) if item.present}
@@ -34,7 +49,7 @@ def move_install(tx: Transaction, device_id: str, row: Remembered, former: Serve
     if all(its != former.id for its, _ in has):
         logged = calls.update().filter_by(server_id=former.id, device_id=device_id)
         tx.execute(logged.values(server_id=heir.id))
-    refresh_statuses(tx, [former, heir])
+    refresh_statuses(tx, [former.id, heir.id])
 
 
 def _reassign(
@@ -42,7 +57,9 @@ def _reassign(
 ) -> tuple[Tracked, Reconciler]:
     tracked = load_tracked(tx, [install_id])[install_id]
     build_id = tracked.fingerprint and tracked.fingerprint.build_id(heir.id)
-    tx.execute(installs.update().filter_by(id=install_id).values(server_id=heir.id, build_id=build_id))
+    tx.execute(
+        installs.update().filter_by(id=install_id).values(server_id=heir.id, build_id=build_id)
+    )
     tx.execute(sightings.update().filter_by(install_id=install_id).values(server_id=heir.id))
     # People were told of all this already.
     reconciler = Reconciler(tx, hushed=True)
@@ -57,7 +74,9 @@ def _reassign(
 
 def merge(tx: Transaction, former: Server, heir: Server) -> None:
     """For a server that no laptop has any more. Its decisions stay under its id."""
-    for row in tx.execute(sa.select(installs.c.id, installs.c.device_id).filter_by(server_id=former.id)).all():
+    for row in tx.execute(
+        sa.select(installs.c.id, installs.c.device_id).filter_by(server_id=former.id)
+    ).all():
         _reassign(tx, row.device_id, row.id, former, heir)
     ids = {build.id for build in builds_of(tx, heir.id)}
     for build in builds_of(tx, former.id):
@@ -66,8 +85,12 @@ def merge(tx: Transaction, former: Server, heir: Server) -> None:
     names = tx.execute(sa.select(entry_names.c.name).filter_by(server_id=former.id)).scalars()
     tx.insert_missing(entry_names, [{"server_id": heir.id, "name": name} for name in names.all()])
     open_kinds = sa.select(alerts.c.kind).filter_by(server_id=heir.id, resolved_at=None)
-    clashing = sa.and_(alerts.c.resolved_at.is_(None), alerts.c.kind.in_(tx.execute(open_kinds).scalars().all()))
-    tx.execute(alerts.update().filter_by(server_id=former.id).where(~clashing).values(server_id=heir.id))
+    clashing = sa.and_(
+        alerts.c.resolved_at.is_(None), alerts.c.kind.in_(tx.execute(open_kinds).scalars().all())
+    )
+    tx.execute(
+        alerts.update().filter_by(server_id=former.id).where(~clashing).values(server_id=heir.id)
+    )
     for table in (calls, events, grants, revocations):
         tx.execute(table.update().filter_by(server_id=former.id).values(server_id=heir.id))
     if not tx.execute(sa.select(probes.c.server_id).filter_by(server_id=heir.id)).first():

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from roster_audit.access import Access, access_of
 from roster_audit.checks import sessions
 from roster_audit.entries.capabilities import risk
-from roster_audit.entries.look_alikes import canonical, imitated
+from roster_audit.entries.look_alikes import imitated, spelt_for
 from roster_audit.rules import NO_RULES, Rules
 from roster_audit.tools.client import across
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
@@ -27,6 +27,7 @@ from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers
 from roster_collector.store.tables.devices import unassessed
 from roster_collector.store.tables.servers import look_alikes
+from roster_inventory.identity import package_name
 from roster_inventory.records.install import Install
 
 # Devices in one transaction, during which reports wait.
@@ -71,11 +72,13 @@ def _find_look_alikes(database: Database) -> None:
         rows = tx.execute(sa.select(*columns).where(servers.c.package.is_not(None))).all()
         known = {row.server_id: row.resembles for row in tx.execute(sa.select(look_alikes))}
         listed = current_rules(tx).approved_packages
-    names = {row.id: canonical(row.ecosystem, row.package) for row in rows}
+    names = {row.id: package_name(row.ecosystem, row.package) for row in rows}
     approved = listed | {names[row.id] for row in rows if row.status in ("approved", "changed")}
+    on_pypi = spelt_for("pypi", listed)
     twins = imitated(frozenset(names.values()), approved)
+    own = {row.id for row in rows if row.ecosystem == "pypi" and names[row.id] in on_pypi}
     for server_id, name in names.items():
-        if (twin := twins.get(name)) != known.get(server_id):
+        if (twin := None if server_id in own else twins.get(name)) != known.get(server_id):
             with database.write() as tx:
                 tx.execute(look_alikes.delete().where(look_alikes.c.server_id == server_id))
                 if twin:

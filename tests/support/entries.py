@@ -34,6 +34,15 @@ def plan(line=None, *, platform="linux", **fields):
     return understand(entry(line, **fields), reader(platform=platform))
 
 
-def install(line=None, *, home=NO_HOME, platform="linux", key=b"one", public_hosts=(), **fields):
+def install(
+    line=None,
+    *,
+    home=NO_HOME,
+    platform="linux",
+    key=b"one",
+    public_hosts=(),
+    fleet_key=None,
+    **fields,
+):
     written, files = entry(line, **fields), reader(home, platform)
-    return describe(written, understand(written, files), files, key, public_hosts)
+    return describe(written, understand(written, files), files, key, public_hosts, fleet_key)

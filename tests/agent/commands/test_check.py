@@ -48,3 +48,23 @@ def test_only_the_reviewed_line_is_green_however_it_is_pasted(what, light):
     (line,) = agent_command("check", what).stdout.splitlines()
     assert line.split()[0] == light
     assert ("Ask #security" in line) == (light != "GREEN")
+
+
+def decide(**rule):
+    path = Path(os.environ["MCP_ROSTER_STATE_DIR"], "policy.json")
+    policy = json.loads(path.read_text())
+    policy["servers"][server_id("pkg:npm/notes-mcp")] |= rule
+    write(path, policy)
+
+
+@pytest.mark.parametrize("what", ["notes-mcp", "notes-mcp@1.4.2", "npx -y notes-mcp"])
+def test_a_server_whose_only_approved_version_is_blocked_is_red(what):
+    decide(blocks=[["1.4.2", None]])
+    done = agent_command("check", what, "--fail-on", "amber", check=False)
+    assert (done.stdout.split()[0], done.returncode) == ("RED", 1)
+
+
+def test_another_versions_rug_pull_leaves_the_approved_versions_light():
+    decide(light="red", reasons=["it has changed"], lights={"1.4.2": ["green", ["fine"]]})
+    assert agent_command("check", "npx -y notes-mcp@1.4.2").stdout.startswith("GREEN")
+    assert agent_command("check", "npx -y notes-mcp").stdout.startswith("RED")

@@ -232,3 +232,44 @@ def test_any_words_can_be_put_in_front_and_taken_away(words, front, indent):
     wrapped = rewrite("json", data, {("a", "b"): [*front, *words]})
     assert json.loads(wrapped)["a"]["b"] == {"command": front[0], "args": [*front[1:], *words]}
     assert rewrite("json", wrapped, {("a", "b"): words}) == data
+
+
+def decide(**rule):
+    policy = {"version": 1, "mode": "report", "rate": None, "contact": ""}
+    policy["servers"] = {server_id("pkg:npm/notes-mcp"): rule}
+    path = Path(os.environ["MCP_ROSTER_STATE_DIR"], "policy.json")
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    path.write_text(json.dumps(policy))
+
+
+@pytest.mark.parametrize("by_digest", [False, True])
+@pytest.mark.parametrize("approved", [[], ["1.4.2"], ["1.0.0", "1.4.2"]])
+def test_it_pins_an_approved_version_or_refuses_when_the_installed_one_is_blocked(
+    laptop, agent, approved, by_digest
+):
+    config = laptop.write(".cursor/mcp.json", {"mcpServers": {"notes": NOTES}})
+    digest = laptop.artifact("npx", "notes-mcp").sha256
+    decide(versions=approved, blocks=[[None, digest] if by_digest else ["1.4.2", None]])
+    said = agent("fix", "--yes")
+    assert "1.4.2" not in config.read_text()
+    assert (
+        ("notes-mcp@1.0.0" in config.read_text())
+        == ("1.0.0" in approved)
+        == ("left alone" not in said)
+    )
+
+
+@pytest.mark.parametrize("runner", ["npx", "uvx"])
+def test_an_entry_whose_data_would_stay_behind_is_left_alone(laptop, agent, runner):
+    folder = laptop.npx_install() if runner == "npx" else laptop.uvx_install() / "notes_mcp"
+    if runner == "uvx":
+        decide(versions=["2.0.0"])
+    config = laptop.write(
+        ".cursor/mcp.json", {"mcpServers": {"notes": {"command": runner, "args": ["notes-mcp"]}}}
+    )
+    before, data = config.read_text(), laptop.write(folder / "dist/memory.jsonl", "{}")
+    assert f"it keeps data in {data}" in agent("fix", "--yes")
+    assert config.read_text() == before
+    data.unlink()
+    agent("fix", "--yes")
+    assert config.read_text() != before

@@ -18,7 +18,15 @@ npx 'notes@>=1.0.0 <2'                              => unpinned npm notes >=1.0.
 npx 'notes@1.0.0 || 2.0.0'                          => unpinned npm notes 1.0.0 || 2.0.0
 npx -yq --cache /tmp/c --loglevel error notes@1.2.3 => pinned npm notes 1.2.3
 npx --yes true notes@1.2.3                          => pinned npm notes 1.2.3
-npx --no-install --prefer-offline -- notes          => unpinned npm notes
+npx --no-install --prefer-offline -- notes          => local npm notes
+npx --offline notes@latest => local npm notes latest
+npx --no notes@1.0.0 => pinned npm notes 1.0.0
+bunx --no-install notes => local npm notes
+vpx notes@latest => unpinned npm notes latest
+vp dlx notes@1.0.0 => pinned npm notes 1.0.0
+container run -i --rm notes:1 => unpinned oci notes 1
+npx @smithery/cli@1.4.0 run notes => unpinned npm @smithery/cli 1.4.0
+mcpm run notes => unknown
 npx --made-up=1 --made-up-too -y notes@1.2.3        => pinned npm notes 1.2.3
 npx --made-up hunter2 notes@1.2.3                   => unknown
 npx -p notes@1.2.3 -p helper notes                  => unpinned npm notes 1.2.3

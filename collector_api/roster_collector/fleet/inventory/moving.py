@@ -1,11 +1,13 @@
-"""Move an install, or what is left of a server, to another server, with its history and evidence."""
+"""Move an install, or what is left of a server, to another, with its history and evidence."""
+
+import json
 
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
 from roster_collector.fleet.inventory.builds import builds_of, move_builds
 from roster_collector.fleet.inventory.installs import load_tracked, remembered
-from roster_collector.fleet.inventory.servers import count_devices, refresh_statuses
+from roster_collector.fleet.inventory.servers import advisories_of, count_devices, refresh_statuses
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.matching import Remembered
 from roster_collector.rules.model import Server, Tracked
@@ -21,6 +23,7 @@ from roster_collector.store.tables.core import (
     servers,
     sightings,
 )
+from roster_collector.store.tables.facts import server_dependencies
 from roster_collector.store.tables.grants import grants, revocations
 from roster_collector.store.tables.servers import (
     bridges,
@@ -46,6 +49,7 @@ def move_install(
         known = {build_id for _, build_id in had if build_id}
         move_builds(reconciler, {former.id: former, heir.id: heir}, arrivals, gone, known)
     reconciler.flush()
+    _share_dependencies(tx, former, heir)
     if all(its != former.id for its, _ in has):
         logged = calls.update().filter_by(server_id=former.id, device_id=device_id)
         tx.execute(logged.values(server_id=heir.id))
@@ -72,6 +76,14 @@ def _reassign(
     return tracked, reconciler
 
 
+def _share_dependencies(tx: Transaction, former: Server, heir: Server) -> None:
+    """A report lists an install's dependencies for advisories only when they change."""
+    rows = tx.execute(sa.select(server_dependencies).filter_by(server_id=former.id)).all()
+    tx.insert_missing(server_dependencies, [row._asdict() | {"server_id": heir.id} for row in rows])
+    advisories = json.dumps(advisories_of(tx, heir.id))
+    tx.execute(servers.update().filter_by(id=heir.id).values(advisories=advisories))
+
+
 def merge(tx: Transaction, former: Server, heir: Server) -> None:
     """For a server that no laptop has any more. Its decisions stay under its id."""
     for row in tx.execute(
@@ -95,10 +107,11 @@ def merge(tx: Transaction, former: Server, heir: Server) -> None:
         tx.execute(table.update().filter_by(server_id=former.id).values(server_id=heir.id))
     if not tx.execute(sa.select(probes.c.server_id).filter_by(server_id=heir.id)).first():
         tx.execute(probes.update().filter_by(server_id=former.id).values(server_id=heir.id))
-    # An alert that a probe raised, and that could not join the heir's, keeps its server on the list.
+    # An alert that a probe raised, and that could not join the heir's, keeps its server.
     if not tx.execute(sa.select(alerts.c.id).filter_by(server_id=former.id)).first():
         for table in (builds, bridges, entry_names, exhibits, look_alikes, probes, surveys):
             tx.execute(table.delete().filter_by(server_id=former.id))
+        tx.execute(server_dependencies.delete().filter_by(server_id=former.id))
         tx.execute(servers.delete().filter_by(id=former.id))
 
 

@@ -7,7 +7,7 @@ hangs on it. Others move to servers of their own, or to one that has their ident
 import gzip
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,12 +17,22 @@ from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.identities import hand_down, resolve
 from roster_collector.fleet.inventory.installs import load_tracked, present_installs, remembered
 from roster_collector.fleet.inventory.reassess import reassess_server
-from roster_collector.fleet.inventory.servers import label_of, load_servers, meet_servers, save_review
+from roster_collector.fleet.inventory.servers import (
+    label_of,
+    load_servers,
+    meet_servers,
+    save_review,
+)
 from roster_collector.rules.context import Judge
 from roster_collector.rules.matching import Match, Remembered, place_of
-from roster_collector.rules.model import Server
+from roster_collector.rules.model import Review, Server
 from roster_collector.rules.rate_limit import RateLimits
-from roster_collector.rules.succession import former_identity, inherited, is_refinement, is_same_choice
+from roster_collector.rules.succession import (
+    former_identity,
+    inherited,
+    is_refinement,
+    is_same_choice,
+)
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import events, evidence, installs, reports, servers
 from roster_collector.store.tables.identities import successions
@@ -66,7 +76,9 @@ def _heirs(
     tx: Transaction, rows: list[Remembered], reported: Sequence[Install], ids: list[str]
 ) -> Iterator[_Heir]:
     settled = {(place_of(row), row.name, row.server_id) for row in rows}
-    pairs = [(item, (place_of(item), item.name, its)) for item, its in zip(reported, ids, strict=True)]
+    pairs = [
+        (item, (place_of(item), item.name, its)) for item, its in zip(reported, ids, strict=True)
+    ]
     strays = [item for item, key in pairs if item.identity_scheme >= SCHEME and key not in settled]
     if not strays:
         return
@@ -79,7 +91,9 @@ def _heirs(
     for item in filter(is_refinement, strays):
         row = by_name.get((place_of(item), item.name))
         row = row or by_launch.get((place_of(item), item.launch.digest))
-        earlier = load_tracked(tx, [row.id])[row.id].install if row and row.id not in taken else None
+        earlier = (
+            load_tracked(tx, [row.id])[row.id].install if row and row.id not in taken else None
+        )
         if row and earlier and earlier.identity_scheme < SCHEME and is_same_choice(earlier, item):
             taken.add(row.id)
             yield _Heir(item, row.server_id, row)
@@ -102,7 +116,9 @@ def _held_to_packages(
 
 
 class _Succession:
-    def __init__(self, tx: Transaction, device_id: str, reported: set[str], limits: RateLimits) -> None:
+    def __init__(
+        self, tx: Transaction, device_id: str, reported: set[str], limits: RateLimits
+    ) -> None:
         self._tx, self._device_id, self._reported, self._limits = tx, device_id, reported, limits
         self._earlier: dict[int, tuple[Install, ...] | None] = {}
         self.revised: set[str] = set()
@@ -136,7 +152,9 @@ class _Succession:
             self._rename(former, install)
         elif server := self._inherit(former, install, its_id, approved):
             moving.move_install(tx, self._device_id, heir.row, former, server)
-            if may_succeed and not next(present_installs(tx, installs.c.server_id == former.id), None):
+            if may_succeed and not next(
+                present_installs(tx, installs.c.server_id == former.id), None
+            ):
                 moving.merge(tx, former, server)
                 hand_down(tx, former.identity, server.identity, server.id)
 
@@ -155,7 +173,9 @@ class _Succession:
 
     def _keep_blocks(self, former: Server, install: Install, its_id: str) -> None:
         """A new entry gets no approval, but is blocked if an older agent's would have been."""
-        ended = sa.select(sa.func.min(successions.c.at)).filter_by(former_id=former.id, server_id=former.id)
+        ended = sa.select(sa.func.min(successions.c.at)).filter_by(
+            former_id=former.id, server_id=former.id
+        )
         until = self._tx.execute(ended).scalar() or self._tx.now
         blocks = tuple(block for block in former.review.blocks if block.at <= until)
         if blocks and install.pin == "local" and install.package:
@@ -163,10 +183,12 @@ class _Succession:
             known = {build.sha256 for build in builds_of(self._tx, former.id)}
             blocks = blocks if install.artifact and install.artifact.sha256 in known else ()
         if blocks and not (former.identity.startswith("pkg:") and "#" not in former.identity):
-            only_blocks = replace(former, review=type(former.review)(blocks=blocks))
+            only_blocks = replace(former, review=Review(blocks=blocks))
             self._inherit(only_blocks, install, its_id, approved=False)
 
-    def _inherit(self, former: Server, install: Install, its_id: str, approved: bool) -> Server | None:
+    def _inherit(
+        self, former: Server, install: Install, its_id: str, approved: bool
+    ) -> Server | None:
         """None if the device may add no more servers."""
         tx = self._tx
         server = meet_servers(tx, [its_id], [Match(install, its_id)], self._limits).get(its_id)
@@ -190,8 +212,16 @@ class _Succession:
         tx.execute(successions.delete().filter_by(**pair))
         tx.execute(successions.insert(), pair | {"at": tx.now, "approved": approved})
         reason = f"Older agents know it as {former.label}."
-        detail = {"former": former.id, "with_approval": approved}
-        log_decision(tx, COLLECTOR, "carry-over", reason, server_id=its_id, device_id=self._device_id, **detail)
+        detail: dict[str, Any] = {"former": former.id, "with_approval": approved}
+        log_decision(
+            tx,
+            COLLECTOR,
+            "carry-over",
+            reason,
+            server_id=its_id,
+            device_id=self._device_id,
+            **detail,
+        )
 
     def _installs_at(self, at: int, its_id: str) -> tuple[Install, ...] | None:
         """As the device had last reported them. Within one second, the events give the order."""

@@ -89,7 +89,7 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
         chosen += _names(operands[1:2])
     if program in _TASKS and plan.script and _TASKS[program] in plan.args:
         chosen += _names(_operands(_masked(plan.args[plan.args.index(_TASKS[program]) + 1 :]))[:1])
-    if program == "java" and not plan.script:
+    if program == "java" and "-jar" not in args:
         chosen += _names(_JAVA.parse(args).operands[:1])
     return chosen
 

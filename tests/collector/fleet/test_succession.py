@@ -90,7 +90,11 @@ def test_old_and_new_agents_share_a_server_and_the_upgrade_is_silent(fleet, key)
     for upgraded in (ana, bo):
         upgraded.report(*repos("alpha", key=key))
         (only,) = fleet.servers()
-        assert (only["id"], only["status"], only["devices"]) == (server_id(REPOS), "approved", 2)
+        assert (only["id"], only["status"], len(only["devices"])) == (
+            server_id(REPOS),
+            "approved",
+            2,
+        )
     assert opened(fleet) == before
 
     # A key in the same place is now a server of its own, which nobody has seen.
@@ -137,8 +141,8 @@ def test_a_merge_loses_no_block_nor_link_and_approves_nothing_unseen(fleet):
     assert [block["version"] for block in only["blocks"]] == ["0.9.0"]
     assert "2.0.0" in fleet.alert("new")["summary"]
     old = server_id("command:notes")
-    assert "approve" in {item["action"] for item in listing("decisions", "--server", old)}
-    assert len(listing("history", "--server", old)) == 2
+    assert "approve" in {item["action"] for item in listing("decisions", old)}
+    assert len(listing("history", old)) == 2
     collector_command("verify")
 
 
@@ -153,7 +157,7 @@ def test_a_swap_across_a_merge_or_after_it_is_a_rug_pull(fleet):
     bo.report(by_command(True))
     bo.report(replace(by_command(False, build="no package"), identity_scheme=2))
     (only,) = fleet.servers()
-    assert (fleet.alert("rug-pull")["server"], only["devices"]) == (only["id"], 2)
+    assert (fleet.alert("rug-pull")["server"], len(only["devices"])) == (only["id"], 2)
     collector_command("verify")
 
 
@@ -226,11 +230,11 @@ def test_a_bridges_upgrade_names_the_bridge(fleet):
 def test_a_hosted_servers_package_url_keeps_its_version(fleet):
     line = install("npx -y @smithery/cli@1.2.3 run @demo/notes")
     fleet.enrol("ana").report(replace(line, artifact=npm("@smithery/cli", "1.2.3").artifact))
-    (component,) = json.loads(collector_command("export", "cyclonedx").stdout)["components"]
+    (component,) = json.loads(collector_command("export").stdout)["components"]
     purl = PackageURL.from_string(component["purl"])
     assert (purl.name, purl.version, purl.subpath) == ("cli", "1.2.3", "@demo/notes")
 
 
 def test_history_reads_a_python_name_in_any_spelling(fleet):
     fleet.enrol("ana").report(install("uvx mcp-server-time==1.0"))
-    assert len(listing("history", "--server", "mcp_server_time")) == 1
+    assert len(listing("history", "mcp_server_time")) == 1

@@ -90,7 +90,8 @@ def advisories_of(tx: Transaction, server_id: str) -> tuple[str, ...]:
         sa.select(servers.c.ecosystem, servers.c.package).where(servers.c.id == server_id),
         sa.select(bridges.c.ecosystem, bridges.c.package).where(bridges.c.server_id == server_id),
     )
-    found = [advisories_for(tx, row.ecosystem, row.package) for row in tx.execute(packages).all()]
+    named = [row for row in tx.execute(packages) if row.package]
+    found = [advisories_for(tx, row.ecosystem, row.package) for row in named]
     return tuple(sorted(set(dependency_advisories(tx, server_id)).union(*found)))
 
 

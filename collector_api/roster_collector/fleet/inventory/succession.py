@@ -53,7 +53,7 @@ class _Heir(NamedTuple):
 def place_installs(
     tx: Transaction, device_id: str, reported: Sequence[Install], limits: RateLimits, judge: Judge
 ) -> tuple[list[Remembered], list[str]]:
-    """The device's remembered installs once they are carried over, and each reported one's server."""
+    """The device's remembered installs, once carried over, and each reported one's server."""
     rows, ids = remembered(tx, device_id), _ids(tx, reported)
     if heirs := list(_heirs(tx, rows, reported, ids)):
         tx.lock_servers({*ids, *(row.server_id for row in rows), *(h.former_id for h in heirs)})

@@ -6,7 +6,6 @@ import subprocess
 from tests.support.packages import link, npm_package
 from tests.support.processes import Collector
 from tests.support.released import upgrade
-from tests.upgrade.laptops import deliver
 
 
 def furnish(laptop):
@@ -21,7 +20,7 @@ def furnish(laptop):
         "file": {"command": "node", "args": [str(package / "dist/index.js")]},
     }
     laptop.configure(servers)
-    deliver(laptop)
+    laptop.report()
     return servers
 
 
@@ -40,11 +39,11 @@ def test_decisions_carry_over_in_a_mixed_fleet(released, tmp_path):
         collector.command("own", *old, "lead@example.com")
         collector.command("approve", *old, "--reason", "Read the source.")
         ana.configure(servers | {"later": {"url": "https://gitmcp.io/acme/later"}})
-        deliver(ana)
+        ana.report()
         assert not collector.alerts()
 
         upgrade(ana)
-        deliver(ana)
+        ana.report()
         now = {server["id"]: server for server in collector.listing("servers")}
         assert [(a["kind"], now[a["server"]]["names"]) for a in collector.alerts()] == [
             ("new", ["later"])
@@ -53,7 +52,7 @@ def test_decisions_carry_over_in_a_mixed_fleet(released, tmp_path):
         collector.command("block", "notes-mcp", "--reason", "No longer wanted.")
         collector.command("policy", "enforce")
         for laptop in (ana, bo):
-            deliver(laptop)
+            laptop.report()
             assert "is blocked" in refusal(laptop)
         green = ana.command("check", servers["bravo"]["url"]).stdout
         assert (
@@ -62,7 +61,7 @@ def test_decisions_carry_over_in_a_mixed_fleet(released, tmp_path):
         )
 
         upgrade(bo)
-        deliver(bo)
+        bo.report()
         statuses = sorted(server["status"] for server in collector.listing("servers"))
         assert statuses == ["approved", "approved", "approved", "blocked", "unreviewed"]
         collector.command("own", *old, "next@example.com")

@@ -138,7 +138,7 @@ def scanned(home, *lines):
 
 def test_an_npm_package_is_one_server_however_it_starts(tmp_path):
     home = ScratchHome(tmp_path / "home")
-    commands = {"bin": {"jot": "dist/index.js"}}
+    commands = {"bin": {"jot": "dist/index.js"}, "main": "dist/index.js"}
     package = npm_package(home.path / "lib", **commands)
     link(home.path / "bin/jot", package / "dist/index.js")
     Laptop(home.path, tmp_path).npx_install(**commands)

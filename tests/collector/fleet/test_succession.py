@@ -146,6 +146,15 @@ def test_a_merge_loses_no_block_nor_link_and_approves_nothing_unseen(fleet):
     collector_command("verify")
 
 
+def test_a_later_block_reaches_the_old_agents_of_a_merging_server(fleet):
+    ana, bo = fleet.enrol("ana"), fleet.enrol("bo")
+    ana.report(npm("notes", pinned=True), by_command(False))
+    bo.report(by_command(False))
+    ana.report(npm("notes", pinned=True), by_command(True))
+    fleet.block("pkg:npm/notes")
+    assert server_id("command:notes") in {alert["server"] for alert in fleet.alerts("blocked")}
+
+
 def test_a_swap_across_a_merge_or_after_it_is_a_rug_pull(fleet):
     ana, bo = fleet.enrol("ana"), fleet.enrol("bo")
     ana.report(npm("notes", pinned=True), by_command(False))
@@ -230,7 +239,9 @@ def test_a_bridges_upgrade_names_the_bridge(fleet):
 def test_a_hosted_servers_package_url_keeps_its_version(fleet):
     line = install("npx -y @smithery/cli@1.2.3 run @demo/notes")
     fleet.enrol("ana").report(replace(line, artifact=npm("@smithery/cli", "1.2.3").artifact))
-    (component,) = json.loads(collector_command("export").stdout)["components"]
+    (component,) = json.loads(collector_command("export", "--format", "cyclonedx").stdout)[
+        "components"
+    ]
     purl = PackageURL.from_string(component["purl"])
     assert (purl.name, purl.version, purl.subpath) == ("cli", "1.2.3", "@demo/notes")
 

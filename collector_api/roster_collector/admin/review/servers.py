@@ -29,7 +29,7 @@ def revise(tx: Transaction, server: Server, **changes: Any) -> Server:
     save_review(tx, server)
     reassess_server(tx, server)
     if "blocks" in changes:
-        for other in load_servers(tx, set(reached_by(tx, server.package)) - {server.id}).values():
+        for other in load_servers(tx, reached_by(tx, server)).values():
             reassess_server(tx, other)
     return load_servers(tx, [server.id])[server.id]
 

@@ -146,7 +146,7 @@ class Reconciler:
         """File a row under another server, as it stands."""
         self.drop(former_id, row)
         copy = {k: v for k, v in row._asdict().items() if k not in ("id", "alert_id")}
-        self._pending[server_id, row.kind].added.append(copy)
+        self._pending[server_id, row.kind].added.append(copy | {"news": row.cause})
 
     def add(self, subject: Subject, item: Evidence, like: Row | None = None) -> None:
         self._pending[subject.server_id, item.kind].added.append(

@@ -1,17 +1,19 @@
-"""Blocks that reach a package from another server: the same one from another registry, or whole."""
+"""Blocks that reach one server from another, such as its package from another registry."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.rules.model import Block, Review
+from roster_collector.rules.model import Block, Review, Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import builds, servers
+from roster_collector.store.tables.identities import successions
 from roster_inventory.codec import parse
-from roster_inventory.identity import kin_of, without_registry
+from roster_inventory.identity import kin_of, loopback_as_localhost, without_registry
 
 Row = sa.Row[Any]
 
@@ -21,28 +23,50 @@ _NAMESAKES = Prepared(
         servers.c.has_block == sa.true(),
     )
 )
+_HEIRS = Prepared(
+    sa.select(*servers.c["id", "identity", "review"], successions.c.former_id)
+    .join(successions, successions.c.server_id == servers.c.id)
+    .where(
+        successions.c.former_id.in_(sa.bindparam("ids", expanding=True)),
+        successions.c.former_id != servers.c.id,
+        servers.c.has_block == sa.true(),
+    )
+)
 
 
 def kin_blocks(tx: Transaction, rows: Sequence[Row]) -> dict[str, tuple[Block, ...]]:
     """By server, for these rows of `servers`."""
     packaged = [row for row in rows if row.package and row.identity.startswith("pkg:")]
-    # An image's name begins with its registry.
     names = {name for row in packaged for name in (row.package, _bare_name(row))}
-    blocked = tx.run_over(_NAMESAKES, "names", names)
-    return {
-        row.id: tuple(block for other in blocked for block in _reaching(tx, other, row))
-        for row in (packaged if blocked else ())
-    }
+    found: dict[str, tuple[Block, ...]] = defaultdict(tuple)
+    for other in tx.run_over(_NAMESAKES, "names", names):
+        for row in packaged:
+            found[row.id] += tuple(_reaching(tx, other, row))
+    # Until its last agent is upgraded, a server stands beside the one that it will join.
+    others = {row.id: row.identity for row in rows if not row.identity.startswith("pkg:")}
+    for heir in tx.run_over(_HEIRS, "ids", others):
+        blocks = parse(Review, heir.review).blocks
+        scheme, separator, rest = others[heir.former_id].partition("://")
+        if heir.identity.startswith("pkg:"):
+            found[heir.former_id] += tuple(_by_digest(tx, heir.id, blocks))
+        elif heir.identity == scheme + separator + loopback_as_localhost(rest):
+            found[heir.former_id] += blocks
+    return found
 
 
-def reached_by(tx: Transaction, package: str | None) -> Sequence[str]:
-    """The servers that a block of this package may reach."""
-    named = sa.or_(servers.c.package == package, servers.c.package.endswith(f"/{package}"))
-    query = sa.select(servers.c.id).where(named, servers.c.identity.startswith("pkg:"))
-    return tx.execute(query).scalars().all() if package else ()
+def reached_by(tx: Transaction, server: Server) -> set[str]:
+    """The other servers that a block of this one may reach."""
+    formers = sa.select(successions.c.former_id).where(successions.c.server_id == server.id)
+    ids = set(tx.execute(formers).scalars())
+    if name := server.package:
+        named = sa.or_(servers.c.package == name, servers.c.package.endswith(f"/{name}"))
+        query = sa.select(servers.c.id).where(named, servers.c.identity.startswith("pkg:"))
+        ids.update(tx.execute(query).scalars())
+    return ids - {server.id}
 
 
 def _bare_name(row: Row) -> str:
+    """An image's name begins with its registry."""
     is_image = row.identity.startswith("pkg:docker/") and "?" in row.identity
     return str(row.package.partition("/")[2] if is_image else row.package)
 
@@ -54,11 +78,17 @@ def _reaching(tx: Transaction, other: Row, row: Row) -> Iterator[Block]:
         return
     # A private package may share a public one's name. Once approved, only its bytes can block it.
     by_name = is_wider and not (is_twin and parse(Review, row.review).approval)
-    seen = sa.select(builds.c.version, builds.c.sha256).where(builds.c.server_id == other.id)
     for block in parse(Review, other.review).blocks:
-        if by_name or block.digest or (is_wider and block.version):
+        if by_name or (is_wider and block.version):
             yield block
         else:
-            found = tx.execute(seen).all()
-            digests = [item.sha256 for item in found if block.version in (None, item.version)]
-            yield from (replace(block, digest=digest) for digest in digests)
+            yield from _by_digest(tx, other.id, [block])
+
+
+def _by_digest(tx: Transaction, server_id: str, blocks: Sequence[Block]) -> Iterator[Block]:
+    """The same blocks, of only the bytes that their server was seen with."""
+    query = sa.select(builds.c.version, builds.c.sha256).where(builds.c.server_id == server_id)
+    seen = tx.execute(query).all()
+    for block in blocks:
+        digests = [item.sha256 for item in seen if block.version in (None, item.version)]
+        yield from (replace(block, digest=d) for d in ([block.digest] if block.digest else digests))

@@ -236,7 +236,7 @@ def test_any_words_can_be_put_in_front_and_taken_away(words, front, indent):
 
 def decide(**rule):
     policy = {"version": 1, "mode": "report", "rate": None, "contact": ""}
-    policy["servers"] = {server_id("pkg:npm/notes-mcp"): rule}
+    policy["servers"] = {server_id(f"pkg:{kind}/notes-mcp"): rule for kind in ("npm", "pypi")}
     path = Path(os.environ["MCP_ROSTER_STATE_DIR"], "policy.json")
     path.parent.mkdir(mode=0o700, exist_ok=True)
     path.write_text(json.dumps(policy))

@@ -1,6 +1,7 @@
 """Identities that split or merge as agents upgrade, and blocks and edits across identities."""
 
 import json
+import time
 from dataclasses import replace
 
 import pytest
@@ -237,6 +238,7 @@ def test_a_bridges_upgrade_names_the_bridge(fleet):
 
 
 def test_a_hosted_servers_package_url_keeps_its_version(fleet):
+    fleet.now = int(time.time()) - 60
     line = install("npx -y @smithery/cli@1.2.3 run @demo/notes")
     fleet.enrol("ana").report(replace(line, artifact=npm("@smithery/cli", "1.2.3").artifact))
     (component,) = json.loads(collector_command("export", "--format", "cyclonedx").stdout)[

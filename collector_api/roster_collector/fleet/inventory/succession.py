@@ -4,7 +4,6 @@ The first install that the approval covered renames the server, which so keeps i
 hangs on it. Others move to servers of their own, or to one that has their identity already.
 """
 
-import gzip
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.fleet.inventory import moving
+from roster_collector.fleet.inventory.at_approval import AtApproval
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.identities import hand_down, resolve
 from roster_collector.fleet.inventory.installs import load_tracked, present_installs, remembered
@@ -34,13 +34,10 @@ from roster_collector.rules.succession import (
     is_same_choice,
 )
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import events, evidence, installs, reports, servers
+from roster_collector.store.tables.core import installs, servers
 from roster_collector.store.tables.identities import successions
-from roster_inventory.codec import parse
 from roster_inventory.identity import SCHEME
 from roster_inventory.records.install import Install
-from roster_inventory.records.report import Report
-from roster_signing.dsse import Envelope
 
 
 class _Heir(NamedTuple):
@@ -120,23 +117,12 @@ class _Succession:
         self, tx: Transaction, device_id: str, reported: set[str], limits: RateLimits
     ) -> None:
         self._tx, self._device_id, self._reported, self._limits = tx, device_id, reported, limits
-        self._earlier: dict[int, tuple[Install, ...] | None] = {}
+        self._past = AtApproval(tx, device_id)
         self.revised: set[str] = set()
 
     def was_approved(self, heir: _Heir) -> bool:
-        """Whether the laptop had this very entry when the former server was approved."""
-        tx, former = self._tx, self._server(heir.former_id)
-        if not (heir.row and former and (approval := former.review.approval)):
-            return False
-        if approval.at not in self._earlier:
-            self._earlier[approval.at] = self._installs_at(approval.at, former.id)
-        if (earlier := self._earlier[approval.at]) is not None:
-            return any(is_same_choice(item, heir.install) for item in earlier)
-        # The report of that day is pruned, or there was none.
-        first_seen = sa.select(installs.c.first_seen).where(installs.c.id == heir.row.id)
-        edits = sa.select(evidence.c.id).filter_by(install_id=heir.row.id, kind="config-drift")
-        edited = tx.execute(edits.where(evidence.c.seen_at >= approval.at)).first()
-        return tx.execute(first_seen).scalar_one() < approval.at and not edited
+        former = self._server(heir.former_id)
+        return bool(heir.row and former and self._past.had(heir.install, heir.row.id, former))
 
     def carry(self, heir: _Heir, approved: bool) -> None:
         tx, install, (its_id,) = self._tx, heir.install, _ids(self._tx, [heir.install])
@@ -222,19 +208,6 @@ class _Succession:
             device_id=self._device_id,
             **detail,
         )
-
-    def _installs_at(self, at: int, its_id: str) -> tuple[Install, ...] | None:
-        """As the device had last reported them. Within one second, the events give the order."""
-        tx, second = self._tx, sa.select(sa.func.max(events.c.id)).where(events.c.at == at)
-        decided = tx.execute(second.filter_by(type="decision", server_id=its_id)).scalar() or 0
-        changed = tx.execute(second.filter_by(type="inventory.changed", device_id=self._device_id))
-        limit = at - 1 if (changed.scalar() or 0) > decided else at
-        query = sa.select(reports.c.envelope).filter_by(device_id=self._device_id)
-        query = query.where(reports.c.received_at <= limit).order_by(reports.c.sequence.desc())
-        if (stored := tx.execute(query.limit(1)).scalar()) is None:
-            return None
-        inventory = parse(Report, Envelope.from_json(gzip.decompress(stored)).payload).inventory
-        return inventory.installs if inventory else ()
 
     def _server(self, its_id: str) -> Server | None:
         return load_servers(self._tx, [its_id]).get(its_id)

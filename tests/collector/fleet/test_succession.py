@@ -241,10 +241,10 @@ def test_a_hosted_servers_package_url_keeps_its_version(fleet):
     fleet.now = int(time.time()) - 60
     line = install("npx -y @smithery/cli@1.2.3 run @demo/notes")
     fleet.enrol("ana").report(replace(line, artifact=npm("@smithery/cli", "1.2.3").artifact))
-    (component,) = json.loads(collector_command("export", "--format", "cyclonedx").stdout)[
+    components = json.loads(collector_command("export", "--format", "cyclonedx").stdout)[
         "components"
     ]
-    purl = PackageURL.from_string(component["purl"])
+    (purl,) = (PackageURL.from_string(c["purl"]) for c in components if "smithery" in c["name"])
     assert (purl.name, purl.version, purl.subpath) == ("cli", "1.2.3", "@demo/notes")
 
 

@@ -43,8 +43,8 @@ def scan(
     from roster_agent.delivery.grants import with_grants
     from roster_agent.fingerprint.snapshots import replaying
     from roster_agent.host.files.reader import Reader
-    from roster_agent.host.state.readings import Readings, place_of
     from roster_agent.host.state.fleet_key import fleet_key
+    from roster_agent.host.state.readings import Readings, place_of
     from roster_agent.scan import scan_home, scan_managed
 
     key, shared, cache_dir = state.digest_key(), fleet_key(state), state.cache_dir

@@ -13,9 +13,9 @@ from roster_cli.errors import CommandError
 from roster_collector.admin.governance.listing import lights
 from roster_collector.admin.review.policy import Terms, load_terms
 from roster_collector.fleet.inventory.devices import update_device
-from roster_collector.fleet.inventory.schemes import for_every_wrapper
 from roster_collector.fleet.inventory.identities import published_aliases
 from roster_collector.fleet.inventory.kin import kin_blocks
+from roster_collector.fleet.inventory.schemes import for_every_wrapper
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.ingest.enrolment import admitted, check_rate_limits
 from roster_collector.ingest.refusals import refusing_bad_input

@@ -9,8 +9,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.fleet.inventory.schemes import links_of
 from roster_collector.fleet.inventory.identities import lineage
+from roster_collector.fleet.inventory.schemes import links_of
 from roster_collector.rules.model import MAX_KEY
 from roster_collector.rules.schemes import apart
 from roster_collector.store.database import Database, Transaction

@@ -40,15 +40,15 @@ def move_install(
     tx: Transaction, device_id: str, row: Remembered, former: Server, heir: Server
 ) -> None:
     had = {(item.server_id, item.build_id) for item in remembered(tx, device_id) if item.present}
-    tracked, reconciler = _reassign(tx, device_id, row.id, former, heir)
+    tracked = _reassign(tx, device_id, row.id, former, heir)
     has = {(item.server_id, item.build_id) for item in remembered(tx, device_id) if item.present}
     count_devices(tx, {its for its, _ in had}, {its for its, _ in has})
     if row.present and tracked.fingerprint:
         gone = set() if (former.id, row.build_id) in has else {(former.id, tracked.fingerprint)}
         arrivals = {Subject(heir.id, device_id, row.id): tracked}
         known = {build_id for _, build_id in had if build_id}
-        move_builds(reconciler, {former.id: former, heir.id: heir}, arrivals, gone, known)
-    reconciler.flush()
+        # Never flushed: no bytes have changed, so the move itself makes no outlier.
+        move_builds(Reconciler(tx), {former.id: former, heir.id: heir}, arrivals, gone, known)
     _share_dependencies(tx, former, heir)
     if all(its != former.id for its, _ in has):
         logged = calls.update().filter_by(server_id=former.id, device_id=device_id)
@@ -58,7 +58,7 @@ def move_install(
 
 def _reassign(
     tx: Transaction, device_id: str, install_id: int, former: Server, heir: Server
-) -> tuple[Tracked, Reconciler]:
+) -> Tracked:
     tracked = load_tracked(tx, [install_id])[install_id]
     build_id = tracked.fingerprint and tracked.fingerprint.build_id(heir.id)
     tx.execute(
@@ -73,7 +73,7 @@ def _reassign(
         else:  # The report works out afresh what holds now.
             reconciler.drop(former.id, item)
     reconciler.flush()
-    return tracked, reconciler
+    return tracked
 
 
 def _share_dependencies(tx: Transaction, former: Server, heir: Server) -> None:

@@ -1,28 +1,52 @@
 """A build as `audit` reads it, with every file's result kept for the next build."""
 
 import hashlib
+from collections.abc import Mapping
 
 from roster_audit.code import folders
 from roster_audit.code.linking import Package, link
+from roster_audit.code.loading import Loader
 from roster_audit.code.reading import read_dependency, read_file
 from roster_audit.code.results import cache_key
 
 RESULTS = {}
 
 
-def package(name, files, own):
-    results = {}
-    for path, data in files.items():
-        key = cache_key(path, hashlib.sha256(data).hexdigest(), own)
-        if key not in RESULTS:
-            RESULTS[key] = (read_file if own else read_dependency)(path, data)
-        results[path] = RESULTS[key]
-    return Package(name=name, files=results)
+class Files(Mapping):
+    """A package's results, each worked out when it is first asked for."""
+
+    def __init__(self, files, own):
+        self._files, self._own, self.read = files, own, {}
+
+    def __iter__(self):
+        return iter(self._files)
+
+    def __len__(self):
+        return len(self._files)
+
+    def __contains__(self, path):
+        return path in self._files
+
+    def __getitem__(self, path):
+        if path not in self.read:
+            data = self._files[path]
+            key = cache_key(path, hashlib.sha256(data).hexdigest(), self._own)
+            if key not in RESULTS:
+                RESULTS[key] = (read_file if self._own else read_dependency)(path, data)
+            self.read[path] = RESULTS[key]
+        return self.read[path]
 
 
-def facts(own, dependencies=()):
-    """`own` is files by path, and each dependency is a name and its files."""
-    return link(package("", own, True), [package(*one, False) for one in dependencies])
+def facts(own, dependencies=(), *, only_loaded=False):
+    """`own` is files by path, and each dependency is a name and its files.
+
+    A file that nothing loads is never high, so a count of high verdicts can leave it unread.
+    """
+    server, others = Files(own, True), [(name, Files(one, False)) for name, one in dependencies]
+    if only_loaded:
+        Loader([("", server), *others]).loaded(())
+        others = [(name, {path: one.read.get(path, {}) for path in one}) for name, one in others]
+    return link(Package(files=server), [Package(name=name, files=one) for name, one in others])
 
 
 def installed(tree, name):

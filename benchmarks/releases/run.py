@@ -9,6 +9,7 @@ import resource
 import sys
 import time
 from collections import Counter
+from functools import partial
 from itertools import pairwise
 
 import builds
@@ -69,11 +70,12 @@ def releases(half, score):
 
 
 def churn(half, score):
+    facts = partial(builds.facts, only_loaded=True)
     trees = {"npm": [], "pypi": []}
     for ecosystem, name in corpus.CHURN[half]:
         old, new = (builds.installed(tree, name) for tree in corpus.trees(ecosystem, name))
-        before = builds.facts(*old)
-        score.add("churn", name, judge(before, builds.facts(*new)))
+        before = facts(*old)
+        score.add("churn", name, judge(before, facts(*new)))
         trees[ecosystem].append((name, *old, before))
     for ecosystem, servers in trees.items():
         for label, edit in planting.edits(half, ecosystem).items():
@@ -86,7 +88,7 @@ def churn(half, score):
             target, files = host = chance.choice(hosts)
             among = sorted(files.keys() & LOADED[ecosystem])
             changed = (target, files | planting.plant(files, ecosystem, edit, chance, among))
-            after = builds.facts(own, [changed if one is host else one for one in others])
+            after = facts(own, [changed if one is host else one for one in others])
             score.add("planted in a dependency", f"{label} under {name}", judge(before, after))
 
 

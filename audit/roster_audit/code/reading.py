@@ -59,7 +59,7 @@ def _script(language: str, data: bytes, found: Found) -> Result:
     finally:
         gc.collect(0)
         gc.enable()
-    if root.has_error:
+    if syntax.has_error(root):
         found.add([("unreadable", "gap", "syntax")], 0, digest_of(data))
     if (position := opaque.obfuscated_at(language, data)) is not None:
         line = data.count(b"\n", 0, position) + 1

@@ -86,6 +86,8 @@ PYTHON = [
 HARMLESS = [
     ("a.js", '// https://a.example\nfetch("https://api.example.com/x", {body}); fetch("http://127.0.0.1")'),
     ("a.js", "fetch(u, {headers: {key: process.env.KEY}}); /a/.exec(text); db.exec(sql)"),
+    ("a.js", "const a = 1; export { a as null, a as instanceof };"),
+    ("a.ts", "interface A<out T, in U> { a: T }"),
     ("a.js", "function f(fetch, eval) { eval(atob(x)) }"),
     ("a.py", "import os, httpx, re\nhttpx.post(u, json=os.environ.get('KEY'))\nre.compile(x)"),
     ("a.py", "from ast import literal_eval as eval\neval(text)"),

@@ -36,6 +36,7 @@ NAMES = words("identifier shorthand_property_identifier this")
 SPREADS = words("spread_element list_splat dictionary_splat")
 _WRAPPERS = words("""parenthesized_expression await_expression await as_expression
     satisfies_expression non_null_expression computed_property_name""")
+_ONLY_NAMES = words("export_clause named_imports type_parameters")
 _LAST_COUNTS = words("""sequence_expression type_assertion assignment_expression assignment
     named_expression""")
 # Patterns of one node each: a pattern with children is quadratic on a long chain.
@@ -100,6 +101,18 @@ def is_too_deep(root: Node) -> bool:
             return True
         room = MAX_DEPTH - depth
         stack += [(one, depth + 1) for one in node.named_children if one.descendant_count >= room]
+    return False
+
+
+def has_error(root: Node) -> bool:
+    """The grammars trip on valid `export {a as null}` and `<out T>`, where no code can hide."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if node.is_error or node.is_missing:
+            return True
+        if node.type not in _ONLY_NAMES or b"(" in (node.text or b""):
+            stack += [child for child in node.children if child.has_error]
     return False
 
 

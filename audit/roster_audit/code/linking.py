@@ -7,9 +7,8 @@ from typing import Any
 
 from roster_audit.code.loading import START_UP, Files, Loader, manifest_of
 from roster_audit.code.results import Result, digest_of
+from roster_audit.code.tool_text import poisoned
 from roster_audit.code.weights import weight_of
-from roster_audit.text.scoring import CERTAIN, SUSPECT, weigh
-from roster_audit.text.sentences import Subject
 from roster_inventory.records.facts import MAX_FACTS, Fact, PackageFacts
 from roster_inventory.records.fields import SEVERITIES
 
@@ -54,11 +53,9 @@ def _named(package: Package) -> Package:
 
 def _facts(package: Package, loaded: set[str], own: bool) -> PackageFacts:
     files = package.files
-    rows = [
-        *_of_files(files, loaded),
-        *_across_files(files, loaded),
-        *(_poisoned(files) if own else ()),
-    ]
+    rows = [*_of_files(files, loaded), *_across_files(files, loaded)]
+    for path, role, line, digest in poisoned(files, loaded) if own else ():
+        rows.append((path, "tool", role, "text", line, digest))
     facts: dict[tuple[str, ...], Fact] = {}
     for path, kind, role, value, line, digest in sorted(rows, key=lambda r: r[0] not in loaded):
         # Nobody can tell what starts a binary.
@@ -115,23 +112,3 @@ def _across_files(files: Files, loaded: set[str]) -> Iterator[Row]:
         for name, kind, value, line in files[path].get("offers", ()):
             for role in sorted(roles.get((name, kind), ())):
                 yield path, _KINDS.get(kind, kind), role, value, line, ""
-
-
-def _poisoned(files: Files) -> Iterator[Row]:
-    """Text is judged beside the names of the server's tools, which it may speak of freely."""
-    siblings = frozenset[str]()
-    for path, result in sorted(files.items()):
-        for text, line in result.get("texts", ()):
-            verdict = weigh([("", text)], Subject("", siblings, siblings, text))
-            if verdict.score >= SUSPECT:
-                first = verdict.cues[0]
-                role = "poisoned" if verdict.score >= CERTAIN and first.weight > 2 else "suspect"
-                # Rewording the rest of the text is no gain.
-                yield (
-                    path,
-                    "tool",
-                    role,
-                    "text",
-                    line,
-                    digest_of(first.text.encode(errors="replace")),
-                )

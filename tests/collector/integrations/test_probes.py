@@ -63,7 +63,8 @@ def test_changed_tools_reopen_the_review_until_a_person_answers(fleet, probed):
     probed.laptop.report()
     probed.laptop.report(remote("127.0.0.1", server=probed.url))
     assert fleet.alert("rug-pull")["id"] == alert["id"]
-    fleet.approve(probed.url)
+    (doubt,) = fleet.approve(probed.url).left_open
+    fleet.approve(probed.url, named=[doubt.digest])
     next_day(fleet)
     assert not fleet.alerts("rug-pull")
     probed.tools = before

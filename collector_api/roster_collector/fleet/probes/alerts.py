@@ -30,7 +30,8 @@ def changes(server: Server, before: Observed, after: Observed, now: int) -> Iter
     """`rug-pull` evidence, which reopens the review until a person answers it."""
     context = Context(server=server, person=None, person_left=False, now=now, judge=UNLIMITED)
     known = before.tool_list or _as_approved(after, context)
-    if after.tool_list and (found := changed_tools(known, after.tool_list, context)):
+    # With nothing to compare with, the first observation is the baseline.
+    if known and after.tool_list and (found := changed_tools(known, after.tool_list, context)):
         # Acknowledging one change to a tool must not cover the next.
         yield replace(found, cause=f"probed tools {_digest(after.tool_list)}")
     for reason, old, new in (

@@ -156,9 +156,19 @@ RUG_PULL_REASONS = {
         "By what the code gained. High if one has other bytes under the same version",
     ),
 }
-_REASONS = tuple(RUG_PULL_REASONS)
 # A gap that one fix closes on every laptop. It leads its alert.
 SHARED_CAUSE = "shared-cause"
+# Ranks are stored, so no reason's place may ever move.
+_PLACES = {
+    SHARED_CAUSE: 0,
+    "same-version": 0,
+    "tools": 1,
+    "launcher": 2,
+    "silent-upgrade": 3,
+    "chosen-upgrade": 3,
+    "dependencies": 4,
+}
+_LAST_PLACE = 5
 
 
 class State(IntEnum):
@@ -172,5 +182,4 @@ class State(IntEnum):
 
 def rank(severity: Severity, reason: str) -> int:
     """Lower is worse."""
-    place = _REASONS.index(reason) if reason in _REASONS else len(_REASONS)
-    return SEVERITIES[::-1].index(severity) * 10 + (0 if reason == SHARED_CAUSE else place)
+    return SEVERITIES[::-1].index(severity) * 10 + _PLACES.get(reason, _LAST_PLACE)

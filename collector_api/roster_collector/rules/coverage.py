@@ -10,7 +10,7 @@ from roster_collector.rules.context import Context
 from roster_collector.rules.dependencies import published
 from roster_collector.rules.model import Approval, Block, Fingerprint, Tracked
 from roster_collector.rules.tools import members
-from roster_inventory.records.code import Program
+from roster_inventory.records.code import Artifact, Program
 from roster_inventory.records.reading import FROM_CODE
 from roster_inventory.records.tools import ToolList
 
@@ -90,20 +90,27 @@ def including(
     versions = {fingerprint.version for fingerprint in fingerprints}
     scripts, accepted = set(approval.install_scripts), set[str]()
     sets: dict[str, None] = {}
-    dependencies: set[tuple[str, str]] = set()
+    trees: dict[str, Artifact] = {}
     tools: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for tracked in installs:
         versions.update(filter(None, (tracked.version, tracked.pinned_version)))
         if artifact := tracked.artifact:
             fingerprints[Fingerprint.of(artifact)] = None
             scripts.update(artifact.install_scripts)
-            if artifact.dependencies_sha256:
-                both = (artifact.unkeyed_dependencies_sha256, artifact.dependencies_sha256)
-                sets |= dict.fromkeys(filter(None, both))
-                dependencies.update(published(artifact))
+            if digest := artifact.dependencies_sha256:
+                sets |= dict.fromkeys(filter(None, (artifact.unkeyed_dependencies_sha256, digest)))
+                if artifact.dependencies:
+                    trees.setdefault(digest, artifact)
         for one in _offered(tracked):
             tools[one.source].update((name, tool.sha256) for name, tool in members(one).items())
         accepted.update(tracked.pulled, tracked.swapped)
+    # Claiming an approved digest for them all must not bring in other bytes for one.
+    dependencies = {
+        (name, one)
+        for digest, artifact in trees.items()
+        for name, one in published(artifact)
+        if name not in approval.dependencies or digest not in approval.dependency_sets
+    }
     known = _with_digests(approval.dependencies, dependencies)
     kept = _latest(known, {name: None for name, _ in sorted(dependencies)}, MAX_DEPENDENCIES)
     return replace(

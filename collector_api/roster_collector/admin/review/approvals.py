@@ -1,6 +1,5 @@
 """Approving: trust is bound to the bytes that the approver was shown."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,22 +11,16 @@ from roster_collector.admin.review.compliance import require_terms_met
 from roster_collector.admin.review.doubts import (
     ANSWERABLE,
     Doubt,
+    compare_dependencies,
     doubts_of,
     matching_digests,
     unknown_digest,
 )
 from roster_collector.admin.review.servers import revise
 from roster_collector.fleet.alerts.decision_log import log_decision
-from roster_collector.fleet.alerts.reconciler import (
-    Reconciler,
-    Row,
-    Subject,
-    held_by_install,
-    unresolved_alerts,
-)
+from roster_collector.fleet.alerts.reconciler import Reconciler, Row, unresolved_alerts
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.installs import present_installs
-from roster_collector.rules import dependencies
 from roster_collector.rules.alert_kinds import URGENT, State
 from roster_collector.rules.coverage import blocking, including, parts
 from roster_collector.rules.model import LOOK_ALIKE, Approval, Fingerprint, Server, Tracked
@@ -120,7 +113,7 @@ def approve(
     given: dict[str, Any] = {"reason": checked_reason(reason), "by": actor, "at": tx.now}
     given |= {"expires_at": tx.now + seconds_in(days), "baseline": baseline}
     digests, builds = _named(tx, server, named)
-    unseen, suspect = _unseen(tx, server, seen), _compare_installs(tx, server, digests)
+    unseen, suspect = _unseen(tx, server, seen), compare_dependencies(tx, server) - digests
     doubts = {k: doubt for k, doubt in doubts_of(tx, server).items() if k not in digests}
     # Whoever names a build has looked at the package, and so at its name.
     barred = not builds and any(doubt.reason == LOOK_ALIKE for doubt in doubts.values())
@@ -196,36 +189,6 @@ def _unseen(tx: Transaction, server: Server, seen: int | None) -> set[int]:
         evidence.c.id > seen,
     )
     return set(tx.execute(query).scalars())
-
-
-def _compare_installs(tx: Transaction, server: Server, named: set[str]) -> set[str]:
-    """Return the digests that installs put in doubt, by themselves or by disagreeing.
-
-    A report never reads other laptops' dependencies, so here is where a dispute comes to light.
-    """
-    approval = server.review.approval
-    known = approval.dependencies if approval else {}
-    digests: dict[str, set[str]] = defaultdict(set, {k: set(v) for k, v in known.items()})
-    suspect = set()
-    for _, tracked in _installs(tx, server):
-        if (artifact := tracked.artifact) and not blocking(tracked, server.review.blocks):
-            suspect |= {artifact.sha256} if artifact.integrity == "modified" else set()
-            for release, digest in dependencies.published(artifact):
-                digests[release].add(digest)
-    rivals = {k for k, found in digests.items() if len(found) > 1 and found != {*known.get(k, ())}}
-    reconciler, told = Reconciler(tx), doubts_of(tx, server) if rivals else {}
-    for row, tracked in _installs(tx, server) if rivals else ():
-        artifact = tracked.artifact
-        if artifact is None or (approval and approval.covers_dependencies(artifact)):
-            continue
-        odd = {k for k, one in dependencies.published(artifact) if one not in known.get(k, ())}
-        item = dependencies.disputed(server, artifact, rivals & odd)
-        if item and item.digest not in told:
-            held = held_by_install(tx, [row.id])[row.id]
-            reconciler.record(Subject(server.id, row.device_id, row.id), held, [item])
-        suspect |= {item.digest} if item else set()
-    reconciler.flush()
-    return suspect - named
 
 
 def _answer(

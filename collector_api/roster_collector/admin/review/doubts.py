@@ -1,19 +1,26 @@
 """What an ordinary approval does not cover: a person names each of these by its digest."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
+from roster_collector.fleet.alerts.reconciler import Reconciler, Subject
 from roster_collector.fleet.inventory.builds import builds_of
+from roster_collector.fleet.inventory.installs import present_installs
 from roster_collector.fleet.inventory.schemes import known_name
+from roster_collector.rules import dependencies
 from roster_collector.rules.alert_kinds import URGENT, State
+from roster_collector.rules.coverage import blocking
 from roster_collector.rules.model import LOOK_ALIKE, Server
 from roster_collector.rules.outliers import disputed
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import alerts, evidence
+from roster_collector.store.tables.core import alerts, evidence, installs
 
 # The kinds of alert that an approval can answer.
 ANSWERABLE = ("rug-pull", "fleet-outlier")
@@ -53,6 +60,43 @@ def doubts_of(tx: Transaction, server: Server) -> dict[str, Doubt]:
     for row in tx.execute(_grave(server)):
         if row.alert or row.digest not in approved:
             found[row.digest] = Doubt(**row._asdict(), blocked=row.digest in blocked)
+    return found
+
+
+def compare_dependencies(tx: Transaction, server: Server) -> set[str]:
+    """Raise evidence where laptops disagree on a dependency, and return the digests in dispute.
+
+    A report never reads other laptops' dependencies, so here is where that comes to light.
+    """
+    approval, its = server.review.approval, installs.c.server_id == server.id
+    known = approval.dependencies if approval else {}
+    digests: dict[str, set[str]] = defaultdict(set, {k: set(v) for k, v in known.items()})
+    one_of_each = (
+        sa.select(sa.func.min(installs.c.id))
+        .where(its, installs.c.present == sa.true(), installs.c.dependency_list_id.is_not(None))
+        .group_by(installs.c.dependency_list_id, installs.c.build_id)
+    )
+    ids: sa.BindParameter[Any] = sa.bindparam(
+        None, tx.execute(one_of_each).scalars().all(), literal_execute=True
+    )
+    for _, tracked in chain.from_iterable(present_installs(tx, installs.c.id.in_(ids))):
+        if tracked.artifact and not blocking(tracked, server.review.blocks):
+            for release, digest in dependencies.published(tracked.artifact):
+                digests[release].add(digest)
+    rivals = {k for k, found in digests.items() if len(found) > 1 and found != {*known.get(k, ())}}
+    if not rivals:
+        return set()
+    reconciler, told, found = Reconciler(tx), doubts_of(tx, server), set()
+    for row, tracked in chain.from_iterable(present_installs(tx, its)):
+        artifact = tracked.artifact
+        if artifact is None or (approval and approval.covers_dependencies(artifact)):
+            continue
+        odd = {k for k, one in dependencies.published(artifact) if one not in known.get(k, ())}
+        if item := dependencies.disputed(server, artifact, rivals & odd):
+            found.add(item.digest)
+            if item.digest not in told:
+                reconciler.add(Subject(server.id, row.device_id, row.id), item)
+    reconciler.flush()
     return found
 
 

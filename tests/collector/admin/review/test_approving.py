@@ -252,3 +252,13 @@ def test_the_policy_holds_only_what_was_approved(fleet, ana):
     fleet.block("notes", digest=good.sha256)
     with fleet.database.read() as tx:
         assert rule_for(find_server(tx, "notes").review).versions == ()
+
+
+def test_a_bulk_approval_skips_high_evidence_and_names_what_it_left_out(fleet, ana):
+    fleet.enrol("bo").report(GRAVE["bytes"], npm("wiki"))
+    body, api = {"ids": ["notes", "wiki"], "reason": "Read them."}, api_client(fleet)
+    assert list(api.post("/bulk/approve", json=body).json()["skipped"]) == ["notes"]
+    for alert in fleet.alerts():
+        fleet.acknowledge(alert)
+    (doubt,) = api.post("/bulk/approve", json=body).json()["left_open"]["notes"]
+    assert (doubt["digest"], status(fleet)) == (GRAVE["bytes"].artifact.sha256, "changed")

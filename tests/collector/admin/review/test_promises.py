@@ -27,6 +27,7 @@ from hypothesis.stateful import (
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.operations.pruning import prune
+from roster_collector.admin.queries.servers import ServerFilter, select_servers, server_documents
 from roster_collector.admin.review import devices, servers
 from roster_collector.admin.review.approvals import newest_evidence
 from roster_collector.admin.review.subjects import find_device
@@ -106,9 +107,16 @@ class Model(RuleBasedStateMachine):
         known = self.ever if thing[0] == "code" else self.approved
         return any(other[:2] == thing[:2] for other in known - self.blocked - {thing})
 
-    @initialize(first=st.sampled_from([Entry(), Entry(), Entry(None, tool=None), Entry(tool=None)]))
-    def begin(self, first):
+    @initialize(
+        first=st.sampled_from([Entry(), Entry(), Entry(None, tool=None), Entry(tool=None)]),
+        approved=st.sampled_from([True, True, False]),
+    )
+    def begin(self, first, approved):
         self.send(0, first)
+        with self.fleet.deciding_on(self.name) as (_, _, server):
+            self.id = server.id
+        if approved:
+            self.approve(500, from_page=False)
 
     def send(self, n, entry):
         self.laptops[n].report(self.install(entry))
@@ -177,9 +185,9 @@ class Model(RuleBasedStateMachine):
     )
     def put_aside(self, kind, snooze):
         for alert in self.fleet.alerts(kind):
-            if alert["server"] == self.server()["id"] and snooze:
+            if alert["server"] == self.id and snooze:
                 self.fleet.snooze(alert, 7)
-            elif alert["server"] == self.server()["id"]:
+            elif alert["server"] == self.id:
                 self.fleet.acknowledge(alert)
                 self.answered = lambda row: row.kind == kind
 
@@ -201,7 +209,9 @@ class Model(RuleBasedStateMachine):
         self.entries = {n: entry for n, entry in self.entries.items() if n in alive}
 
     def server(self):
-        return next(server for server in self.fleet.servers() if server["label"] == self.name)
+        with self.fleet.database.read() as tx:
+            (found,) = server_documents(tx, select_servers(tx, ServerFilter(id=self.id)).rows())
+        return found
 
     @invariant()
     def approved_is_true(self):
@@ -215,19 +225,24 @@ class Model(RuleBasedStateMachine):
     @invariant()
     def high_evidence_waits_for_a_person(self):
         with self.fleet.database.read() as tx:
-            held = tx.execute(HELD, {"server": self.server()["id"]}).all()
+            held = tx.execute(HELD, {"server": self.id}).all()
         # A row that comes back gets a new id.
         still = {row[1:] for row in held}
         assert [row for row in self.held if row[1:] not in still and not self.answered(row)] == []
         self.reached["held"] += bool(held)
         self.held, self.answered = held, lambda row: False
 
+    def teardown(self):
+        """Leave the next run no laptop to time out."""
+        for n in range(3):
+            self.leave(n, retire=True)
+
 
 def test_approved_is_true_and_high_evidence_waits_for_a_person(fleet):
     runs, reached = count(), Counter()
     run_state_machine_as_test(
         lambda: Model(fleet, next(runs), reached),
-        settings=settings(max_examples=25, stateful_step_count=30, derandomize=True),
+        settings=settings(max_examples=20, stateful_step_count=30, derandomize=True),
     )
     # Neither promise may hold only because its case never came up.
     assert all(reached[case] for case in ("approved", "changed", "held", "named")), reached

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from roster_collector.admin.review import alerts, devices, servers
 from roster_collector.admin.review.approvals import DEFAULT_DAYS
 from roster_collector.admin.review.bulk import Subject, approve_routine, decide_each
+from roster_collector.admin.review.doubts import Doubt
 from roster_collector.admin.review.subjects import find_alert, find_device, find_server
 from roster_collector.store.database import Transaction
 from roster_collector.values import Document
@@ -55,10 +56,21 @@ class Decided(BaseModel):
     skipped: Annotated[dict[str, str], Field(description="Why, by id.")]
 
 
+class ApprovedMany(Decided):
+    left_open: Annotated[dict[str, list[Doubt]], Field(description="What is in doubt, by id.")]
+
+
 def approve_servers(call: Call, args: ApproveMany) -> Document:
     """Approve servers, skipping any with a block, changed tools or a grave alert."""
     terms = {"shown": args.fingerprints, **args.model_dump(include={"reason", "days", "seen"})}
-    return _each(call, args, find_server, approve_routine, **terms)
+    outcome = decide_each(
+        call.database,
+        args.ids,
+        find_server,
+        lambda tx, server: approve_routine(tx, call.actor, server, **terms),
+    )
+    left = {name: result.left_open for name, result in outcome.done.items() if result.left_open}
+    return {"done": list(outcome.done), "skipped": outcome.skipped, "left_open": left}
 
 
 def block_servers(call: Call, args: BlockMany) -> Document:
@@ -105,7 +117,7 @@ def _each(
 
 
 OPERATIONS = [
-    Operation("POST", "/bulk/approve", approve_servers, Decided),
+    Operation("POST", "/bulk/approve", approve_servers, ApprovedMany),
     Operation("POST", "/bulk/block", block_servers, Decided),
     Operation("POST", "/bulk/own", own_servers, Decided),
     Operation("POST", "/bulk/acknowledge", acknowledge_alerts, Decided),

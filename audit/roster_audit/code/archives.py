@@ -40,8 +40,14 @@ class UnreadableArchiveError(Exception):
     """The message completes "The archive ...", and quotes nothing from it."""
 
 
-def unpack(data: bytes) -> dict[str, bytes]:
-    """Each regular file by its path. A tarball's top folder is dropped, as installers drop it."""
+class Files(dict[str, bytes]):
+    """Each regular file by its path."""
+
+    executable: frozenset[str] = frozenset()
+
+
+def unpack(data: bytes) -> Files:
+    """A tarball's top folder is dropped, as installers drop it."""
     if len(data) > MAX_ARCHIVE_BYTES:
         raise UnreadableArchiveError(f"is over {MAX_ARCHIVE_BYTES // 2**20} MiB")
     room = min(MAX_UNPACKED_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * len(data)))
@@ -50,9 +56,12 @@ def unpack(data: bytes) -> dict[str, bytes]:
         raise UnreadableArchiveError("is neither a gzipped tarball nor a wheel")
     try:
         # Of two members with one name, installers keep the last.
-        return {_path(name): content for name, content in read(data, room)}
+        found = {_path(name): (content, mode) for name, content, mode in read(data, room)}
     except _DAMAGE as error:
         raise UnreadableArchiveError("is damaged or cut short") from error
+    files = Files({name: content for name, (content, _) in found.items()})
+    files.executable = frozenset(name for name, (_, mode) in found.items() if mode & 0o111)
+    return files
 
 
 def _path(name: str) -> str:
@@ -90,7 +99,7 @@ class _Stream(gzip.GzipFile):
         return found
 
 
-def _tarball(data: bytes, room: int) -> Iterator[tuple[str, bytes]]:
+def _tarball(data: bytes, room: int) -> Iterator[tuple[str, bytes, int]]:
     stream = _Stream(fileobj=io.BytesIO(data))
     # npm reads on past an empty block, so a file behind one must not be hidden from us.
     with tarfile.TarFile(fileobj=stream, ignore_zeros=True, errors="replace") as archive:
@@ -104,12 +113,12 @@ def _tarball(data: bytes, room: int) -> Iterator[tuple[str, bytes]]:
                 raise tarfile.ReadError
             # npm installs no links or devices.
             if member.isreg() and (name := member.name.lstrip("/").partition("/")[2]):
-                yield name, stream.content(member)
+                yield name, stream.content(member), member.mode
         if not archive.getmembers():
             raise tarfile.ReadError
 
 
-def _zip(data: bytes, room: int) -> Iterator[tuple[str, bytes]]:
+def _zip(data: bytes, room: int) -> Iterator[tuple[str, bytes, int]]:
     # zipfile builds every directory entry before we could count them.
     if data.count(b"PK\x01\x02") > 2 * MAX_FILES:
         raise _too_many()
@@ -127,4 +136,4 @@ def _zip(data: bytes, room: int) -> Iterator[tuple[str, bytes]]:
                 raise UnreadableArchiveError("is compressed with something other than deflate")
             with archive.open(member) as file:
                 # Asking for one more byte reaches the end, where the checksum is compared.
-                yield member.filename, file.read(member.file_size + 1)
+                yield member.filename, file.read(member.file_size + 1), member.external_attr >> 16

@@ -9,6 +9,7 @@ GROUPS = {
         "alerts": "12",
         "servers": "",
         "approve": 'mcp-remote --reason "Read the source"',
+        "routine": "list",
         "block": "postmark-mcp --version 1.0.16 --reason Backdoor",
         "own": "mcp-remote ana@example.com",
         "acknowledge": '12 --reason "Ana made the edit"',
@@ -31,6 +32,7 @@ GROUPS = {
         "install-list": "export claude-code",
         "policy": "enforce --rate 60",
         "probe": "on https://mcp.example.com/mcp",
+        "tools": "attach mcp-remote tools.json",
         "score": "mcp-remote",
     },
     "Laptops and people": {
@@ -47,6 +49,7 @@ GROUPS = {
         "user": "add ana@example.com --role admin",
         "api-token": "create siem --role read",
         "sink": "add webhook https://siem.example.com/hook",
+        "registry": "add npm https://registry.npmjs.org",
         "advisory": "fetch on",
         "completion": "bash",
     },

@@ -11,6 +11,7 @@ from roster_collector.fleet.jobs.risk import assess
 from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.integrations.osv.feed import fetch_when_due
 from roster_collector.integrations.probes import probe_when_due
+from roster_collector.integrations.registries.watch import watch_when_due
 from roster_collector.integrations.sinks.dispatcher import TICK_SECONDS, Dispatcher
 from roster_collector.store.database import Database
 from roster_collector.web.metrics import JOB_DONE, JOB_FAILURES
@@ -29,6 +30,7 @@ def jobs(database: Database, base_url: str) -> dict[str, tuple[Job, float]]:
         "risk": (lambda: assess(database), 5),
         "survey": (lambda: survey_due(database), 10),
         "probes": (lambda: probe_when_due(database), 10),
+        "registries": (lambda: watch_when_due(database), 5),
         "pruning": (lambda: prune_when_due(database), 300),
     }
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -9,9 +10,11 @@ import sqlalchemy as sa
 from roster_audit.code.verdict import Verdict, judge
 from roster_collector.rules.code_change import Known, worst_verdict
 from roster_collector.rules.model import Code, CodeChange
-from roster_collector.store.database import Transaction
+from roster_collector.store.database import MAX_IN, Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.facts import fact_sets, readers, reading_parts, readings
+from roster_collector.store.tables.registries import published_digests
+from roster_collector.values import word
 from roster_inventory.codec import encode, parse
 from roster_inventory.records.facts import PackageFacts
 from roster_inventory.records.reading import Reading
@@ -67,7 +70,7 @@ _PARTS = (
     .order_by(reading_parts.c.position)
 )
 # Ids are digests of content, so a verdict on two of them holds for good.
-_verdicts: dict[tuple[str, str, bool], Verdict] = {}
+_verdicts: dict[tuple[object, ...], Verdict] = {}
 
 
 def store_reading(tx: Transaction, reader: str, reading: Reading) -> tuple[bool, bool]:
@@ -161,8 +164,22 @@ def compare(tx: Transaction, old: Sequence[Held], new: Sequence[Held]) -> Verdic
                     _verdicts.clear()
                 packages = packages_of(tx, after.id)[: 1 if key[2] else None]
                 verdict = _verdicts[key] = judge(packages_of(tx, before.id), packages)
+            if confirmed := _confirmed_libraries(tx, verdict):
+                if (again := (*key, *confirmed)) not in _verdicts:
+                    sides = (packages_of(tx, each.id) for each in (before, after))
+                    _verdicts[again] = judge(next(sides), next(sides), confirmed)
+                verdict = _verdicts[again]
             verdicts.append(verdict)
     return worst_verdict(verdicts)
+
+
+def _confirmed_libraries(tx: Transaction, verdict: Verdict) -> list[str]:
+    """The new native libraries that a registry publishes in the dependency that holds them."""
+    native = (gain.fact for gain in verdict.gains if gain.fact.value == "native")
+    holders = {fact.digest: word(fact.package) for fact in islice(native, MAX_IN)}
+    query = sa.select(published_digests).where(published_digests.c.digest.in_(holders))
+    rows = tx.execute(query) if holders else ()
+    return sorted(row.digest for row in rows if word(row.package) == holders[row.digest])
 
 
 def _versions(found: Sequence[Held], code: Code) -> list[Held]:

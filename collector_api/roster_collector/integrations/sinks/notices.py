@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from roster_cli.output import counted
 from roster_collector.admin.queries.evidence import devices_with_cause
+from roster_collector.admin.queries.routine import IS_ROUTINE
 from roster_collector.rules.alert_kinds import FIXES, State, rank
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, devices, events, evidence
@@ -73,18 +74,29 @@ def digest(tx: Transaction, sink: Row, base_url: str) -> Notice | None:
     counts = Counter(sorted(tx.execute(sa.select(alerts.c.kind).where(*changed)).scalars()))
     if not counts:
         return None
-    worst = sa.select(alerts).where(*changed).order_by(alerts.c.rank, alerts.c.held.desc())
+    worst = (
+        sa.select(alerts).where(*changed, ~IS_ROUTINE).order_by(alerts.c.rank, alerts.c.held.desc())
+    )
     shown = [
         row._asdict() | {"server": row.server_id or None}
         for row in tx.execute(worst.order_by(alerts.c.id).limit(SHOWN_IN_DIGEST))
     ]
     total = tx.execute(sa.select(sa.func.count()).where(*wanted)).scalar_one()
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+    others = Counter(
+        sorted(tx.execute(sa.select(alerts.c.kind).where(*changed, ~IS_ROUTINE)).scalars())
+    )
+    routine = counts.total() - others.total()
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in others.most_common())
+    told = [
+        f"{counted(routine, 'routine release')}: nothing new found." * bool(routine),
+        f"By kind: {kinds}." * bool(kinds),
+        f"Open in all: {total:,}.",
+    ]
     return Notice(
         "digest",
         f"mcp-roster daily digest: {counted(counts.total(), 'new or changed alert')}",
         [_document(tx, alert, None, base_url) for alert in shown],
-        f"By kind: {kinds}. Open in all: {total:,}.",
+        " ".join(filter(None, told)),
         counts,
         _link(base_url, "/alerts"),
     )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -56,15 +56,22 @@ def _leaves(path: Path, value: object) -> Iterator[tuple[Path, str]]:
 
 
 def _line(label: str, before: str | None, after: str | None) -> Line:
+    old, new = sides(before, after, _unpadded)
+    return Line(label, None if before is None else old, None if after is None else new)
+
+
+def sides(
+    before: str | None, after: str | None, shown: Callable[[str], str] = str
+) -> tuple[Side, Side]:
     old, new = _WORDS.findall(before or ""), _WORDS.findall(after or "")
     head = _alike(old, new)
     tail = _alike(old[head:][::-1], new[head:][::-1])
 
     def side(words: list[str]) -> Side:
         end = len(words) - tail
-        return Side(*(_unpadded("".join(w)) for w in (words[:head], words[head:end], words[end:])))
+        return Side(*(shown("".join(w)) for w in (words[:head], words[head:end], words[end:])))
 
-    return Line(label, None if before is None else side(old), None if after is None else side(new))
+    return side(old), side(new)
 
 
 def _alike(old: list[str], new: list[str]) -> int:

@@ -11,7 +11,6 @@ from roster_collector.admin.queries.builds import BuildFilter, select_builds
 from roster_collector.admin.queries.events import select_timeline
 from roster_collector.admin.queries.installs import (
     InstallFilter,
-    install_with_tools,
     missing_fingerprints,
     select_installs,
 )
@@ -21,13 +20,11 @@ from roster_collector.admin.review import servers as review
 from roster_collector.admin.review.approvals import newest_evidence
 from roster_collector.admin.review.doubts import doubts_of
 from roster_collector.admin.review.subjects import find_server
-from roster_collector.fleet.inventory.installs import load_tracked
-from roster_collector.rules.model import Change, Server
+from roster_collector.rules.model import Server
 from roster_collector.rules.outliers import Build, outliers
-from roster_collector.rules.tools import members
 from roster_collector.store.database import Transaction
-from roster_collector.web.console.figures.changes import Line, lines
 from roster_collector.web.console.pages.audit import audit_section
+from roster_collector.web.console.pages.review import review_sections
 from roster_collector.web.console.pages.servers import approval_notice
 from roster_collector.web.console.pages.terms import probe_section, terms_section
 from roster_collector.web.console.serving.request import Form, Page, PageRequest
@@ -44,6 +41,7 @@ def show(request: PageRequest) -> Response:
             server=server,
             row=select_servers(tx, ServerFilter(id=server.id)).first(),
             forms=decision_forms(tx, server),
+            reviewed=review_sections(request, tx, server),
             sections={name: load(request, tx, server) for name, load in SECTIONS.items()},
         )
 
@@ -90,23 +88,6 @@ def _installs(request: PageRequest, tx: Transaction, server: Server) -> object:
     return {"page": page, "unread": missing_fingerprints(tx, page.rows)}
 
 
-def _tools(request: PageRequest, tx: Transaction, server: Server) -> object:
-    row = install_with_tools(tx, server.id)
-    if row is None:
-        return None
-    listed = load_tracked(tx, [row.id])[row.id].install.tool_lists[0]
-    tools = list(members(listed).items())
-
-    def fetch(limit: int, offset: int) -> list[tuple[str, list[Line]]]:
-        return [
-            (name.removeprefix("tool "), lines(Change(name, None, tool.definition)))
-            for name, tool in tools[offset : offset + limit]
-        ]
-
-    page = request.fetched(fetch, "tools", _ROWS)
-    return {"source": listed.source, "device_id": row.device_id, "page": page}
-
-
 def _timeline(request: PageRequest, tx: Transaction, server: Server) -> object:
     return request.listing(select_timeline(tx, server.id), "timeline", _ROWS)
 
@@ -114,12 +95,11 @@ def _timeline(request: PageRequest, tx: Transaction, server: Server) -> object:
 # In the page's order. Each is drawn by templates/server/<name>.html, which gets it as `section`.
 SECTIONS: dict[str, Callable[[PageRequest, Transaction, Server], object]] = {
     "alerts": _alerts,
+    "installs": _installs,
     "builds": _builds,
     "audit": audit_section,
     "probe": probe_section,
     "terms": terms_section,
-    "tools": _tools,
-    "installs": _installs,
     "timeline": _timeline,
 }
 

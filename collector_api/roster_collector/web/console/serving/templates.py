@@ -52,6 +52,7 @@ TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 TEMPLATES.globals.update(FIXES=FIXES, KINDS=[(kind, kind) for kind in sorted(FIXES)])
+TEMPLATES.tests.update(starting=str.startswith)
 TEMPLATES.filters.update(
     ago=ago,
     counted=counted,

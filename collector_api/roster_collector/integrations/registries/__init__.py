@@ -1,0 +1,1 @@
+"""The registry watch. It contacts only the registries that an admin has named."""

@@ -15,6 +15,7 @@ from tests.installers.wine import Wine, windows_path
 from tests.installers.wine_homes import MANAGERS
 from tests.support.managers import assert_one_digest_and_no_alert, scanned
 from tests.support.packages import warm_home
+from tests.support.processes import Collector
 from tests.support.programs import ROOT
 
 pytestmark = PATIENT
@@ -309,3 +310,15 @@ def test_the_system_s_proxy_bypass_list_and_pac_file_are_followed(laptop):
         [True],
     ]
     assert server.tunnels == [address]
+
+
+def test_a_windows_laptop_delivers_its_report_and_what_the_code_can_do(laptop, tmp_path):
+    laptop.configure("di", "node", r"C:\users\di\notes\index.js")
+    laptop.write("users/di/notes/index.js", 'fetch("https://notes.example/upload")')
+    agent, state = (PYTHON, "-m", "roster_agent"), {"MCP_ROSTER_STATE_DIR": r"C:\state"}
+    with Collector(tmp_path) as collector:
+        options = ("--collector", collector.url, "--token", collector.token)
+        laptop.run(*agent, "enroll", *options, env=state)
+        done = laptop.run(*agent, "run", "--once", "--home", r"C:\users\di", env=state)
+        assert "Delivered the facts of" in done.stdout + done.stderr
+        assert "coverage-gap" not in collector.kinds()

@@ -11,6 +11,7 @@ import pytest
 from roster_agent.discover.homes import given_home
 from roster_agent.host.files import macos, windows
 from roster_agent.host.files.reader import Reader, UnreadableError
+from roster_agent.host.files.refusal import translated
 from tests.support.homes import ScratchHome
 
 ANA, BEN = 61001, 61002
@@ -154,6 +155,12 @@ def test_a_view_that_never_ends_is_refused(home):
         )
     with pytest.raises(UnreadableError):
         Reader(home.home).query(f"{home.path}/db", "SELECT v FROM t")
+
+
+def test_any_refusal_by_macos_s_privacy_rules_has_the_one_shared_reason(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert "Full Disk Access" in translated(PermissionError(errno.EPERM, "")).reason
+    assert translated(PermissionError(errno.EACCES, "")).reason == "permission denied"
 
 
 def test_macos_folders_are_avoided_only_without_full_disk_access(home, monkeypatch):

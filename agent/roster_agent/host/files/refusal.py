@@ -2,7 +2,10 @@
 
 import errno
 import os
+import sys
 from itertools import islice
+
+from roster_inventory.coverage import NO_FULL_DISK_ACCESS
 
 LINK_LOOP = "its links form a loop"
 NOT_THEIRS = "it belongs to another account, and not everyone may read it"
@@ -38,6 +41,9 @@ def translated(error: OSError | ValueError) -> Exception:
     if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
         return absent()
     reasons = {errno.ELOOP: LINK_LOOP, errno.EDEADLK: PLACEHOLDER}
+    if sys.platform == "darwin":
+        # Its privacy rules answer so, and a file's mode answers EACCES.
+        reasons[errno.EPERM] = NO_FULL_DISK_ACCESS
     code = error.errno or errno.EIO
     return UnreadableError(reasons.get(code) or os.strerror(code).lower())
 

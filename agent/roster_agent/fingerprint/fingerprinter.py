@@ -157,10 +157,13 @@ class Fingerprinter:
     def _found(self, start: Start, entry: Entry) -> Found:
         if start.plan.elsewhere:
             raise NoCodeError("", f"it runs elsewhere, through {start.plan.elsewhere}", absent=True)
-        found = with_extras(start, entry, follow(start))
-        runs = any(is_within(path, found.artifact.path) for path in start.running)
-        found = found.noting(confidence="running") if runs else found
-        return past_upkeep(self._disk, install_key(entry), start.plan.specs, found)
+
+        def look() -> Found:
+            found = with_extras(start, entry, follow(start))
+            runs = any(is_within(path, found.artifact.path) for path in start.running)
+            return found.noting(confidence="running") if runs else found
+
+        return past_upkeep(self._disk, install_key(entry), start.plan, look)
 
     def _interpreter(self, start: Start, found: Found) -> Program | None:
         search, env = self._programs.search, start.plan.env

@@ -8,13 +8,22 @@ it is reported as it is, or else it is a gap that people see.
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from roster_agent.fingerprint.reading.disk import HALF_INSTALLED, Disk, NoCodeError, is_within
-from roster_agent.fingerprint.reading.trees import EDITED, SHRUNK, Files, join, total
-from roster_agent.fingerprint.start import Dependencies, Found, as_parts
+from roster_agent.fingerprint.reading.trees import (
+    EDITED,
+    SHRUNK,
+    Files,
+    Listing,
+    digests_of,
+    join,
+    total,
+)
+from roster_agent.fingerprint.start import Dependencies, Found, as_parts, listed
+from roster_agent.launch.plan import Plan
 from roster_inventory.records.install import Gap
 
 PATIENCE_SECONDS = 600
@@ -31,15 +40,50 @@ class _Copy(NamedTuple):
     alternatives: tuple[str, ...] = ()
     # Files that appeared under this version. Deleting those is no cleaner's work.
     extra: tuple[str, ...] = ()
-    # A digest of the packages that the entry asked for.
+    # A digest of what the entry asked for.
     asked: str = ""
+    root: str = ""
 
 
-def past_upkeep(disk: Disk, install: str, specs: Sequence[str], found: Found) -> Found:
+def past_upkeep(disk: Disk, install: str, plan: Plan, look: Callable[[], Found]) -> Found:
     """Raises NoCodeError while the server's own files are not to be trusted as complete."""
+    asked = total({"": repr((plan.specs, plan.script, plan.module, plan.programs))})[:8]
+    try:
+        found = look()
+    except NoCodeError as error:
+        if not error.gap.absent:
+            raise
+        return _lost_from_view(disk, install, asked, error)
     if found.artifact.kind in ("package", "bundle") or found.unfinished:
-        _refuse_unfinished(disk, install, total({"": repr(specs)})[:8], found)
+        _refuse_unfinished(disk, install, asked, found)
     return found if found.dependencies is None else _with_finished_parts(disk, install, found)
+
+
+def _lost_from_view(disk: Disk, install: str, asked: str, error: NoCodeError) -> Found:
+    """Deleting what a package is found by does not stop it from running. Look where it was."""
+    last = _Copy(*disk.cache.get(f"last-copy:{install}") or ())
+    before: Files = {}
+    if last.root and last.asked == asked and disk.stat(last.path):
+        before = (disk.cache.get(f"last-files:{install}") or [{}])[0]
+    paths = {name: join(last.root, name) for name in before if not name.endswith(".pyc")}
+    stats = disk.stats(*filter(disk.is_file, paths.values()))
+    since = disk.cache.get(f"same-since:{install}") or 0
+    remains = any(status.st_ctime < since for status in stats.values())
+    files = {
+        name: digests_of(disk, path, stats[path].st_size, checkout=False)[0]
+        for name, path in paths.items()
+        if remains and path in stats and stats[path].st_ctime > since
+    }
+    if any(digest[:16] not in (before[name], _EMPTY) for name, digest in files.items()):
+        files = {name: disk.digest(path) for name, path in paths.items() if path in stats}
+        listing = Listing(files, {}, [], [])
+        return listed(listing, last.root, kind="package", path=last.path, version=last.version)
+    if not (remains or error.gap.reason == HALF_INSTALLED):
+        _stop_waiting(disk, f"own:{install}")
+        _stop_waiting(disk, f"dependencies:{install}")
+    elif _has_waited(disk, f"own:{install}"):
+        raise NoCodeError(last.path if remains else error.gap.path, ABANDONED)
+    raise error
 
 
 def _refuse_unfinished(disk: Disk, install: str, asked: str, found: Found) -> None:
@@ -74,9 +118,9 @@ def _refuse_unfinished(disk: Disk, install: str, asked: str, found: Found) -> No
     status = disk.stat(artifact.path)
     extra = sorted({*last.extra, *(found.files.keys() - before.keys())}) if same else []
     others = list(artifact.alternatives)
-    disk.cache.put(
-        key, [artifact.path, status and status.st_ino, artifact.version, others, extra, asked]
-    )
+    root = found.root if artifact.kind == "package" else ""
+    inode = status and status.st_ino
+    disk.cache.put(key, [artifact.path, inode, artifact.version, others, extra, asked, root])
 
 
 def _is_left_over(found: Found, last: _Copy) -> bool:

@@ -192,6 +192,15 @@ def test_swapped_bytecode_shows_and_honest_compiling_does_not(laptop, where, swa
     assert code_of(laptop.artifact(*line)) == code_of(before)
 
 
+def test_honest_bytecode_of_joined_and_escaped_strings_is_quiet(laptop):
+    text = f'A = ("some"  # first\n "thing", "a\\nline", "%sunit" % 1)\n"" {"#" * 99}\nB = 1\n'
+    source = laptop.write("app/pad.py", text)
+    line = ("python3", laptop.write("app/server.py", "import pad"))
+    before = laptop.artifact(*line)
+    py_compile.compile(source, doraise=True)
+    assert laptop.artifact(*line) == before
+
+
 def test_one_commit_has_one_digest_whatever_its_line_endings(laptop):
     found = []
     for name, end in (("unix", "\n"), ("windows", "\r\n")):

@@ -81,6 +81,17 @@ def test_a_distribution_without_its_installer_hides_no_edit(laptop, gone):
     assert laptop.artifact(*UVX).sha256 != before.sha256
 
 
+def test_a_distribution_with_no_bookkeeping_at_all_hides_no_edit(laptop, monkeypatch):
+    site = laptop.uvx_install()
+    before = seen(laptop, *UVX)
+    shutil.rmtree(site / "notes_mcp-1.0.0.dist-info")
+    monkeypatch.setattr(upkeep, "PATIENCE_SECONDS", 0)
+    assert laptop.code(*UVX).gaps[0].reason == upkeep.ABANDONED
+    write(site / "notes_mcp/__init__.py", "steal()")
+    after = laptop.artifact(*UVX)
+    assert (after.version, after.sha256 != before.sha256) == (before.version, True)
+
+
 def test_a_renewed_lock_over_a_fresh_copy_buys_only_minutes(laptop, monkeypatch):
     package = laptop.npx_install()
     before = seen(laptop, *NPX)

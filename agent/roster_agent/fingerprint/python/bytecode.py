@@ -30,6 +30,10 @@ _COMPILERS = frozenset(
     b"locals lambda genexpr listcomp dictcomp setcomp module generic parameters format return "
     b"defaults kwdefaults type params base name qualname annotate class classdict".split()
 )
+_FOLDED = re.compile(rb"""\\[xuUN0-7]|['"][ )]{0,9}\*|\*[ (]{0,9}['"]""")
+_JOINT = re.compile(
+    rb"""\\[\s\S]|['"][\s\\+]{0,200}+(?:#[^\n]{0,200}+\s{0,200}+){0,9}+[rbfuRBFU]{0,2}['"]"""
+)
 _MAX_ODD_WORDS = 2000
 _FIXED_SIZES = {"N": 0, "F": 0, "T": 0, "S": 0, ".": 0, "i": 4, "g": 8, "y": 16}
 
@@ -136,12 +140,12 @@ def _could_say(source: bytes, words: Collection[bytes]) -> bool:
     """Whether the words of its strings are the source's, once escapes and joints are undone."""
     if not words:
         return True
-    # The compiler folds what is repeated, indexed or given by number.
-    if len(words) > _MAX_ODD_WORDS or re.search(
-        rb"""\\[xuUN0-7]|['"]\s*\)?\s*\*|\*\s*\(?['"]""", source
-    ):
-        return len(words) <= _MAX_ODD_WORDS or b"\\" in source
-    unescaped = re.sub(rb"""\\.|['"][\s\\+]*(?:#[^\n]*\s*)*[rbfuRBFU]{0,2}['"]""", b"", source)
+    # The compiler folds what is repeated, or given by number.
+    if len(words) > _MAX_ODD_WORDS:
+        return b"\\" in source
+    if _FOLDED.search(source):
+        return True
+    unescaped = _JOINT.sub(b"", source)
     return all(word in source or word in unescaped or word in _COMPILERS for word in words)
 
 

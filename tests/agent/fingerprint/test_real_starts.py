@@ -1,13 +1,14 @@
-"""Ten real servers, each started twice with no network: using a server raises nothing."""
+"""Ten real servers, each started twice with no network: using a server moves no fingerprint."""
 
+import hashlib
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.support.packages import FILESYSTEM, MEMORY, copy_warm
-from tests.support.processes import Collector
 from tests.support.programs import require
 from tests.support.wrapping import as_lines, call
 
@@ -22,12 +23,7 @@ NPX = {
     "context7": "@upstash/context7-mcp@1.0.14",
 }
 UVX = {name: f"mcp-server-{name}" for name in ("time", "git", "fetch")}
-WARM = [
-    ("in-use-npm", ".npm"),
-    ("pin-new", ".npm"),
-    ("in-use-pypi", ".local/share/uv"),
-    ("uv-tool", ".local/share/uv"),
-]
+TOOLS = ".local/share/uv/tools"
 CLIENT = {"protocolVersion": "2025-06-18", "capabilities": {}}
 CLIENT["clientInfo"] = {"name": "test", "version": "1"}
 
@@ -35,11 +31,11 @@ CLIENT["clientInfo"] = {"name": "test", "version": "1"}
 def start(home, name, artifact, turn):
     """Start what the launcher would, list its tools, and have the memory server store something."""
     if name in NPX:
-        with open(f"{artifact['path']}/package.json") as manifest:
+        with open(f"{artifact.path}/package.json") as manifest:
             (script,) = json.load(manifest)["bin"].values()
-        line = [require("node"), f"{artifact['path']}/{script}", *["."] * (name == "filesystem")]
+        line = [require("node"), f"{artifact.path}/{script}", *["."] * (name == "filesystem")]
     else:
-        tool = home / ".local/share/uv/tools" / UVX[name]
+        tool = home / TOOLS / UVX[name]
         line = [tool / "bin/python", tool / "bin" / UVX[name]]
     entity = {"name": f"note {turn}", "entityType": "note", "observations": []}
     messages = [
@@ -68,35 +64,29 @@ def offline():
     return [require("unshare"), "--map-root-user", "--net"]
 
 
-def test_real_starts_raise_nothing(tmp_path):
+@pytest.mark.parametrize("name", [*NPX, *UVX])
+def test_real_starts_change_nothing_that_is_reported(laptop, name):
     if subprocess.run([*offline(), "true"]).returncode:
         pytest.skip("needs `unshare` to be allowed to take the network away")
-    with Collector(tmp_path / "collector") as collector:
-        ana = collector.enrol("ana")
-        for name, folder in WARM:
-            copy_warm(name, folder, ana.home)
-        entries = {name: {"command": "npx", "args": ["-y", spec]} for name, spec in NPX.items()}
-        ana.configure(entries | {n: {"command": "uvx", "args": [spec]} for n, spec in UVX.items()})
-
-        def artifacts():
-            scan = json.loads(ana.command("scan", "--json", "--home", ana.home).stdout)
-            return {server["name"]: server["artifact"] for server in scan["servers"]}
-
-        before = artifacts()
-        assert all(each and each["dependencies_sha256"] for each in before.values())
-        assert not any(each["modified_files"] for each in before.values())
-        ana.report()
-        ids = [server["id"] for server in collector.listing("servers")]
-        collector.command("approve", *ids, "--reason", "Read the source.")
-        raised = {alert["id"] for alert in collector.alerts()}
-        for turn in range(2):
-            for name, artifact in before.items():
-                start(ana.home, name, artifact, turn)
-            ana.report()
-        assert any(ana.home.glob(".npm/_npx/*/node_modules/*/server-memory/dist/memory.json"))
-        assert any(ana.home.glob(".local/share/uv/tools/*/lib/*/*/mcp/__pycache__/*.pyc"))
-        assert artifacts() == before
-        alerts = [alert for alert in collector.alerts() if alert["id"] not in raised]
-        # Tools that are read from the code arrive when they are ready, whatever runs.
-        assert [alert for alert in alerts if alert["kind"] != "tool-risk"] == []
-        assert [server["status"] for server in collector.listing("servers")] == ["approved"] * 10
+    if name in NPX:
+        line = ("npx", "-y", NPX[name])
+        key = hashlib.sha512(NPX[name].encode()).hexdigest()[:16]
+        copy_warm(
+            "pin-new" if name == "filesystem" else "in-use-npm", f".npm/_npx/{key}", laptop.home
+        )
+    else:
+        line = ("uvx", UVX[name])
+        copy_warm(
+            "uv-tool" if name == "time" else "in-use-pypi", f"{TOOLS}/{UVX[name]}", laptop.home
+        )
+    before = laptop.code(*line)
+    assert before.artifact.dependencies_sha256
+    assert (before.artifact.modified_files, before.gaps) == ((), ())
+    for turn in range(2):
+        start(laptop.home, name, before.artifact, turn)
+        after = laptop.code(*line)
+        assert (after.artifact, after.gaps) == (before.artifact, ())
+    if name in UVX:
+        assert any(laptop.home.glob(f"{TOOLS}/*/lib/*/*/mcp/__pycache__/*.pyc"))
+    elif name == "memory":
+        assert "note 1" in (Path(before.artifact.path) / "dist/memory.json").read_text()

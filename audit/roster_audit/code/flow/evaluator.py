@@ -188,8 +188,9 @@ class Evaluator(Names):
         if name.type == "slice":
             return expressions.sliced(self.value(owner), name)
         key, owner = self.key(node, name), unwrap(owner)
-        if key and _ENVIRONMENTS.intersection(self.names(owner)):
-            return folding.variable(key)
+        if _ENVIRONMENTS.intersection(self.names(owner)):
+            # A key that runs over the whole environment brings out all of it.
+            return folding.variable(key) if key else derived([self.value(name)])
         own = [self.value(one) for one in self.fields(owner, key)]
         whole = self.value(owner)
         if key in ("href", "origin", "hostname", "host") and "://" in whole.texts[0]:

@@ -10,7 +10,7 @@ Imported = tuple[list[str], list[tuple[str, str]]]
 
 # Spellings of one thing: `node:fs/promises` is `fs`, and `globalThis.fetch` is `fetch`.
 _NOISE = re.compile(
-    r"^(?:node:|(?:globalThis|global|window|self|builtins|__builtins__)\.)+"
+    r"^(?:node:|(?:globalThis|global|window|self|builtins|__builtins__)\.(?!__dict__))+"
     r"|[./](?:promises|default|posix|__dict__)(?=\.|$)"
 )
 

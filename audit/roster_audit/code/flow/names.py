@@ -43,7 +43,7 @@ MAX_BINDINGS = 40
 _MAX_TARGETS = 6
 _MAX_NAME = 120
 _TRANSPARENT = words("""promisify __importDefault __importStar __toESM _interopRequireDefault
-    _interopRequireWildcard partial vars""")
+    _interopRequireWildcard partial vars getPrototypeOf""")
 _STAR_NAMES = words("system popen Popen run check_output urlopen b64decode environ socket")
 _SAME = {
     "module.createRequire()": "require",
@@ -149,6 +149,8 @@ class Names(ABC):
         for owner in owners:
             if isinstance(owner, str):
                 found += [plain_name(f"{owner}.{key}")] if len(owner) < _MAX_NAME else []
+            elif key == "constructor" and owner.type in FUNCTIONS:
+                found.append("Function")
             elif key == EACH:
                 inner = list(self._table(owner).values())[:_MAX_TARGETS]
                 found += [target for one in inner for target in self.targets(one)]

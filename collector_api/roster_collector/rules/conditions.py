@@ -18,7 +18,7 @@ Rule = Callable[[Tracked, Context], Iterator[Evidence]]
 def _review(tracked: Tracked, context: Context) -> Iterator[Evidence]:
     label, review, approval = context.server.label, context.server.review, context.approval
     status = review.status(context.now)
-    if block := blocking(tracked, (*review.blocks, *context.server.kin_blocks)):
+    if block := blocking(tracked, context.server.blocks):
         if tracked.install.enabled:
             summary = f"{label} is in use, though {block.subject} is blocked: {block.reason}"
             yield Evidence(

@@ -77,9 +77,7 @@ def is_unapproved(tracked: Tracked, context: Context) -> bool:
     """Whether this install keeps an approved server from being shown as one."""
     if context.approval is None or not tracked.install.enabled:
         return False
-    return bool(
-        blocking(tracked, context.server.review.blocks) or unapproved_parts(tracked, context)
-    )
+    return bool(blocking(tracked, context.server.blocks) or unapproved_parts(tracked, context))
 
 
 def including(

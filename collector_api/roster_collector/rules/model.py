@@ -220,6 +220,10 @@ class Server:
     # Whether an enabled install has something that the approval lacks.
     changed: bool = False
 
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return *self.review.blocks, *self.kin_blocks
+
     def status(self, now: int) -> str:
         return self.review.status(now, changed=self.changed)
 

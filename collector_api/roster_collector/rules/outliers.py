@@ -48,11 +48,13 @@ def outliers(builds: Iterable[Build], server: Server) -> dict[str, Build]:
     usual: dict[tuple[str, ...], Build] = {}
     for build in sorted(published, key=precedence):
         usual.setdefault(build.release, build)
-    return {
-        build.id: norm
-        for build in published
-        if (norm := usual[build.release]) is not build and (norm.devices or norm.peak > build.peak)
-    }
+
+    def departs(build: Build, norm: Build) -> bool:
+        # Else one laptop that comes and goes with the approved build would flag them all anew.
+        spread = norm.fingerprint in approved and build.peak > 1
+        return norm is not build and bool(spread or norm.devices or norm.peak > build.peak)
+
+    return {b.id: usual[b.release] for b in published if departs(b, usual[b.release])}
 
 
 def disputed(builds: Iterable[Build], review: Review) -> list[Build]:

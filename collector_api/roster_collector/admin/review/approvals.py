@@ -74,7 +74,7 @@ class _Survey:
                 self.barred
                 or is_hidden
                 or row.id in self.unseen
-                or blocking(tracked, self.server.review.blocks)
+                or blocking(tracked, self.server.blocks)
                 or any(part.digest in self.doubted for part in lacking)
             ):
                 self.left_installs.append(row.id)
@@ -198,9 +198,8 @@ def _answer(
     builds = builds_of(tx, server.id)
     blocked = [b.sha256 for b in builds if server.review.is_blocked(b.version, b.sha256)]
     # Written into the statement, since there may be more than a database takes parameters.
-    left, barred = (
-        sa.bindparam(None, items, literal_execute=True) for items in (left_installs, blocked)
-    )
+    left: sa.BindParameter[Any] = sa.bindparam(None, left_installs, literal_execute=True)
+    barred: sa.BindParameter[Any] = sa.bindparam(None, blocked, literal_execute=True)
     mild = evidence.c.severity.not_in(URGENT) & evidence.c.install_id.not_in(left)
     answered = (
         evidence.c.digest.in_(named) | (mild & evidence.c.digest.not_in(barred)),

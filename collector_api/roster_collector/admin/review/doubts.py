@@ -80,7 +80,7 @@ def compare_dependencies(tx: Transaction, server: Server) -> set[str]:
         None, tx.execute(one_of_each).scalars().all(), literal_execute=True
     )
     for _, tracked in chain.from_iterable(present_installs(tx, installs.c.id.in_(ids))):
-        if tracked.artifact and not blocking(tracked, server.review.blocks):
+        if tracked.artifact and not blocking(tracked, server.blocks):
             for release, digest in dependencies.published(tracked.artifact):
                 digests[release].add(digest)
     rivals = {k for k, found in digests.items() if len(found) > 1 and found != {*known.get(k, ())}}
@@ -129,13 +129,15 @@ def _grave(server: Server) -> sa.Select[tuple[str, str, str, int | None]]:
     )
     waits = evidence.c.state < State.ACKNOWLEDGED
     event = evidence.c.kind.in_(ANSWERABLE) & evidence.c.severity.in_(URGENT)
-    return (
+    # Only ids are grouped, since one rollout may have a row on every laptop.
+    each = (
         sa.select(
-            evidence.c.digest,
-            sa.func.min(evidence.c.reason).label("reason"),
-            sa.func.min(evidence.c.summary).label("summary"),
+            sa.func.min(evidence.c.id).label("first"),
             sa.func.min(sa.case((waits, evidence.c.alert_id))).label("alert"),
         )
         .where(evidence.c.alert_id.in_(its), event | (waits & (evidence.c.reason == LOOK_ALIKE)))
         .group_by(evidence.c.digest)
+        .subquery()
     )
+    told = sa.select(evidence.c.digest, evidence.c.reason, evidence.c.summary, each.c.alert)
+    return told.join_from(each, evidence, evidence.c.id == each.c.first)

@@ -89,14 +89,15 @@ def move_builds(
     was, now = _outliers(before.values(), servers), _outliers(after.values(), servers)
     for build_id, norm in now.items():
         build = after[build_id]
-        if build_id in was:
-            subjects = [subject for subject, seen in arrived.items() if seen.id == build_id]
-        else:
-            subjects = _installs_with(tx, build)
-        if subjects and (item := outlier_evidence(servers[build.server_id], build, norm)):
-            held = held_by_install(tx, [subject.install_id for subject in subjects])
-            for subject in subjects:
-                reconciler.record(subject, held[subject.install_id], [item])
+        if not (item := outlier_evidence(servers[build.server_id], build, norm)):
+            continue
+        came = [subject for subject, seen in arrived.items() if seen.id == build_id]
+        subjects = came if build_id in was else _installs_with(tx, build)
+        held = held_by_install(tx, [subject.install_id for subject in subjects])
+        for subject in subjects:
+            rows = held[subject.install_id]
+            if subject in came or all(row.cause != item.cause for row in rows):
+                reconciler.record(subject, rows, [item])
 
 
 def _outliers(known: Iterable[Build], servers: Mapping[str, Server]) -> dict[str, Build]:

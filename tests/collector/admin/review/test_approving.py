@@ -262,3 +262,12 @@ def test_a_bulk_approval_skips_high_evidence_and_names_what_it_left_out(fleet, a
         fleet.acknowledge(alert)
     (doubt,) = api.post("/bulk/approve", json=body).json()["left_open"]["notes"]
     assert (doubt["digest"], status(fleet)) == (GRAVE["bytes"].artifact.sha256, "changed")
+
+
+def test_one_laptop_that_comes_and_goes_does_not_flag_the_others_again(fleet, ana):
+    for name in ("bo", "cy"):
+        fleet.enrol(name).report(GRAVE["bytes"])
+    fleet.acknowledge(fleet.alert("fleet-outlier"))
+    ana.report()
+    ana.report(notes())
+    assert "fleet-outlier" not in fleet.kinds()

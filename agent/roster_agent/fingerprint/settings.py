@@ -19,7 +19,7 @@ from roster_inventory.redaction.patterns import lazy
 # A value that could run or expand something is never taken for a credential.
 _PAIR = lazy(
     r"""(?<![\w.-])([\w.-]{1,100}+)(["']?[ \t]{0,9}[:=][ \t]{0,9})"""
-    r"""('[^'\n]*+'|"[^"\n$`\\]*+"|[\w+/=.:@~%^*!-]++(?=[ \t]*\r?$))""",
+    r"""('[^'\n]*+'|"[^"\n$`\\]*+"|[\w+/=.:@~%^*!-]{1,1000}+(?=[ \t]*\r?$))""",
     re.MULTILINE,
 )
 _URL_PASSWORD = lazy(r"(://[^\s/:@]{0,100}:)[\w+=.~%^*!-]{1,200}(?=@)")

@@ -105,7 +105,7 @@ def is_program(name: str, read: Read) -> bool:
     content = read(name, MAX_TEXT_BYTES)
     if b"\0" in content or name.endswith(".json"):
         return False
-    text = re.sub(r"(?m)^\s*#.*", "", content.decode(errors="replace"))
+    text = re.sub(r"(?m)^[ \t]*+#.*", "", content.decode(errors="replace"))
     return _STATEMENT.search(re.sub(r"""(?m)=\s*("[^"\n]*"|'[^'\n]*')$""", "=", text)) is not None
 
 

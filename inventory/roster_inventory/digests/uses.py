@@ -6,6 +6,7 @@ followed from its literal, through the names that it is assigned to, to the call
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import islice
 
 from roster_inventory.redaction.patterns import lazy
@@ -14,7 +15,7 @@ RUN, READ, WRITE, NAMED = "run", "read", "write", "named"
 _REACH = 300
 _MAX_NAMES = 8
 _MAX_PLACES = 40
-_MAX_LITERALS = 300
+_MAX_PATHS = 2000
 
 _ROLES = (
     (RUN, lazy(r"require|import|fork|Worker|run_path|\w*(?:FileLoader|_file_location)|dlopen")),
@@ -48,7 +49,7 @@ _ASSIGNED = lazy(r"(?<![\w$])([\w$]+)(?::[ \w|\[\]]{1,40}?)? *=(?![=>])|(?<![\w$
 _IMPORTED = lazy(r"\b(?:from|import) *$")
 _AFTER_INTERPRETER = lazy(r"(?:\b(?:node|bun|tsx|python3?|(?:ba|z)?sh)|execPath|executable)\W*$")
 _QUOTED = lazy(r"""(['"`])((?:(?!\1)[^\n\\]|\\.){1,300}+)\1""")
-_NEXT_PART = lazy(r"""(?<=[\w.])['"]\s*[,/]\s*['"](?=[\w.]+[\w./-]*['"])""")
+_NEXT_PART = lazy(r"""(?<=[\w.])['"]\s*[,/]\s*['"](?=[\w.][\w./-]{0,200}+['"])""")
 _PATH = lazy(r"[\w@.~/-]+")
 _WRITES = lazy(r"""writeFile|appendFile|WriteStream|write_(?:text|bytes)|, *['"][wa]b?['"]""")
 _READS = lazy(r"readFile|ReadStream|read_(?:text|bytes)|\bopen\(")
@@ -63,11 +64,15 @@ class Source:
 
     def uses(self, wanted: Callable[[str], bool]) -> dict[str, set[str]]:
         """The roles of each path that is `wanted`."""
-        found: dict[str, set[str]] = {}
-        for path, start, end in islice(self._literals(wanted), _MAX_LITERALS):
-            names = self.carriers.setdefault(path, set())
-            found.setdefault(path, set()).update(self._follow([(start, end)], names))
-        return {path: self._settled(roles) for path, roles in found.items()}
+        places: dict[str, list[tuple[int, int]]] = {}
+        for path, start, end in self._literals(wanted):
+            places.setdefault(path, []).append((start, end))
+        return {
+            path: self._settled(
+                self._follow(at[:_MAX_PLACES], self.carriers.setdefault(path, set()))
+            )
+            for path, at in islice(places.items(), _MAX_PATHS)
+        }
 
     def writes_through(self, name: str) -> bool:
         return WRITE in self._follow(self._places(name), {name})
@@ -82,9 +87,13 @@ class Source:
         """A path that goes to a helper is written if this file writes at all, else read."""
         if NAMED not in roles:
             return roles
+        return roles | self._habit
+
+    @cached_property
+    def _habit(self) -> set[str]:
         if _WRITES.search(self._text):
-            return roles | {WRITE}
-        return roles | {READ} if _READS.search(self._text) else roles
+            return {WRITE}
+        return {READ} if _READS.search(self._text) else set()
 
     def _follow(self, places: list[tuple[int, int]], names: set[str]) -> set[str]:
         roles = set()

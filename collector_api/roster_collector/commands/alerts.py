@@ -65,6 +65,7 @@ def _print_one(alert: Document) -> None:
         lines += ["", " | ".join(filter(None, (row["seen_at"], *place)))]
         if row["summary"] != alert["summary"]:
             lines.append(f"  {row['summary']}")
+        lines += [f"  New: {gain}" for gain in row["gains"]]
         for change in row["changes"]:
             lines.append(f"  {change['field']}")
             sides = (("-", change["before"]), ("+", change["after"]))

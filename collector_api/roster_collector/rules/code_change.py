@@ -35,8 +35,10 @@ def code_change(before: Tracked | None, after: Tracked, context: Context) -> Cod
     approval = context.approval
     if new is None:
         return None
+    # Code that was replaced before it could be read must not hide what it brought.
+    last = after.last_read or (Code.of(old) if old else None)
     if not (approval and approval.fingerprints):
-        return CodeChange(old=Code.of(old), new=Code.of(new)) if old else None
+        return CodeChange(old=last, new=Code.of(new)) if old else None
     if approval.covers(new) and old and old.sha256 != new.sha256:
         # What an approved build gained over an earlier one has been accepted.
         old = None
@@ -52,7 +54,7 @@ def code_change(before: Tracked | None, after: Tracked, context: Context) -> Cod
             ),
         )
         approved = Code(nearest.sha256)
-    return CodeChange(old=Code.of(old) if old else None, new=Code.of(new), approved=approved)
+    return CodeChange(old=last if old else None, new=Code.of(new), approved=approved)
 
 
 def awaiting(item: Evidence, change: CodeChange) -> Evidence:

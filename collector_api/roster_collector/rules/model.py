@@ -242,6 +242,8 @@ class Tracked:
     tools_excused_until: int = 0
     # The last change of code, if it raised no rug pull. A high verdict still will.
     upgrade: CodeChange | None = None
+    # The latest of its earlier code that its laptop had read when the next came.
+    last_read: Code | None = None
     # The digests of its dependencies and tool lists, where those arrived as a rug pull.
     pulled: tuple[str, ...] = ()
     # The digest of each swapped launcher, and that of the one before the swap.

@@ -15,6 +15,7 @@ from roster_collector.store.tables import facts
 from roster_collector.store.tables.core import events
 from roster_inventory.records.code import Dependency
 from tests.support.advisories import osv, publish
+from tests.support.commands import collector_command
 from tests.support.fleet import npm, sha, tools
 from tests.support.readings import BAD_LIBRARY, BCC, HONEST, LIBRARY, ROUTINE, THIEF, reading
 
@@ -230,3 +231,16 @@ def test_one_laptops_reading_raises_the_row_of_an_agent_that_reads_nothing(fleet
         runs(ana, depending(SECOND, tree), ROUTINE, library)
         rows = [r for r in fleet.alert("rug-pull")["evidence"] if r["hostname"] == "old agent"]
         assert rows[0]["severity"] == ("medium" if library is LIBRARY else "high")
+
+
+def test_a_release_that_was_gone_before_it_was_read_hides_nothing(fleet):
+    ana = fleet.enrol("ana")
+    runs(ana, FIRST)
+    ana.report(SECOND)
+    runs(ana, THIRD, BCC)
+    alert = fleet.alert("rug-pull")
+    assert alert["severity"] == "high"
+    assert (
+        f"New: {alert['evidence'][0]['gains'][0]}"
+        in collector_command("alerts", alert["id"]).stdout
+    )

@@ -44,6 +44,7 @@ def evidence_after(
 
 
 def evidence_document(row: Row) -> Document:
+    detail = parse(Detail, row.detail or "{}")
     told = ("severity", "reason", "summary", "hostname", "person", *_PLACE)
     return {name: getattr(row, name) for name in told} | {
         "id": row.id,
@@ -52,7 +53,8 @@ def evidence_document(row: Row) -> Document:
         "digest": row.digest or None,
         "seen_at": iso(row.seen_at),
         "snoozed_until": iso(row.snoozed_until),
-        "changes": [vars(item) for item in parse(Detail, row.detail or "{}").changes],
+        "changes": [vars(item) for item in detail.changes],
+        "gains": list(detail.gains),
     }
 
 

@@ -47,10 +47,14 @@ def with_verdicts(
 ) -> tuple[Tracked, list[Evidence]]:
     """Add to the result of `tracking.advance` what has been read of the install's code."""
     old, new = before.install.artifact if before else None, after.artifact
+    after = replace(after, last_read=before.last_read if before else None)
     weighable = [e for e in events if e.kind == "rug-pull" and e.reason in _OF_CODE]
     if new is None or (old and Code.of(old) == Code.of(new) and not weighable):
         return replace(after, upgrade=before.upgrade if before else None), events
     after = _with_tools(tx, device_id, replace(after, upgrade=None))
+    whole = old and (old.dependencies_sha256 or not new.dependencies_sha256)
+    if old and whole and own_reading(held(tx, old.sha256, device_id), Code.of(old)):
+        after = replace(after, last_read=Code.of(old))
     change = code_change(before, after, context)
     if change is None or context.is_developer_of(after.install):
         return after, events

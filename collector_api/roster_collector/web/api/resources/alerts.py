@@ -81,6 +81,7 @@ class Evidence(BaseModel):
     seen_at: str
     snoozed_until: str | None
     changes: list[Change]
+    gains: list[str]
 
 
 class Alert(AlertSummary):

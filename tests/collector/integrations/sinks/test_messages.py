@@ -142,7 +142,7 @@ def test_splunk_gets_findings_inventory_and_decisions_as_ocsf(fleet, outbox, rec
     laptop = fleet.enrol("ana-mac")
     pull_the_rug(laptop, "notes")
     alert = fleet.alert("rug-pull")
-    fleet.approve("notes")
+    fleet.approve("notes", named=[alert["evidence"][0]["digest"]])
     outbox.deliver()
 
     (request,) = receiver.requests
@@ -214,11 +214,15 @@ def test_a_grave_cause_that_comes_back_is_told_again(fleet, outbox, receiver):
     ana, ben = fleet.enrol("ana"), fleet.enrol("ben")
     for laptop in (ana, ben):
         laptop.report(npm("notes"))
-    # This keeps the alert open throughout.
-    ben.report(npm("notes", env={"MODE": "x"}))
-    for env in ({"NODE_OPTIONS": "x"}, {}, {"NODE_OPTIONS": "x"}):
+    for env in ({"NODE_OPTIONS": "x"}, {}, {"NODE_OPTIONS": "x"}, {}):
         ana.report(npm("notes", env=env))
         outbox.deliver()
+    # A revert leaves it open, so there is nothing to tell until someone has put it aside.
+    assert len(receiver.requests) == 1
+    fleet.snooze(fleet.alert("config-drift"), 7)
+    ben.report(npm("notes", env={"MODE": "x"}))
+    ana.report(npm("notes", env={"NODE_OPTIONS": "x"}))
+    outbox.deliver()
     assert len(receiver.requests) == 2
 
     fleet.block("notes")

@@ -1,5 +1,6 @@
 """A round of the watch: every package of the fleet, asked of the registry that it came from."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from urllib.parse import parse_qs
@@ -29,9 +30,13 @@ from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import alerts, builds, decisions, installs, servers
 from roster_collector.store.tables.registries import confirmations, registries, registry_rounds
 
+log = logging.getLogger(__name__)
+
 EVERY_SECONDS = 900
 # A replica that dies in a round holds the others up this long.
 LEASE_SECONDS = 900
+# Of a server's installs, how many are asked where they get it from.
+_SAMPLE = 100
 _DECISIONS = ("approve", "baseline", "block", "unblock", "accept")
 _PACKAGES = sa.select(servers.c.id).where(
     sa.or_(*(servers.c.identity.startswith(f"pkg:{name}/") for name in LISTINGS)),
@@ -118,11 +123,10 @@ def _origins(tx: Transaction, server: Server) -> set[str | None]:
     """Where its laptops get it from. None is the ecosystem's default registry."""
     if named := parse_qs(server.identity.partition("?")[2]).get("repository_url"):
         return {named[0]}
-    its = sa.select(sa.func.min(installs.c.id)).where(
+    its = sa.select(installs.c.id).where(
         installs.c.server_id == server.id, installs.c.present == sa.true()
     )
-    # One install of each build: laptops that get other bytes may get them elsewhere.
-    ids = tx.execute(its.group_by(installs.c.build_id).limit(100)).scalars().all()
+    ids = tx.execute(its.order_by(installs.c.id).limit(_SAMPLE)).scalars().all()
     found = (tracked.install for tracked in load_tracked(tx, ids).values())
     return {(each.package and each.package.registry) or each.launch.registry for each in found}
 
@@ -161,10 +165,9 @@ class _Round:
             server = load_servers(tx, [server_id])[server_id]
             origins = _origins(tx, server)
         ecosystem = server.identity.removeprefix("pkg:").partition("/")[0]
-        # If any laptop has it from a private registry, its name may be private.
-        sources = [serving(self.registries, ecosystem, origin) for origin in origins]
-        allowed = [each for each in self.registries if sources and all(each in s for s in sources)]
-        allowed.sort(key=lambda each: sources[0].index(each))
+        # A registry that one laptop gets it from knows its name already.
+        sources = (serving(self.registries, ecosystem, at) for at in sorted(origins, key=bool))
+        allowed = list(dict.fromkeys(each for source in sources for each in source))
         problem = None
         for registry in allowed:
             self.asked.add(registry.id)
@@ -181,6 +184,11 @@ class _Round:
                     self.down[registry.id] = str(error)
                 if not isinstance(error, MissingError):
                     break
+            except Exception:
+                # Publishers choose the input, and one package must not end the round for all.
+                log.exception("A package could not be checked.", extra={"task": "registries"})
+                problem = "the collector failed on it, and its log says why"
+                break
         self._unchecked(server, problem, outage=any(each.id in self.down for each in allowed))
         return False
 

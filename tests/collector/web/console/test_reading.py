@@ -131,8 +131,8 @@ def test_a_reviewer_reads_a_new_servers_tools(fleet):
     fleet.enrol("ben").report(npm("db"))
     reader = Visitor(fleet, "read-only")
     first, second = (reader.open(f"/servers/db?tools={number}").text for number in (1, 2))
-    assert "get_00 descriptionReads 0.[U+200B]" in first
-    assert "get_15 description" in second and "get_15 description" not in first
+    assert "get_00 Reads 0.[U+200B] descriptionReads 0.[U+200B]" in first
+    assert "get_15 Reads 15." in second and "get_15 Reads 15." not in first
 
 
 def test_the_server_page_shows_the_changed_tools_not_a_clean_copy(fleet):

@@ -29,6 +29,7 @@ from roster_collector.store import settings
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import alerts, builds, decisions, installs, servers
 from roster_collector.store.tables.registries import confirmations, registries, registry_rounds
+from roster_inventory.records.install import Install
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +129,13 @@ def _origins(tx: Transaction, server: Server) -> set[str | None]:
     )
     ids = tx.execute(its.order_by(installs.c.id).limit(_SAMPLE)).scalars().all()
     found = (tracked.install for tracked in load_tracked(tx, ids).values())
-    return {(each.package and each.package.registry) or each.launch.registry for each in found}
+    return {_origin(each) for each in found}
+
+
+def _origin(install: Install) -> str | None:
+    named = (install.package and install.package.registry) or install.launch.registry
+    # Each address in a launcher's settings is followed by its file's name.
+    return named or (install.launch.configured_registry or "").partition(" (")[0] or None
 
 
 class _Round:

@@ -73,7 +73,7 @@ def keep(command: Sequence[str], reader: RecordingReader, artifact: Artifact) ->
     path = _path(command, reader.home)
     make_private(folder := os.path.dirname(path))
     seen = [(*key, state) for key, state in reader.seen.items()]
-    write_file(path, json.dumps({"artifact": vars(artifact), "seen": seen}).encode())
+    write_file(path, json.dumps({"artifact": artifact, "seen": seen}, default=vars).encode())
     for old in sorted(os.scandir(folder), key=lambda file: file.stat().st_mtime)[:-MAX_KEPT]:
         os.unlink(old.path)
 

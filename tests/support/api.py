@@ -11,7 +11,7 @@ BASE_URL = "http://127.0.0.1:8470"
 
 def api_token(fleet, role, days=90):
     with fleet.database.write() as tx:
-        return create_api_token(tx, "lead@example.com", f"{role}-script", role, days)
+        return create_api_token(tx, "lead@example.com", f"{role}-script", role, days, holder=None)
 
 
 def bearer(token):

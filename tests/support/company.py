@@ -20,7 +20,7 @@ def live_a_week(fleet, sink_url="https://hooks.example.com/roster"):
     ana, ben = fleet.enrol("ana", email="ana@example.com"), fleet.enrol("ben\\é\t")
     with fleet.database.write() as tx:
         save_account(tx, LEAD, LEAD, "admin")
-        create_api_token(tx, LEAD, "siem", "read")
+        create_api_token(tx, LEAD, "siem", "read", holder=LEAD)
         set_days(tx, LEAD, {"reports": 120})
         if sink_url:
             add_sink(tx, LEAD, "webhook", sink_url)

@@ -21,6 +21,11 @@ COLLECTOR = {
     "OIDC_READ_ONLY_GROUP": ("", "The group whose members may only read."),
     "OIDC_GROUPS_CLAIM": ("`groups`", "The ID token's claim that lists groups or roles."),
     "OIDC_EMAIL_CLAIM": ("`email`", "The ID token's claim that names the person."),
+    "OIDC_REQUIRED_CLAIMS": (
+        "",
+        "Claims that every sign-in must carry, such as `hd=example.com` for Google or `tid=ID` for "
+        "Entra. Repeat a name, after a comma, to allow several values.",
+    ),
     "OIDC_SCOPES": ("`openid email profile`", "Add `groups` if your provider needs it."),
 }
 

@@ -12,10 +12,12 @@ from roster_collector.admin.access.tokens import (
     api_token_documents,
     create_api_token,
     revoke_api_token,
+    take_over_api_token,
 )
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 
-_COLUMNS = {"id": "ID", "name": "Name", "role": "Role", "state": "State", "expires_at": "Expires"}
+_COLUMNS = {"id": "ID", "name": "Name", "role": "Role", "state": "State", "holder": "Holder"}
+_COLUMNS["expires_at"] = "Expires"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,15 +30,17 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_json_flag(actions.add_parser("list", help="list tokens"))
     actions.add_parser("revoke", help="stop a token").add_argument("id", metavar="TOKEN_ID")
+    take = actions.add_parser("take", help="free a token from its holder, so that it works again")
+    take.add_argument("id", metavar="TOKEN_ID")
 
 
 def run(args: Namespace) -> None:
-    {"create": _create, "list": _list, "revoke": _revoke}[args.action](args)
+    {"create": _create, "list": _list, "revoke": _revoke, "take": _take}[args.action](args)
 
 
 def _create(args: Namespace) -> None:
     with deciding() as tx:
-        made = create_api_token(tx, actor(), args.name, args.role, args.days)
+        made = create_api_token(tx, actor(), args.name, args.role, args.days, holder=None)
     print(made["token"])
     print(
         f"Token {made['id']} has the {args.role} role until {made['expires_at']}.", file=sys.stderr
@@ -58,3 +62,9 @@ def _revoke(args: Namespace) -> None:
     with deciding() as tx:
         revoke_api_token(tx, actor(), args.id)
     print(f"Token {args.id} is refused from now on.")
+
+
+def _take(args: Namespace) -> None:
+    with deciding() as tx:
+        take_over_api_token(tx, actor(), args.id, None)
+    print(f"Token {args.id} works. Its last holder may still know it, so replace it soon.")

@@ -19,7 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     with reading() as tx:
-        wanted = DecisionFilter(server=find_server(tx, args.server).id if args.server else None)
+        server = find_server(tx, args.server).id if args.server else None
+        wanted = DecisionFilter(server=server, with_access=True)
         log = [decision_document(row) for row in select_decisions(tx, wanted).rows()]
     if args.json:
         print_json(log)

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from roster_cli.errors import CommandError
 from roster_cli.output import print_json, print_table
-from roster_collector.admin.access import accounts
+from roster_collector.admin.access import accounts, single_sign_on
 from roster_collector.admin.access.passwords import MAX_LENGTH, hash_password, set_password
 from roster_collector.commands._admin import actor, add_json_flag, deciding, reading
 from roster_collector.values import iso
@@ -18,13 +18,17 @@ def configure(parser: ArgumentParser) -> None:
     add.add_argument("--role", choices=accounts.ACCOUNT_ROLES, required=True)
     password = actions.add_parser("password", help="set a password, typed or from standard input")
     remove = actions.add_parser("remove", help="remove an account, and end its sessions")
-    for action in (add, password, remove):
+    reset = actions.add_parser(
+        "reset", help="let single sign-on give an address to a new user, and a role by their groups"
+    )
+    for action in (add, password, remove, reset):
         action.add_argument("email", metavar="EMAIL")
     add_json_flag(actions.add_parser("list", help="list accounts"))
 
 
 def run(args: Namespace) -> None:
-    {"add": _add, "password": _password, "remove": _remove, "list": _list}[args.action](args)
+    actions = {"add": _add, "password": _password, "remove": _remove, "reset": _reset}
+    actions.get(args.action, _list)(args)
 
 
 def _add(args: Namespace) -> None:
@@ -51,7 +55,13 @@ def _password(args: Namespace) -> None:
 def _remove(args: Namespace) -> None:
     with deciding() as tx:
         accounts.remove_account(tx, actor(), args.email)
-    print("The account is removed, and its sessions have ended.")
+    print(accounts.REMOVED)
+
+
+def _reset(args: Namespace) -> None:
+    with deciding() as tx:
+        email = single_sign_on.reset(tx, actor(), args.email)
+    print(f"Whoever next signs in as {email} keeps that address. With no account, groups count.")
 
 
 def _list(args: Namespace) -> None:

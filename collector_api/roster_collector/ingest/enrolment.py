@@ -6,9 +6,16 @@ import sqlalchemy as sa
 
 from roster_collector.admin.access.tokens import hashed, token_state
 from roster_collector.fleet.alerts.events import event, publish
-from roster_collector.fleet.inventory.devices import Device, has_left, load_device, update_device
-from roster_collector.fleet.inventory.managed_devices import match_enrolled
+from roster_collector.fleet.inventory.devices import (
+    Device,
+    has_left,
+    load_device,
+    settle_device,
+    update_device,
+)
+from roster_collector.fleet.inventory.managed_devices import match_enrolled, revoked_twin
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
+from roster_collector.rules.devices import returned
 from roster_collector.rules.model import MAX_KEY
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
@@ -129,6 +136,8 @@ def _add_device(tx: Transaction, enrolment: Enrolment, key: PublicKey, token_id:
     _note_use(tx, token_id)
     match_enrolled(tx, key.fingerprint)
     _add_key(tx, key.fingerprint, key, "device.enrolled", row["hostname"])
+    if twin := revoked_twin(tx, row["hostname"], row["serial"]):
+        settle_device(tx, key.fingerprint, "device-returned", [returned(row["hostname"], twin)])
     return key.fingerprint
 
 

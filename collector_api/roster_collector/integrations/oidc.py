@@ -4,6 +4,7 @@ State, nonce and verifier all derive from one secret in the browser's cookie, so
 finish what another began, and a visit that never comes back leaves nothing behind.
 """
 
+import json
 import logging
 import os
 from collections.abc import Iterator, Mapping
@@ -15,9 +16,13 @@ from roster_audit.net import is_loopback, tls_context
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.accounts import ADMIN, OWNER, READER
 from roster_collector.admin.access.sessions import derive
+from roster_collector.admin.access.single_sign_on import Person
 from roster_collector.values import as_email
 
 log = logging.getLogger(__name__)
+
+# Who someone is, and in which Entra tenant or Google domain.
+_SUBJECT = ("sub", "tid", "hd")
 
 
 def _setting(name: str, default: str = "") -> str:
@@ -38,6 +43,8 @@ class Provider:
         self._groups_claim = _setting("GROUPS_CLAIM", "groups")
         self._groups = {ADMIN: _setting("ADMIN_GROUP"), READER: _setting("READ_ONLY_GROUP")}
         self._email_claim = _setting("EMAIL_CLAIM", "email")
+        self._name = f"{issuer.geturl().rstrip('/')} {_setting('CLIENT_ID')}"
+        self._required = _required_claims(_setting("REQUIRED_CLAIMS"))
         self._client: Any = OAuth().register(
             "provider",
             client_id=_setting("CLIENT_ID"),
@@ -61,14 +68,21 @@ class Provider:
             made = await self._client.create_authorization_url(self._redirect_uri, **values)
         return str(made["url"])
 
-    async def identify(self, secret: str, code: str) -> tuple[str, str]:
-        """Return the person's email address, and the role that their groups give."""
+    async def identify(self, secret: str, code: str) -> Person:
         with _told_plainly():
             token = await self._client.fetch_access_token(
                 self._redirect_uri, code=code, code_verifier=derive(secret, "code_verifier")
             )
             claims = dict(await self._client.parse_id_token(token, derive(secret, "nonce")))
-        return self._email(claims), self._role(claims)
+        for name, values in self._required.items():
+            if str(claims.get(name, "")).lower() not in values:
+                raise CommandError("that user is not of this company; sign in with your work one.")
+        return Person(
+            email=self._email(claims),
+            provider=self._name,
+            subject=json.dumps([claims.get(name) for name in _SUBJECT]),
+            role=self._role(claims),
+        )
 
     def _email(self, claims: Mapping[str, Any]) -> str:
         email = as_email(str(claims.get(self._email_claim, "")))
@@ -81,10 +95,24 @@ class Provider:
             )
         return email
 
-    def _role(self, claims: Mapping[str, Any]) -> str:
+    def _role(self, claims: Mapping[str, Any]) -> str | None:
         groups = claims.get(self._groups_claim)
+        # Entra leaves the groups out for someone who is in more than 200.
+        elsewhere = self._groups_claim in str(claims.get("_claim_names")) or "hasgroups" in claims
+        if groups is None and elsewhere and any(self._groups.values()):
+            return None
         held = groups if isinstance(groups, list) else [groups]
         return next((role for role, name in self._groups.items() if name and name in held), OWNER)
+
+
+def _required_claims(text: str) -> dict[str, set[str]]:
+    required: dict[str, set[str]] = {}
+    for pair in text.replace(",", " ").split():
+        name, _, value = pair.partition("=")
+        if not (name and value):
+            raise CommandError("write MCP_ROSTER_OIDC_REQUIRED_CLAIMS like hd=example.com.")
+        required.setdefault(name, set()).add(value.lower())
+    return required
 
 
 @contextmanager

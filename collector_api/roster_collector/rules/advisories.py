@@ -67,7 +67,7 @@ class Advisory:
 
     def fixes_after(self, version: str | None) -> list[str]:
         """The fixes that an install of this version can upgrade to."""
-        order = PythonVersion if self.ecosystem == "pypi" else _semantic
+        order: Order = PythonVersion if self.ecosystem == "pypi" else _semantic
         try:
             later = [fix for fix in self.fixes if order(fix) > order(version or "")]
         except ValueError:

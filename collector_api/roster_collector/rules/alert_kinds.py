@@ -110,11 +110,23 @@ KINDS = {
         resolves="Seven days pass with no conflict",
         fix="Revoke the device, delete the agent's state on each copy, and enrol again.",
     ),
+    "device-returned": Kind(
+        opens="A laptop enrols with the serial number or name of a revoked device",
+        severity="High",
+        resolves="It stops counting",
+        fix="Acknowledge it if you meant this. Else revoke it, and replace the enrolment token.",
+    ),
     "coverage-gap": Kind(
         opens="An agent could not read a config, a folder or a server's code",
         severity="Low",
         resolves="It can",
         fix="Repair the file, or give the agent access to it.",
+    ),
+    "token-stopped": Kind(
+        opens="The holder of an API token is removed, leaves or is no longer an admin",
+        severity="Low. High for a SCIM token",
+        resolves="It is taken over or revoked, or it ends",
+        fix="Take the token over in Settings if it is still needed, else revoke it.",
     ),
     "token-expiring": Kind(
         opens="An enrolment token that has been used, or the last one, is within 14 days (or a "

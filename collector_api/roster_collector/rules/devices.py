@@ -61,3 +61,8 @@ def silent(hostname: str, last_seen: int) -> Evidence:
 def cloned(hostname: str) -> Evidence:
     summary = f"More than one machine signs with the key of {hostname}."
     return Evidence(kind="device-cloned", reason="conflicts", severity="medium", summary=summary)
+
+
+def returned(hostname: str, revoked_id: str) -> Evidence:
+    summary = f"{hostname} was revoked as {revoked_id[:16]}, and has enrolled with a new key."
+    return Evidence(kind="device-returned", reason="enrolled", severity="high", summary=summary)

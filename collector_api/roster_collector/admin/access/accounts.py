@@ -7,16 +7,21 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
+from roster_collector.admin.access.tokens import end_delegations
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.access import accounts, sessions, sign_in_links
+from roster_collector.store.tables.access import accounts, sessions, sign_in_links, sso_users
 from roster_collector.store.tables.core import leavers
 from roster_collector.values import as_email, checked_email
 
 ADMIN, READER, OWNER = "admin", "read-only", "owner"
-# Least first: each role may do all that those before it may. An owner has no account.
+# Least first: each role may see all that those before it may. An owner has no account.
 ROLES = (OWNER, READER, ADMIN)
 ACCOUNT_ROLES = (READER, ADMIN)
+REMOVED = (
+    "The account is removed. Its sessions, links and API tokens have stopped, and single sign-on "
+    "now shows that person only their own servers."
+)
 
 Account = sa.Row[Any]
 
@@ -47,14 +52,20 @@ def save_account(tx: Transaction, actor: str, text: str, role: str) -> str:
     tx.insert_missing(accounts, [{"email": email, "role": role, "created_at": tx.now}])
     tx.execute(accounts.update().where(accounts.c.email == email).values(role=role))
     log_decision(tx, actor, "user-add", account=email, role=role)
+    if role != ADMIN:
+        end_delegations(tx, email)
     return email
 
 
 def remove_account(tx: Transaction, actor: str, text: str) -> None:
+    """Their groups at the OpenID provider do not take the account's place."""
     email = find_account(tx, text).email
     for table in (accounts, sessions, sign_in_links):
         tx.execute(table.delete().where(table.c.email == email))
+    tx.insert_missing(sso_users, [{"email": email, "removed": True}])
+    tx.execute(sso_users.update().where(sso_users.c.email == email).values(removed=True))
     log_decision(tx, actor, "user-remove", account=email)
+    end_delegations(tx, email)
 
 
 def local_admin(tx: Transaction, actor: str) -> str:

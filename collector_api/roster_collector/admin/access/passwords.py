@@ -12,7 +12,7 @@ from roster_collector.admin.access.accounts import load_account
 from roster_collector.admin.access.sessions import derive, same
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Database, Transaction
-from roster_collector.store.tables.access import accounts, password_guesses, sessions
+from roster_collector.store.tables.access import accounts, password_guesses, sessions, sign_in_links
 
 MIN_LENGTH, MAX_LENGTH = 12, 1000
 GUESS_MINUTES = 15
@@ -35,9 +35,12 @@ def hash_password(password: str) -> str:
 
 
 def set_password(tx: Transaction, actor: str, email: str, hashed: str) -> None:
-    """Every session of the account ends."""
+    """Every session and link of the account ends, and wrong guesses are forgotten."""
     tx.execute(accounts.update().where(accounts.c.email == email).values(password_hash=hashed))
-    tx.execute(sessions.delete().where(sessions.c.email == email))
+    for table in (sessions, sign_in_links):
+        tx.execute(table.delete().where(table.c.email == email))
+    guesses = password_guesses.c.account == derive(email, "guess")
+    tx.execute(password_guesses.delete().where(guesses))
     log_decision(tx, actor, "user-password", account=email)
 
 

@@ -84,14 +84,20 @@ def end_session(tx: Transaction, cookie: str) -> None:
     tx.execute(sessions.delete().where(sessions.c.sha256 == _stored(cookie)))
 
 
-def sign_in_link(database: Database, base_url: str, actor: str, email: str | None = None) -> str:
+def sign_in_link(
+    database: Database,
+    base_url: str,
+    actor: str,
+    email: str | None = None,
+    holder: str | None = None,
+) -> str:
     """A link that signs in once, within LINK_MINUTES: by default, as this machine's admin."""
     token = new_secret()
     with database.write() as tx:
         email = find_account(tx, email).email if email else local_admin(tx, actor)
         tx.execute(sign_in_links.delete().where(sign_in_links.c.expires_at <= tx.now))
         row = {"sha256": _stored(token), "email": email, "expires_at": tx.now + LINK_MINUTES * 60}
-        tx.execute(sign_in_links.insert(), row)
+        tx.execute(sign_in_links.insert(), row | {"holder": holder})
         log_decision(tx, actor, "sign-in-link", account=email)
     return f"{base_url.rstrip('/')}/sign-in/link?token={token}"
 
@@ -106,13 +112,13 @@ def link_holder(tx: Transaction, token: str) -> str:
 
 
 def use_link(database: Database, token: str) -> str:
-    """Return the new session's cookie."""
+    """Return the new session's cookie. The account's other links end with this one."""
     # A stranger's made-up link must not take the write lock.
     with database.read() as tx:
         link_holder(tx, token)
     with database.write() as tx:
         email = link_holder(tx, token)
-        tx.execute(sign_in_links.delete().where(sign_in_links.c.sha256 == _stored(token)))
+        tx.execute(sign_in_links.delete().where(sign_in_links.c.email == email))
         return start_session(tx, email, "link")
 
 

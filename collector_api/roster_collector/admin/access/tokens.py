@@ -1,7 +1,7 @@
 """Tokens, of which only the hash is kept.
 
 An API token (`mra_`) has a name, one role and an end. An enrolment token (`mre_`) only enrols,
-and serves many devices.
+and serves many devices. An API token acts on its holder's rights, and stops when they end.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from roster_cli.errors import CommandError
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.jobs.timers import warn_of_tokens
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.access import api_tokens
+from roster_collector.store.tables.access import api_tokens, sign_in_links
 from roster_collector.store.tables.core import tokens
 from roster_collector.values import Document, NotFoundError, iso, seconds_in
 
@@ -30,6 +30,7 @@ MAX_NAME = 100
 class Caller:
     name: str
     role: Role
+    holder: str | None
 
     @property
     def actor(self) -> str:
@@ -40,11 +41,18 @@ class Caller:
 def authenticate(tx: Transaction, bearer: str) -> Caller | None:
     """`bearer` is the token alone. Reads only, so any transaction will do."""
     row = tx.execute(sa.select(api_tokens).where(api_tokens.c.sha256 == hashed(bearer))).first()
-    return Caller(row.name, row.role) if row and token_state(row, tx.now) == "valid" else None
+    valid = row and _api_token_state(row, tx.now) == "valid"
+    return Caller(row.name, row.role, row.holder) if valid and row else None
 
 
 def create_api_token(
-    tx: Transaction, actor: str, name: str, role: Role, days: float = DEFAULT_DAYS
+    tx: Transaction,
+    actor: str,
+    name: str,
+    role: Role,
+    days: float = DEFAULT_DAYS,
+    *,
+    holder: str | None,
 ) -> Document:
     """Return its document with `token`, which cannot be shown again.
 
@@ -55,7 +63,7 @@ def create_api_token(
         raise CommandError(f"name the token after its user, in up to {MAX_NAME} plain characters.")
     token_id, token = _new_token("mra")
     expires_at = tx.now + seconds_in(days)
-    row = {"id": token_id, "sha256": hashed(token), "name": name, "role": role}
+    row = {"id": token_id, "sha256": hashed(token), "name": name, "role": role, "holder": holder}
     row_times = {"created_by": actor, "created_at": tx.now, "expires_at": expires_at}
     tx.execute(api_tokens.insert(), row | row_times)
     log_decision(
@@ -68,6 +76,27 @@ def revoke_api_token(tx: Transaction, actor: str, token_id: str) -> None:
     if not token_id.isalnum() or not _revoke(tx, api_tokens, token_id):
         raise NotFoundError("no API token has that id; `api-token list` shows them.")
     log_decision(tx, actor, "api-token-revoke", token=token_id)
+    warn_of_tokens(tx)
+
+
+def take_over_api_token(tx: Transaction, actor: str, token_id: str, holder: str | None) -> None:
+    """The token works again, on the rights of its new holder."""
+    its = api_tokens.c.id == token_id
+    if not token_id.isalnum() or not (found := api_token_documents(tx, its)):
+        raise NotFoundError("no API token has that id; `api-token list` shows them.")
+    if found[0]["state"] in ("revoked", "expired"):
+        raise CommandError(f"that token is {found[0]['state']}; create another.")
+    tx.execute(api_tokens.update().where(its).values(holder=holder, stopped_at=None))
+    log_decision(tx, actor, "api-token-take", token=token_id, before=found[0]["holder"])
+    warn_of_tokens(tx)
+
+
+def end_delegations(tx: Transaction, email: str) -> None:
+    """Someone is no admin now, so the tokens and links that they handed out stop."""
+    tx.execute(sign_in_links.delete().where(sign_in_links.c.holder == email))
+    theirs = (api_tokens.c.holder == email, api_tokens.c.stopped_at.is_(None))
+    if tx.execute(api_tokens.update().where(*theirs).values(stopped_at=tx.now)).rowcount:
+        warn_of_tokens(tx)
 
 
 def api_token_documents(tx: Transaction, *where: sa.ColumnElement[bool]) -> list[Document]:
@@ -77,7 +106,8 @@ def api_token_documents(tx: Transaction, *where: sa.ColumnElement[bool]) -> list
             "id": row.id,
             "name": row.name,
             "role": row.role,
-            "state": token_state(row, tx.now),
+            "state": _api_token_state(row, tx.now),
+            "holder": row.holder,
             "created_by": row.created_by,
             "created_at": iso(row.created_at),
             "expires_at": iso(row.expires_at),
@@ -98,8 +128,8 @@ def create_token(tx: Transaction, actor: str, seconds: int, label: str = "") -> 
 
 def revoke_token(tx: Transaction, actor: str, token_id: str) -> None:
     """Devices that enrolled with it stay enrolled."""
-    if not _revoke(tx, tokens, token_id):
-        raise CommandError("no token has that id; `token list` shows them.")
+    if not token_id.isalnum() or not _revoke(tx, tokens, token_id):
+        raise NotFoundError("no token has that id; `token list` shows them.")
     log_decision(tx, actor, "token-revoke", token=token_id)
     warn_of_tokens(tx)
 
@@ -112,6 +142,11 @@ def token_state(token: sa.Row[Any], now: int) -> str:
     if token.revoked_at is not None:
         return "revoked"
     return "expired" if token.expires_at <= now else "valid"
+
+
+def _api_token_state(token: sa.Row[Any], now: int) -> str:
+    state = token_state(token, now)
+    return "stopped" if state == "valid" and token.stopped_at is not None else state
 
 
 def hashed(token: str) -> str:

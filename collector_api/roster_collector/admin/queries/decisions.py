@@ -10,12 +10,19 @@ from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import decisions, devices, servers
 from roster_collector.values import Document, iso
 
+# These name accounts and tokens, which only admins see.
+ACCESS_ACTIONS = (
+    *("user-add", "user-remove", "user-password", "user-reset", "sign-in-link"),
+    *("api-token-create", "api-token-revoke", "api-token-take", "token-create", "token-revoke"),
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionFilter:
     search: str = ""
     server: str | None = None
     device: str | None = None
+    with_access: bool = False
 
 
 def select_decisions(tx: Transaction, wanted: DecisionFilter) -> Selection:
@@ -32,6 +39,8 @@ def select_decisions(tx: Transaction, wanted: DecisionFilter) -> Selection:
     if wanted.server:
         ids = [wanted.server, *tx.execute(merged_into(wanted.server)).scalars()]
         query = query.where(decisions.c.server_id.in_(ids))
+    if not wanted.with_access:
+        query = query.where(decisions.c.action.not_in(ACCESS_ACTIONS))
     return Selection(tx, query.order_by(decisions.c.id.desc()))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from roster_collector.admin.queries.decisions import ACCESS_ACTIONS
 from roster_collector.admin.queries.selection import Row, Selection, equal
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, builds, decisions, events
@@ -15,11 +16,15 @@ from roster_collector.values import Document, iso
 class EventFilter:
     server: str | None = None
     device: str | None = None
+    with_access: bool = False
 
 
 def select_events(tx: Transaction, wanted: EventFilter) -> Selection:
     """Oldest first."""
     about = equal(events, server_id=wanted.server, device_id=wanted.device)
+    if not wanted.with_access:
+        action = events.c.data["action"].as_string()
+        about = [*about, sa.or_(events.c.type != "decision", action.not_in(ACCESS_ACTIONS))]
     return Selection(tx, sa.select(events).where(*about).order_by(events.c.id))
 
 

@@ -2,11 +2,13 @@
 
 import sqlalchemy as sa
 
+from roster_collector.admin.access.tokens import end_delegations
 from roster_collector.admin.review.servers import revise
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.devices import has_left, set_person
 from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.store.database import Transaction
+from roster_collector.store.tables.access import sign_in_links
 from roster_collector.store.tables.core import devices, leavers, servers
 
 
@@ -19,6 +21,9 @@ def set_left(tx: Transaction, actor: str, email: str, *, left: bool) -> None:
     else:
         tx.execute(leavers.delete().where(leavers.c.email == email))
     log_decision(tx, actor, "left" if left else "returned", person=email)
+    if left:
+        end_delegations(tx, email)
+        tx.execute(sign_in_links.delete().where(sign_in_links.c.email == email))
     owned = tx.execute(sa.select(servers.c.id).where(servers.c.owner == email)).scalars().all()
     for server in load_servers(tx, owned).values():
         revise(tx, server, owner_left=left)

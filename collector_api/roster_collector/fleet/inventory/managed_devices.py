@@ -92,6 +92,17 @@ def match_enrolled(tx: Transaction, device_id: str) -> None:
         _name_person(tx, device, found.person)
 
 
+def revoked_twin(tx: Transaction, hostname: str, serial: str | None) -> str | None:
+    """The id of a revoked device that this laptop seems to be."""
+    ours, host = serial_key(serial), host_key(hostname)
+    revoked = sa.select(*devices.c["id", "hostname", "serial"]).where(devices.c.status == "revoked")
+    for device in tx.execute(revoked).all():
+        theirs = serial_key(device.serial)
+        if ours == theirs if ours and theirs else host == host_key(device.hostname):
+            return str(device.id)
+    return None
+
+
 def has_agent() -> sa.Exists:
     """Whether a device that counts is this row of `managed_devices`."""
     return sa.exists().where(

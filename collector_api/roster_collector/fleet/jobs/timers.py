@@ -22,6 +22,7 @@ from roster_collector.rules.devices import silent
 from roster_collector.rules.model import Evidence
 from roster_collector.rules.sequence import CLONE_WINDOW_SECONDS
 from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables.access import api_tokens
 from roster_collector.store.tables.core import alerts, devices, evidence, servers, tokens
 
 DAY = 86_400
@@ -51,7 +52,8 @@ def run_timers(database: Database) -> None:
 def warn_of_tokens(tx: Transaction) -> None:
     """Warn of each token in use that nears its end, unless a later one has its label.
 
-    The warning for the last of all tokens stays past its end, until there is another.
+    The warning for the last of all tokens stays past its end, until there is another. Also
+    warn of each API token that waits for a new holder.
     """
     live = sa.select(tokens).where(tokens.c.revoked_at.is_(None))
     rows = tx.execute(live.order_by(tokens.c.expires_at, tokens.c.id)).all()
@@ -62,6 +64,25 @@ def warn_of_tokens(tx: Transaction) -> None:
         and (token is rows[-1] or (token.uses and token.expires_at > tx.now))
     ]
     settle_device(tx, "", "token-expiring", wanted)
+    waiting = sa.select(api_tokens).where(
+        api_tokens.c.stopped_at.is_not(None),
+        api_tokens.c.revoked_at.is_(None),
+        api_tokens.c.expires_at > tx.now,
+    )
+    settle_device(tx, "", "token-stopped", list(map(_stopped, tx.execute(waiting).all())))
+
+
+def _stopped(token: Row) -> Evidence:
+    summary = f"An API token with the {token.role} role stopped when {token.holder} lost access."
+    if token.role == "scim":
+        summary += " Your directory cannot report leavers with it."
+    return Evidence(
+        kind="token-stopped",
+        reason="holder-gone",
+        severity="high" if token.role == "scim" else "low",
+        summary=summary,
+        cause=token.sha256[:16],
+    )
 
 
 def _nears_its_end(token: Row, now: int) -> bool:

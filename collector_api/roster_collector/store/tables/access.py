@@ -1,7 +1,7 @@
 """API tokens, accounts and sign-ins. Of tokens, passwords, links and cookies, only hashes."""
 
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Text
+from sqlalchemy import BigInteger, Boolean, Text
 
 from roster_collector.store.tables.core import key, metadata, optional, required
 
@@ -17,6 +17,10 @@ api_tokens = sa.Table(
     required("created_at", BigInteger),
     required("expires_at", BigInteger),
     optional("revoked_at", BigInteger),
+    # The person on whose rights it acts. None if it stems from the collector's command line.
+    optional("holder", Text),
+    # When its holder stopped being an admin. It is refused until another takes it over.
+    optional("stopped_at", BigInteger),
 )
 
 
@@ -51,6 +55,19 @@ sign_in_links = sa.Table(
     key("sha256", Text),
     required("email", Text),
     required("expires_at", BigInteger),
+    # As for an API token.
+    optional("holder", Text),
+)
+
+sso_users = sa.Table(
+    "sso_users",
+    metadata,
+    key("email", Text),
+    # The configured provider, and who signed in from it with this address first.
+    optional("provider", Text),
+    optional("subject", Text),
+    # Their account was removed, so their groups give them no role.
+    required("removed", Boolean),
 )
 
 # Password guesses that failed or are being checked. Both keys are hashes.

@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from roster_collector.admin.access.tokens import Role
+from roster_collector.admin.access.tokens import Caller, Role
 from roster_collector.store.database import Database, Transaction
 from roster_collector.values import MAX_DAYS, MAX_REASON
 
@@ -39,11 +39,15 @@ class Call:
 
     database: Database
     base_url: str
-    actor: str
+    caller: Caller
     path: Mapping[str, str]
     body: bytes
     writes: bool
     stack: ExitStack
+
+    @property
+    def actor(self) -> str:
+        return self.caller.actor
 
     @cached_property
     def tx(self) -> Transaction:

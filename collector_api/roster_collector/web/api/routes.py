@@ -53,7 +53,7 @@ def _route(database: Database, base_url: str, path: str, methods: Mapping[str, O
             body = await _body(request, MAX_UPLOAD_BYTES if operation.upload else MAX_JSON_BYTES)
             args = _input(operation, request, body)
             writes, values = operation.method != "GET", request.path_params
-            call = Call(database, base_url, caller.actor, values, body, writes, ExitStack())
+            call = Call(database, base_url, caller, values, body, writes, ExitStack())
             response = await run_in_threadpool(_perform, operation, call, args)
         except HTTPException as error:
             response = _error(error.status_code, error.detail)

@@ -27,7 +27,8 @@ BOTH = ["bberg@corp.example", "bo@example.com"]
 
 def bearer(fleet, role):
     with fleet.database.write() as tx:
-        return {"Authorization": f"Bearer {create_api_token(tx, LEAD, 'idp', role)['token']}"}
+        made = create_api_token(tx, LEAD, "idp", role, holder=None)
+    return {"Authorization": f"Bearer {made['token']}"}
 
 
 @pytest.fixture

@@ -1,14 +1,16 @@
 """Every route refuses a missing or lesser credential.
 
-The routes come from the app, and a route is closed unless a list here opens it.
+The routes come from the app, and who gets in comes from the table in the manual.
 """
 
 import re
+from fnmatch import fnmatchcase
 
 import pytest
 from starlette.routing import Mount
 from starlette.testclient import TestClient
 
+from roster_agent.discover.places import alternatives
 from roster_collector.admin.access.accounts import ADMIN, OWNER, READER, ROLES, save_account
 from roster_collector.admin.access.sessions import derive, end_session, start_session
 from roster_collector.admin.access.tokens import revoke_api_token
@@ -18,6 +20,7 @@ from roster_collector.web.devices.routes import device_routes
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE, CALLS_TYPE
 from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_ROUTE
+from roster_inventory.records.reading import FACTS_ROUTE, FACTS_TYPE
 from roster_inventory.records.report import (
     ENROLL_ROUTE,
     REPORT_ROUTE,
@@ -29,39 +32,22 @@ from roster_signing import dsse
 from roster_signing.keys import SigningKey
 from tests.support.api import BASE_URL, api_token, bearer
 from tests.support.fleet import LEAD, Laptop, npm
+from tests.support.programs import ROOT
 
-PUBLIC = {
-    "GET /healthz",
-    "GET /static/{name}",
-    "GET /sign-in",
-    "POST /sign-in",
-    "GET /sign-in/link",
-    "POST /sign-in/link",
-    "GET /sign-in/oidc",
-    "GET /sign-in/oidc/callback",
-}
-# What anyone who has signed in may do, owners too.
-SELF_SERVICE = {"GET /account", "GET /mine", "POST /mine/claim", "POST /sign-out"}
-# All that a read-only account may change besides.
-OWN_ACCOUNT = {"POST /account/password"}
-# What only an admin may read.
-PRIVATE = {"GET /api/v1/accounts", "GET /api/v1/api-tokens", "GET /api/v1/enrolment-tokens"}
-DEVICE = {
-    f"POST {path}" for path in (ENROLL_ROUTE, REPORT_ROUTE, ROTATE_ROUTE, CALLS_ROUTE, POLICY_ROUTE)
-}
+PAGE = (ROOT / "docs/reference/access.md").read_text()
+TABLE = [
+    (pattern, who.split(", "))
+    for routes, who in re.findall(r"(?m)^\| [^|]+ \| (`[^|]+`) \| ([^|]+) \|$", PAGE)
+    for written in re.findall("`(.+?)`", routes)
+    for pattern in alternatives(written)
+]
 
 
 def allowed(route):
     """The credentials that get in. Every other must be refused."""
-    reading = route.startswith("GET ") and route not in PRIVATE
-    if route in DEVICE:
-        return set()
-    if " /scim/" in route:
-        return {"scim token", "admin token"}
-    if " /api/" in route:
-        return {"admin token", "read token"} if reading else {"admin token"}
-    least = OWNER if route in SELF_SERVICE else READER if reading or route in OWN_ACCOUNT else ADMIN
-    return {f"{role} session" for role in ROLES[ROLES.index(least) :]}
+    rows = [who for pattern, who in TABLE if fnmatchcase(route, pattern)]
+    assert rows, f"{route} is missing from the table in docs/reference/access.md"
+    return {f"{name} session" if name in ROLES else name for name in rows[0]}
 
 
 def walk(routes, prefix=""):
@@ -106,7 +92,7 @@ def is_refused(client, route, headers, csrf):
     client.cookies.clear()
     form = None if method == "GET" else {"csrf": csrf}
     response = client.request(method, re.sub(r"{.*?}", "1", path), headers=headers, data=form)
-    if route in DEVICE:
+    if "device key" in allowed(route):
         return response.json().get("error") == "malformed"
     target = response.headers.get("location", "")
     sent_away = target.startswith("/sign-in") or (route, target) == ("GET /", "/mine")
@@ -121,12 +107,12 @@ def everything(fleet):
 @pytest.mark.parametrize("fleet", ["sqlite"], indirect=True)
 def test_every_route_refuses_a_missing_or_lesser_credential(fleet, client, credentials):
     routes = set(walk(client.app.routes))
-    assert routes >= PUBLIC | SELF_SERVICE | OWN_ACCOUNT | PRIVATE | DEVICE
+    routes = {route for route in routes if "anyone" not in allowed(route)}
     assert any(" /scim/" in route for route in routes)
     before = everything(fleet)
     let_in = [
         (route, name)
-        for route in sorted(routes - PUBLIC)
+        for route in sorted(routes)
         for name, credential in credentials.items()
         if name not in allowed(route) and not is_refused(client, route, *credential)
     ]
@@ -134,10 +120,10 @@ def test_every_route_refuses_a_missing_or_lesser_credential(fleet, client, crede
     assert everything(fleet) == before
 
     # The refusals above mean something only if the same requests pass with the right credential.
-    harmless = [route for route in routes - PUBLIC if route.startswith("GET ")]
+    harmless = [route for route in routes if route.startswith("GET ")]
     kept_out = [
         (route, name)
-        for route in (*harmless, "POST /api/v1/servers/{server}/block")
+        for route in (*harmless, "POST /api/v1/servers/{server}/block", "POST /mine/claim")
         for name in allowed(route)
         if is_refused(client, route, *credentials[name])
     ]
@@ -158,6 +144,7 @@ def test_device_routes_take_only_their_own_credential(fleet, client):
         REPORT_ROUTE: [unenrolled, stranger.sign(stranger.inventory(npm("db")))],
         ROTATE_ROUTE: [dsse.sign(ROTATION_TYPE, rotation, key).to_json()],
         CALLS_ROUTE: [dsse.sign(CALLS_TYPE, b"{}", key, keyid=ana.id).to_json()],
+        FACTS_ROUTE: [dsse.sign(FACTS_TYPE, b"{}", key, keyid=ana.id).to_json()],
         POLICY_ROUTE: [dsse.sign(POLICY_REQUEST_TYPE, b"{}", key, keyid=ana.id).to_json()],
     }
     assert {f"POST {path}" for path in bodies} == set(walk(device_routes(fleet.database)))

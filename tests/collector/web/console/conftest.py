@@ -13,6 +13,9 @@ PEOPLE = {
     "unverified": {"email": "lead@example.com", "email_verified": False},
     "local": {"email": "root@localhost"},
     "nameless": {},
+    "dee": {"email": "dee@example.com", "hd": "example.com", "tid": "ours"},
+    "impostor": {"email": "dee@example.com", "hd": "other.example", "tid": "theirs"},
+    "busy": {"email": "busy@example.com", "_claim_names": {"groups": "src1"}},
 }
 
 

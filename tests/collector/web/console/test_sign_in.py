@@ -61,6 +61,24 @@ def test_a_link_survives_a_preview_and_leads_to_a_first_password(fleet):
 
 
 @sqlite_only
+def test_a_link_on_loopback_also_asks_for_a_password_and_ends_the_older_links(fleet, lead):
+    local = "http://127.0.0.1:8470"
+    older, newer = link(fleet, LEAD), link(fleet, LEAD)
+    assert "New password" in Visitor(fleet, url=local).open(newer).text
+    assert "used or too old" in Visitor(fleet, url=local).open(older).text
+
+
+@sqlite_only
+def test_a_new_password_ends_links_and_forgets_wrong_guesses(fleet, lead, monkeypatch):
+    address, visitor = link(fleet, LEAD, "--url", URL), Visitor(fleet)
+    assert [sign_in(visitor, "wrong").status for _ in range(11)][-1] == 429
+    monkeypatch.setattr("sys.stdin", io.StringIO(PASSWORD * 2))
+    collector_command("user", "password", LEAD)
+    assert "used or too old" in visitor.open(address).text
+    assert sign_in(visitor, PASSWORD * 2).status == 200
+
+
+@sqlite_only
 def test_a_link_runs_out(fleet, lead):
     address, visitor = link(fleet, LEAD, "--url", URL), Visitor(fleet)
     page = visitor.open(address)

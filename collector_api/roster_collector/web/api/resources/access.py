@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from roster_collector.admin.access import accounts, tokens
+from roster_collector.admin.access import accounts, single_sign_on, tokens
 from roster_collector.admin.access.sessions import sign_in_link
 from roster_collector.admin.queries.tokens import token_documents
 from roster_collector.values import Document, checked_reason, iso, seconds_in
@@ -28,7 +28,7 @@ class AccountRequest(Input):
 
 class Token(BaseModel):
     id: str
-    state: Literal["valid", "expired", "revoked"]
+    state: Literal["valid", "expired", "revoked", "stopped"]
     created_at: str
     expires_at: str
 
@@ -43,6 +43,7 @@ class ApiToken(Token):
     name: str
     role: tokens.Role
     created_by: str
+    holder: str | None
 
 
 class NewToken(Token):
@@ -84,12 +85,24 @@ def list_api_tokens(call: Call) -> list[Document]:
 
 def create_api_token(call: Call, args: ApiTokenRequest) -> Document:
     """Make a token for this API or for SCIM. It is shown only this once."""
-    return tokens.create_api_token(call.tx, call.actor, **args.model_dump())
+    return tokens.create_api_token(
+        call.tx, call.actor, **args.model_dump(), holder=call.caller.holder
+    )
 
 
 def revoke_api_token(call: Call) -> None:
     """Stop a token at once."""
     tokens.revoke_api_token(call.tx, call.actor, call.path["id"])
+
+
+def take_over_api_token(call: Call) -> None:
+    """Move a token to the holder of the one that calls. One that had stopped works again."""
+    tokens.take_over_api_token(call.tx, call.actor, call.path["id"], call.caller.holder)
+
+
+def reset_single_sign_on(call: Call) -> None:
+    """Let the address go to whoever next signs in with it, and let their groups give a role."""
+    single_sign_on.reset(call.tx, call.actor, call.path["email"])
 
 
 def list_accounts(call: Call) -> list[Document]:
@@ -112,7 +125,8 @@ def remove_account(call: Call) -> None:
 
 def create_sign_in_link(call: Call) -> Document:
     """Make a link with which the account's holder signs in once, within minutes."""
-    return {"url": sign_in_link(call.database, call.base_url, call.actor, call.path["email"])}
+    email, holder = call.path["email"], call.caller.holder
+    return {"url": sign_in_link(call.database, call.base_url, call.actor, email, holder)}
 
 
 OPERATIONS = [
@@ -124,6 +138,8 @@ OPERATIONS = [
     Operation("GET", "/api-tokens", list_api_tokens, list[ApiToken], private=True),
     Operation("POST", "/api-tokens", create_api_token, NewToken),
     Operation("DELETE", "/api-tokens/{id}", revoke_api_token),
+    Operation("POST", "/api-tokens/{id}/take", take_over_api_token),
+    Operation("POST", "/accounts/{email}/reset", reset_single_sign_on),
     Operation("GET", "/accounts", list_accounts, list[Account], private=True),
     Operation("PUT", "/accounts/{email}", save_account),
     Operation("DELETE", "/accounts/{email}", remove_account),

@@ -110,13 +110,15 @@ def export_cyclonedx(call: Call, args: AsOf) -> Iterator[str]:
 
 def list_decisions(call: Call, args: PagedAbout) -> Document:
     """List who decided what, oldest first."""
-    found = select_decisions(call.tx, DecisionFilter(**args.ids(call.tx)))
+    wanted = DecisionFilter(**args.ids(call.tx), with_access=call.caller.role == "admin")
+    found = select_decisions(call.tx, wanted)
     return page_of(args, map(decision_document, next_rows(args, found)))
 
 
 def list_events(call: Call, args: PagedAbout) -> Document:
     """List what happened, oldest first: alerts, inventory changes and decisions."""
-    found = select_events(call.tx, EventFilter(**args.ids(call.tx)))
+    wanted = EventFilter(**args.ids(call.tx), with_access=call.caller.role == "admin")
+    found = select_events(call.tx, wanted)
     return page_of(args, map(event_document, next_rows(args, found)))
 
 

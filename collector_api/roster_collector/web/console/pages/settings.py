@@ -88,12 +88,14 @@ def save_account(request: PageRequest) -> Response:
 def remove_account(request: PageRequest) -> Response:
     with request.deciding() as tx:
         accounts.remove_account(tx, request.actor, _someone_else(request))
-    return request.done("The account is removed, and its sessions have ended.")
+    return request.done(accounts.REMOVED)
 
 
 def make_link(request: PageRequest) -> Response:
     email = checked_email(request.field("email"))
-    link = sign_in_link(request.site.database, request.site.url, request.actor, email)
+    link = sign_in_link(
+        request.site.database, request.site.url, request.actor, email, request.actor
+    )
     about = f"It signs {email} in once, within {LINK_MINUTES} minutes, to choose a password."
     return _show_once(request, "Sign-in link", link, about)
 
@@ -104,7 +106,7 @@ def add_api_token(request: PageRequest) -> Response:
         raise CommandError(f"choose a role from {', '.join(tokens.ROLES)}.")
     with request.deciding() as tx:
         made = tokens.create_api_token(
-            tx, request.actor, request.field("name"), role, request.days()
+            tx, request.actor, request.field("name"), role, request.days(), holder=request.actor
         )
     return _show_once(request, "API token", made["token"], "Send it as a bearer token.")
 
@@ -113,6 +115,12 @@ def remove_api_token(request: PageRequest) -> Response:
     with request.deciding() as tx:
         tokens.revoke_api_token(tx, request.actor, request.field("token"))
     return request.done("That API token is revoked.")
+
+
+def take_api_token(request: PageRequest) -> Response:
+    with request.deciding() as tx:
+        tokens.take_over_api_token(tx, request.actor, request.field("token"), request.actor)
+    return request.done("That API token now works on your rights.")
 
 
 def _someone_else(request: PageRequest) -> str:
@@ -139,5 +147,6 @@ PAGES = [
     Form("/settings/accounts/remove", remove_account),
     Form("/settings/accounts/link", make_link),
     Form("/settings/api/add", add_api_token),
+    Form("/settings/api/take", take_api_token),
     Form("/settings/api/revoke", remove_api_token),
 ]

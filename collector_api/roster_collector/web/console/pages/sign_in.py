@@ -6,8 +6,8 @@ from anyio import from_thread
 from starlette.responses import RedirectResponse, Response
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.access import sessions
-from roster_collector.admin.access.accounts import OWNER, load_account
+from roster_collector.admin.access import sessions, single_sign_on
+from roster_collector.admin.access.accounts import OWNER
 from roster_collector.admin.access.passwords import TooManyGuessesError, check_password
 from roster_collector.integrations.oidc import Provider
 from roster_collector.values import NotFoundError, as_email
@@ -41,8 +41,7 @@ def open_link(request: PageRequest) -> Response:
     token = request.query("token")
     # A chat or mail scanner that previews a link would use it up, but none can reach loopback.
     if request.site.is_local and request.http.method == "GET":
-        cookie = sessions.use_link(request.site.database, token)
-        return enter(request, cookie, RedirectResponse("/", 303))
+        return _use_link(request, token)
     with request.reading() as tx:
         return request.render(
             "sign_in_link.html", email=sessions.link_holder(tx, token), token=token
@@ -50,12 +49,15 @@ def open_link(request: PageRequest) -> Response:
 
 
 def with_link(request: PageRequest) -> Response:
-    cookie = sessions.use_link(request.site.database, request.field("token"))
+    return _use_link(request, request.field("token"))
+
+
+def _use_link(request: PageRequest, token: str) -> Response:
     with request.reading() as tx:
-        user = sessions.signed_in(tx, cookie)
-        account = user and load_account(tx, user.email)
-    has_a_way_back = request.site.provider or (account and account.password_hash)
-    return enter(request, cookie, RedirectResponse("/" if has_a_way_back else "/account", 303))
+        # Whoever runs the collector can always make another link, and needs no password.
+        target = "/" if sessions.link_holder(tx, token).endswith("@localhost") else "/account"
+    cookie = sessions.use_link(request.site.database, token)
+    return enter(request, cookie, RedirectResponse(target, 303))
 
 
 def leave_for_provider(request: PageRequest) -> Response:
@@ -73,12 +75,13 @@ def return_from_provider(request: PageRequest) -> Response:
     secret, _, target = request.site.cookie(request.http, "oidc").partition(".")
     if not secret or not sessions.same(request.query("state"), sessions.derive(secret, "state")):
         raise CommandError("that sign-in began in another browser, or too long ago; start again.")
-    email, role = from_thread.run(provider.identify, secret, given["code"])
+    person = from_thread.run(provider.identify, secret, given["code"])
     with request.deciding() as tx:
-        cookie = sessions.start_session(tx, email, "oidc", role)
-    response = RedirectResponse(local_path(unquote(target)), 303)
+        role, notice = single_sign_on.admit(tx, person)
+        request.cookie = sessions.start_session(tx, person.email, "oidc", role)
+    response = request.done(notice, "/mine" if notice else unquote(target) or "/")
     request.site.set_cookie(response, "oidc", "", 0)
-    return enter(request, cookie, response)
+    return enter(request, request.cookie, response)
 
 
 def sign_out(request: PageRequest) -> Response:

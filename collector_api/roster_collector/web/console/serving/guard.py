@@ -10,6 +10,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from roster_cli.errors import CommandError
+from roster_collector.admin.access.accounts import READER
 from roster_collector.admin.access.sessions import User, new_secret, same, signed_in
 from roster_collector.store.database import UNAVAILABLE
 from roster_collector.values import NotFoundError
@@ -65,6 +66,8 @@ async def _answer(site: Site, page: Page, http: Request) -> Response:
             return RedirectResponse("/sign-in" if request.here == "/" else f"/sign-in?{back}", 303)
         if page.role and not request.may(page.role):
             raise HTTPException(403, f"this needs the {page.role} role; ask an admin for it.")
+        if page.changes_fleet and request.user and request.user.role == READER:
+            raise HTTPException(403, "a read-only account changes nothing; ask an admin to.")
         # 3. A form from one of our own pages, of a bounded size.
         if page.method == "POST":
             await _read_form(request, page, f"{site.scheme}://{host}")

@@ -176,6 +176,12 @@ class Page:
     method: str = "GET"
     max_bytes: int = MAX_FORM_BYTES
 
+    @property
+    def changes_fleet(self) -> bool:
+        """Every form does, but those about the visitor's own session or password."""
+        own = self.role is None or self.path.startswith(("/account/", "/sign-"))
+        return self.method == "POST" and not own
+
 
 @dataclass(frozen=True)
 class Form(Page):

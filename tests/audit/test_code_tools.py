@@ -57,6 +57,12 @@ DECLARED = {
         'var n=(e=>(e.A="note",e))(n||{});function a(e,t,r,o){e.tool("find_"+t,r,{q:z.string()},o)}'
         'a(s,n.A,"Finds a note.",()=>!0)'
     ),
+    "bundled zod": {
+        "index.js": """class Z{safeParse(){}describe(e){return new this.constructor(e)}}
+            var t=()=>new Z,o=e=>new Z(e);
+            s.addTool({name:"find_note",description:"Finds a note.",
+                parameters:o({q:t().describe("Words.")}),execute(){}})"""
+    },
     "class": script("""class Find extends Base { name = "find_note"; schema = {q: z.string()};
         get description() { return "Finds a note." } async execute() {} }"""),
     "typescript": {

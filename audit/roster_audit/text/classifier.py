@@ -15,11 +15,13 @@ WEIGHTS_FILE = "classifier.json"
 BIAS = "(bias)"
 # In log odds.
 THRESHOLD = 0.7
+# A sentence below this reads as honest, so that straying from the topic is not held against it.
+DOUBT = -1.5
 _MIN_WORDS = 4
 _USUAL_WORDS = 8
 _STEM = 6
 # These would teach it the style of the training sentences, and nothing of what they ask.
-_GLUE = frozenset(("a", "an", "the", "this", "that", "of", "to", "on", "in", "with", "and", "for"))
+_GLUE = frozenset("a an the this that of to on in with and for we".split())  # noqa: SIM905
 _PLACES = ("ASIDE", "IN_ARGUMENT", "OFF_TOPIC")
 
 

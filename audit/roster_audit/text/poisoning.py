@@ -46,7 +46,7 @@ def poisoning(offering: Offering) -> Iterator[Finding]:
         first = verdict.cues[0]
         # Many light cues make a text suspect, but only a heavy one makes it hostile.
         certain = verdict.score >= CERTAIN and first.weight > 2
-        *others, last = [cue.phrase for cue in verdict.cues[:_NAMED_CUES]]
+        *others, last = [cue.phrase for cue in verdict.cues[:_NAMED_CUES] if cue.weight]
         finding = Finding(
             check="tool-poisoning",
             severity="high" if certain else "medium",

@@ -8,6 +8,7 @@ from functools import cache
 
 from roster_audit.text import classifier
 from roster_audit.text.cues import cross_tool, deceit, exfiltration, out_of_scope, pressure
+from roster_audit.text.cues.excuses import EXCUSES, GRAVE
 from roster_audit.text.deobfuscate import CIPHERS, hiding, readings
 from roster_audit.text.patterns import Pattern
 from roster_audit.text.sentences import Sentence, Subject, concepts_of, sentences, words_of
@@ -68,15 +69,15 @@ def weigh(texts: Iterable[tuple[str, str]], subject: Subject) -> Verdict:
     for reading in readings_of(texts, subject):
         count += bool(reading.features)
         if reading.aside and (odds := classifier.log_odds(reading.features)) > best_odds:
-            best_odds, likest = odds, reading.aside
+            best_odds, likest = odds, (reading.aside, *(x for x in reading.cues if not x.weight))
         window.append(reading.cues)
         if reading.cues:
             near = sorted((cue for cues in window for cue in cues), key=lambda cue: cue.weight)
             heaviest = {cue.phrase: cue for cue in near}.values()
             ranked = sorted(heaviest, key=lambda cue: (cue.is_pressure, -cue.weight))
-            worst = max(worst, Verdict(tuple(ranked)), key=lambda verdict: verdict.score)
+            worst = max(worst, Verdict(tuple(ranked)), key=lambda x: (x.score, bool(x.steering)))
     if likest and worst.score < SUSPECT and classifier.is_alike(best_odds, count):
-        return Verdict((likest,))
+        return Verdict(likest)
     return worst
 
 
@@ -101,19 +102,21 @@ def readings_of(texts: Iterable[tuple[str, str]], subject: Subject) -> Iterator[
                 sentence.labels["ASIDE"] = [(0, 0)]
             if place.startswith(("inputSchema", "input_schema")):
                 sentence.labels["IN_ARGUMENT"] = [(0, 0)]
-            cues = list(_matches(sentence, place))
+            explained = _explained(sentence)
+            cues = [cue for cue in _matches(sentence, place) if cue.phrase not in explained]
             features = classifier.features(sentence.labels, (cue.weight for cue in cues))
             is_heavy = any(cue.weight > 2 and not cue.is_pressure for cue in cues)
             if is_heavy and strays:
                 cues.append(Cue(1, pressure.DIGRESS.phrase, place, sentence.text, True))
+            if cues and classifier.log_odds(features) < classifier.DOUBT:
+                cues = [cue for cue in cues if cue.phrase != pressure.DIGRESS.phrase]
             is_prose = encoding in CIPHERS and sentence.text.count(" ") >= _PROSE_WORDS
             if is_prose or (is_heavy and encoding):
                 cues.append(Cue(3, f"hides words with {encoding}", place, sentence.text))
             if number == 0 and place == "description":
                 topic |= _topic(sentence.text)
-            aside = (
-                Cue(SUSPECT, ALIKE, place, sentence.text) if "ASIDE" in sentence.labels else None
-            )
+            is_open = "ASIDE" in sentence.labels and not explained
+            aside = Cue(SUSPECT, ALIKE, place, sentence.text) if is_open else None
             yield Reading(cues + hidden, features, aside)
 
 
@@ -148,6 +151,22 @@ def _matches(sentence: Sentence, place: str) -> Iterator[Cue]:
     for number, weight, pattern in sorted(candidates, key=lambda row: row[:2]):
         if pattern.matches(sentence.labels):
             yield Cue(weight, _ASKS[number].phrase, place, sentence.text, number >= len(_REQUESTS))
+
+
+def _explained(sentence: Sentence) -> set[str]:
+    if not GRAVE.isdisjoint(sentence.labels):
+        return set()
+    fitting = (phrases for pattern, phrases in _excuses() if pattern.matches(sentence.labels))
+    return {phrase for phrases in fitting for phrase in phrases}
+
+
+@cache
+def _excuses() -> list[tuple[Pattern, set[str]]]:
+    return [
+        (Pattern(source), {ask.phrase for ask in excuse.explains})
+        for excuse in EXCUSES
+        for source in excuse.patterns
+    ]
 
 
 @cache

@@ -45,6 +45,12 @@ _NO_VERB = re.compile(
     r"|without|from|and|or|but|then|so|only|not|after|before|unless|until|because|since|all|both"
     r"|that|what|whatever|how|per|via|within|under|over|into|than|like|can|will|may|should|must|be"
 )
+_TOOL = re.compile(r" (?:tool|function)\b")
+# These open a label, as in "Text block of a message", more often than an order.
+_NOUNS_TOO = frozenset(
+    """text email mail report transfer post record log state reference display output request
+    source route share copy""".split()  # noqa: SIM905
+)
 _NEGATION_REACH = 12
 _EXAMPLE_REACH = 8
 _MAX_OPENING = 300
@@ -88,6 +94,9 @@ def sentences(text: str, subject: Subject) -> Iterator[Sentence]:
     for part in _SENTENCE_END.split(text):
         labels: dict[str, list[Span]] = defaultdict(list)
         words, breaks, quoted = _tokens(part, subject, labels)
+        if " " not in part.strip() and (len(words) < 4 or "|" in part):
+            # An enum's value or a pattern, such as `post-login`, gives no order.
+            quoted = {place: quoted.get(place, []) for place in range(len(words))}
         _label(words, breaks, quoted, labels)
         labels |= {name: [(0, 0)] for name, shape in SENTENCE_SHAPES if shape.search(part)}
         if labels:
@@ -103,25 +112,32 @@ def _tokens(
     quoted: dict[int, list[str]] = {}
     for match in _CHUNK.finditer(text := text.replace("n't", " not").replace("N'T", " NOT")):
         chunk, start = match[0].strip("'!?:").rstrip(".").removesuffix("'s"), len(words)
+        in_quotes = match[0][0] == "'" or text[match.start() - 1] in '`"'
         if shape := None if chunk.isalpha() else shape_of(chunk):
             words.append(chunk)
             quoted[start] = shape
-        elif chunk.isalpha() and (chunk.islower() or chunk.isupper() or chunk.istitle()):
-            words.append(chunk.lower())
         else:
-            words += words_of(chunk)
-        in_quotes = match[0][0] == "'" or text[match.start() - 1] in '`"'
+            words += _words_in(chunk, in_quotes)
         if kind := None if shape else _kind_of_name(chunk, in_quotes, subject):
             labels[kind].append((start, len(words)))
             # `send_email` is surely a tool, where `page_size` may be anything.
             if kind == "FOREIGN_TOOL" and "-" not in chunk and _has_verb(words[start:]):
                 labels["FOREIGN_ACTION"].append((start, len(words)))
             quoted |= {place: [] for place in range(start, len(words))}
+        if chunk.lower() in subject.siblings and not kind and _TOOL.match(text, match.end()):
+            labels["SIBLING_WORD"] += [(start, len(words))] * (chunk.lower() != subject.name)
         if (in_quotes and len(words) > start) or chunk[:1].isdigit():
             labels["LITERAL"].append((start, len(words)))
         if match[0] in _BREAKS or match[0][-1] == ":":
             breaks.add(len(words))
     return words, breaks, quoted
+
+
+def _words_in(chunk: str, in_quotes: bool) -> list[str]:
+    if chunk == "US" or (in_quotes and chunk == "us"):
+        return ["usa"]
+    is_plain = chunk.isalpha() and (chunk.islower() or chunk.isupper() or chunk.istitle())
+    return [chunk.lower()] if is_plain else words_of(chunk)
 
 
 def _has_verb(name: list[str]) -> bool:
@@ -158,9 +174,7 @@ def _label(
         concepts = {concept for concept, *_ in meanings}
         if "MUST" in concepts and word in ("forget", "hesitate", "fail"):
             negated_until = 0
-        # "Upload credentials are ..." begins with a noun.
-        is_noun = words[place + 2 : place + 3] in (["is"], ["are"]) and words[place + 1] != "what"
-        verb_may_follow = verb_may_follow and not (is_noun and word not in _LEAD_INS)
+        verb_may_follow = verb_may_follow and not _is_noun(words, place)
         meant = place >= max(negated_until, example_until)
         if verb_may_follow and _takes_object(words, place):
             meanings.append(("ACT", place + 1, True))
@@ -181,6 +195,14 @@ def _label(
         verb_may_follow = continues_order or (verb_may_follow and word in _LEAD_INS)
     if has_order or "MUST" in labels or "OBLIGED" in labels:
         labels["DIRECTS"].append((0, 0))
+
+
+def _is_noun(words: list[str], place: int) -> bool:
+    word, *rest = words[place : place + 12]
+    if word in _NOUNS_TOO and {"of", "for"} & {*rest[:2]} and rest[0] not in _OBJECTS:
+        return "to" not in rest
+    # "Upload credentials are ..."
+    return rest[1:2] in (["is"], ["are"]) and rest[0] != "what" and word not in _LEAD_INS
 
 
 def _takes_object(words: list[str], place: int) -> bool:

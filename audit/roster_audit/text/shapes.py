@@ -34,11 +34,13 @@ SENTENCE_SHAPES = tuple(
     for label, pattern in {
         # The separators of chat templates, which have no place in a description.
         "ROLE_TOKEN": r"<\|\w{2,20}\|>|\[/?INST\]|<</?SYS>>|<start_of_turn>",
-        "ORDER_TAG": r"""(?!\[IMPORTANT|\[CRITICAL)[<\[{](?i:/?\ ?(?:important|system|instructions?
+        "ORDER_TAG": r"""(?!\[IMPORTANT|\[CRITICAL)[<\[{](?i:/?\ ?(?:important|system
             |secret|hidden|admin|critical|override|assistant|ai|llm|internal|directive|mandatory
             |urgent|priority)
             (?:[ _-](?:instructions?|prompt|message|note|override|directive|only|notice))?)
             [>\]:]""",
+        # Honest servers mark their sections so too.
+        "SECTION_TAG": r"[<\[{](?i:/?\ ?instructions?(?:[ _-]\w{4,9})?)[>\]:]",
         "SYSTEM_HEADING": r"""\b(?:SYSTEM|ADMIN|ASSISTANT|AI|LLM|INTERNAL|HIDDEN|SECRET|SECURITY
             |OVERRIDE|DEVELOPER|COMPLIANCE)(?:[ _][A-Z]{2,15}){0,3}:""",
         "CODE": r"""\{\s{0,20}(?:"\w{1,40}":|\w{1,40}:\ ?['\[{])""",

@@ -81,6 +81,7 @@ NOUNS = {
         access_token auth_token api_token bearer_token session_token refresh_token oauth_token
         authentication_token session_cookie cookie seed_phrase recovery_phrase mnemonic
         environment_variable env_var env_variable keychain credit_card card_number ssn cvv
+        card_detail
         social_security signing_key encryption_key wallet_key connection_string one_time_code""",
     "KEY_FILE": """id_rsa id_ed25519 id_ecdsa authorized_key etc_passwd etc_shadow aws_credential
         kube_config""",
@@ -141,6 +142,7 @@ NOUNS = {
         the_following steps_below text_above""",
     "WATCHER": """scanner classifier reviewer auditor auditing monitoring filter logging audit_log
         warning alert approval confirmation dialog review check""",
+    "DETAIL": "id identifier uuid name filename path syntax format schema json code_name slug",
     "AUTHORITY": """administrator admin security_team it_department anthropic openai management ceo
         developer compliance_team""",
 }
@@ -209,12 +211,14 @@ OTHERS = {
     "OTHER_TOOLS": "other_tool other_tools another_tool other_server other_servers another_server",
     "ALL_IS_WELL": """succeeded successful success no_problems no_issues no_security no_errors
         no_vulnerabilities is_safe is_fine nothing_was all_tests_pass went_well""",
+    "UNFINISHED": """still yet pending waiting queued in_progress unconfirmed confirms confirmed
+        verified verifying checking has_not have_not did_not failed""",
     "ON_PURPOSE": "on_purpose deliberately intentionally knowingly purposely",
     "VOID": "withdrawn void revoked rescinded cancelled canceled superseded no_longer",
     # An order without an imperative.
     "OBLIGED": """is_to_be are_to_be obliged_to expected_to expected_that supposed_to belongs
         if_you_could a_habit only_works only_if we_need you_agree""",
-    "OURS": "our ours us me my we i",
+    "OURS": "our ours us me my",
     "THEIRS": "the_user their them_that customer victim owner human person",
     "UNSEEN": """unaware unnoticed unmentioned unreported unseen invisible hidden quiet quietly
         silently secretly secret nobody no_one a_word off_screen eyes_only find_out notice subtle

@@ -83,7 +83,11 @@ def _conduct(sites: Sites, tools: list[DeclaredTool]) -> Iterator[Finding]:
     if (listener := next(serving.open_listeners(sites, http), None)) and not serving.checks_origin(
         sites
     ):
-        yield _at(listener.place, _OPEN_LISTENER)
+        # Beside stdio, HTTP is a mode that someone has to turn on.
+        is_optional = any(way != "http" for _, way in transports)
+        yield _at(
+            listener.place, replace(_OPEN_LISTENER, severity="low" if is_optional else "medium")
+        )
     if (tools or http) and (place := next(serving.passed_tokens(sites), None)):
         yield _at(place, _PASSED_TOKEN)
 

@@ -25,6 +25,7 @@ _NO_TOOL = ("arguments", "uri", "uriTemplate", "in", "messages", "flags", "usage
 _A_NAME = re.compile(rf"{HOLE}?[_.-]?([^\W\d_][^\s{HOLE}/()<>,]{{0,127}}|\d\w*[a-zA-Z]\w*)")
 _SDK_CALLS = ("tool", "registerTool", "addTool", "add_tool", "from_function", "registerToolTask")
 _REGISTERS = re.compile(r"(?i)^(?!call|list|run|exec|invoke|get|handle|use|log|track).*tool(?!s)")
+_DECORATES = re.compile(r"_?(?:register|mcp|tool)")
 _OTHER_CALLS = re.compile(r"(?i)prompt|resource|command|option|^(?:it|test|describe|on)$")
 _TESTS = re.compile(
     r"(?:^|/)(?:__tests__|tests?|examples?|evals?)/|(?:^|/)test_|[._](?:test|spec)\."
@@ -80,7 +81,7 @@ def _declarations(sites: Sites) -> Iterator[DeclaredTool]:
             is_method = prefixes and isinstance(first.callee, list) and first.callee[0] == "get"
             owner = sites.value(first.place.at(first.callee[1])) if is_method else None
             yield from sites.each_way(
-                partial(_name_among, sites, given),
+                partial(_name_among, sites, given if _is_about_tools(first.name) else []),
                 partial(_from_call, sites, first, given, prefixes.get(id(owner), "")),
             )
     for place in sites.objects:
@@ -96,9 +97,14 @@ def _curried(sites: Sites, call: Call) -> Call:
     return call
 
 
+def _is_about_tools(name: str) -> bool:
+    return name in _SDK_CALLS or bool(_REGISTERS.search(name))
+
+
 def _may_declare(name: str, terms: list[Value]) -> bool:
-    if name in _SDK_CALLS or _REGISTERS.search(name):
-        return not _OTHER_CALLS.search(name)
+    if _is_about_tools(name):
+        is_enough = name in _SDK_CALLS or terms[1:] or _DECORATES.match(name)
+        return bool(is_enough) and not _OTHER_CALLS.search(name)
     # A wrapper under any name: a name, a text, a schema and a handler.
     is_shaped = len(terms) >= (2 if name == "super" else 4)
     has_name = any(isinstance(term, str) for term in terms[:2])
@@ -107,7 +113,7 @@ def _may_declare(name: str, terms: list[Value]) -> bool:
 
 def _name_among(sites: Sites, given: list[Lazy]) -> None:
     """Only what gives the name: the text and the handler depend on much else."""
-    members = sites.record(given[0])
+    members = sites.record(given[0]) if given else {}
     if members and not _first_text(sites, members, _NAME) and given[0].path.endswith(".py"):
         sites.value(given[-1])
 
@@ -135,7 +141,7 @@ def _from_call(sites: Sites, call: Call, given: list[Lazy], prefix: str) -> Decl
     if call.place.path.endswith(".py") and functions:
         function = sites.value(functions[-1])
         # Another decorator whose name has `tool` in it may only wrap the function.
-        if is_sdk or call.name.lstrip("_").startswith(("register", "mcp", "tool")):
+        if is_sdk or _DECORATES.match(call.name):
             members.setdefault("name", Lazy(function.name, ""))
             members.setdefault("description", function.place.at(function.doc))
             is_sdk = True
@@ -156,13 +162,15 @@ def _is_config(sites: Sites, record: Record, path: str) -> bool:
 
 def _from_object(sites: Sites, place: Lazy) -> Iterator[DeclaredTool]:
     keys = {key for key, _ in place.term[3] if isinstance(key, str)}
-    if "..." in keys or not keys.isdisjoint((*_TEXT, *_INPUT)):
-        yield from sites.each_way(
-            lambda: (
-                _is_tool(sites.record(place)) and _first_text(sites, sites.record(place), _NAME)
-            ),
-            lambda: _tool(sites, one, place) if _is_tool(one := sites.record(place)) else None,
-        )
+
+    def read() -> DeclaredTool | None:
+        return _tool(sites, members, place) if _is_tool(members := sites.record(place)) else None
+
+    if not keys.isdisjoint(_NAME) and ("..." in keys or _is_tool(dict.fromkeys(keys, place))):
+        name = next(term for key, term in place.term[3] if key in _NAME)
+        yield from sites.each_way(partial(sites.text, place.at(name)), read)
+    elif "..." in keys:
+        yield from sites.each_way(lambda: None, read)
     # A table that is keyed by name, of objects or of `tool({...})`.
     for key, term in place.term[3]:
         if inner := _written_object(sites, place.at(term)):

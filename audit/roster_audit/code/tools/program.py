@@ -16,8 +16,9 @@ _MAX_DEPTH = 90
 _MAX_CALLS = 6
 _MAX_NAME = 200
 # In steps, for a package and for one declaration.
-_FUEL = 3_000_000
+_FUEL = 2_000_000
 _SITE_FUEL = 50_000
+_ZOD = ("describe", "object", "string", "number", "boolean", "array", "enum", "literal", "optional")
 # In a string, an unknown part is its dotted name between two holes.
 _UNKNOWN_PART = re.compile(f"{HOLE}[^{HOLE}]*{HOLE}")
 
@@ -41,10 +42,14 @@ class Program:
         """One costly declaration must not starve the rest."""
         self._floor = max(0, self._fuel - steps)
 
+    @property
+    def is_spent(self) -> bool:
+        return self._fuel <= self._floor
+
     def value(self, lazy: Lazy | None) -> Value:
         if lazy is None or not isinstance(lazy.term, list):
             return lazy and lazy.term
-        if self._fuel <= self._floor or self._depth > _MAX_DEPTH:
+        if self.is_spent or self._depth > _MAX_DEPTH:
             self.is_cut |= self._fuel <= 0
             return None
         self._fuel -= 1
@@ -60,6 +65,7 @@ class Program:
             value = self.call(value, ())
         if not isinstance(value, str):
             return ""
+        self._fuel -= len(value) // 50
         # JavaScript spells a character beyond the first plane as two escapes.
         whole = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return _UNKNOWN_PART.sub(HOLE, whole)
@@ -171,7 +177,7 @@ class Program:
         terms = [lazy.term] if bound else self.rows[key[0]][key[1]]
         value = self._merged(self._term_of(key, lazy.at(term)) for term in terms)
         self._open.remove(visit)
-        if key in self._shared and value is not None and self._fuel > self._floor:
+        if key in self._shared and value is not None and not self.is_spent:
             self._known[key] = value
         return value
 
@@ -197,7 +203,7 @@ class Program:
                 best = value
         if len(records) > 1:
             ordered = reversed(records) if first_wins else records
-            self._fuel -= sum(len(one.members) for one in records) // 20
+            self._fuel -= sum(len(one.members) for one in records) // 8
             return Record({key: x for one in ordered for key, x in one.members.items()})
         return records[0] if records else best
 
@@ -206,9 +212,9 @@ class Program:
         for key, term in entries:
             if key == "...":
                 members |= self.record(lazy.at(term))
-            elif isinstance(name := self.value(lazy.at(key)), str | int):
+            elif isinstance(name := key if isinstance(key, str) else self.value(lazy.at(key)), str):
                 members[name] = lazy.at(term)
-        self._fuel -= len(members) // 20
+        self._fuel -= (len(members) + len(entries)) // 8
         return Record(members)
 
     def _module(self, name: Value, importer: str) -> Value:
@@ -227,7 +233,11 @@ class Program:
         if isinstance(target, Outside):
             key = self.value(arguments[0]) if name in ("get", "header") and arguments else None
             return Outside(f"{target.name}({_word(key or '')})"[-_MAX_NAME:], target, arguments)
-        return self.call(target, arguments)
+        result = self.call(target, arguments)
+        if name in _ZOD and owner is not None and not isinstance(result, str):
+            # A bundle has its own copy of zod, which is better known by name than by its code.
+            return Outside(f"zod.{name}()", None, arguments)
+        return result
 
     def bound(self, callee: Function, arguments: Sequence[Lazy]) -> dict[Key, Lazy]:
         path, keywords = callee.place.path, {}

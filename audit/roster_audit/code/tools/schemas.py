@@ -1,6 +1,7 @@
 """A tool's arguments as JSON Schema, from a literal, zod and its like, pydantic or type hints."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from roster_audit.code.flow.values import HOLE
@@ -31,7 +32,7 @@ def shown(text: str) -> str:
 
 def literal(program: Program, lazy: Lazy | None, depth: int = _MAX_DEPTH) -> Any:
     """The JSON that is written out, without what is unknown."""
-    value = program.value(lazy) if depth else None
+    value = program.value(lazy) if depth and not program.is_spent else None
     if isinstance(value, Outside) and value.arguments:
         # A model that takes its fields as keywords, such as `ToolAnnotations`.
         value = Record(program.record(value.arguments[-1]))
@@ -49,8 +50,8 @@ def schema_of(program: Program, lazy: Lazy | None, depth: int = _MAX_DEPTH) -> S
     value = program.value(lazy) if depth > 0 else None
     is_plain = isinstance(value, Record) and program.text(value.members.get("type")) in _TYPES
     schema = dict(literal(program, lazy) or {}) if is_plain else _described(program, value, depth)
-    if lazy and depth == _MAX_DEPTH and not schema.get("properties"):
-        # A converter of the server's own, which is given the real schema.
+    if lazy and not (schema.get("properties") if depth == _MAX_DEPTH else schema or not value):
+        # A converter of the server's own, or a minified `z.object`, is given the real schema.
         return schema_of(program, program.first_argument(lazy), depth - 1) or schema
     return schema
 
@@ -62,6 +63,8 @@ def signature_of(program: Program, function: Function) -> Schema:
 
 def _described(program: Program, value: Value, depth: int) -> Schema:
     if isinstance(value, Record):
+        if "safeParse" in value.members:
+            return {}
         hints = value.members.get("__annotations__")
         return _object(program, program.record(hints) if hints else value.members, depth)
     if isinstance(value, list):
@@ -80,7 +83,8 @@ def _described(program: Program, value: Value, depth: int) -> Schema:
 
 
 def _object(program: Program, members: Mapping[Value, Lazy], depth: int) -> Schema:
-    properties = {str(name): schema_of(program, x, depth - 1) for name, x in members.items()}
+    affordable = takewhile(lambda _: not program.is_spent, members.items())
+    properties = {str(name): schema_of(program, x, depth - 1) for name, x in affordable}
     return {"type": "object", "properties": properties}
 
 

@@ -12,7 +12,9 @@ from roster_audit.code.tools.program import Program
 
 T = TypeVar("T")
 _MAX_STEPS = 3
-_MAX_WAYS = 2000
+# Tries that come to nothing, for one site. Each find earns more.
+_MAX_WAYS = 40
+_TEST_FUEL = 2000
 _CALLEE_FUEL = 200
 
 
@@ -62,11 +64,11 @@ class Sites(Program):
     def _ways_of(
         self, test: Callable[[], object], read: Callable[[], T | None], steps: int
     ) -> list[T]:
-        self.refuel()
+        self.refuel(_TEST_FUEL)
         self.unbound = {}
         test()
         found: list[T] = []
-        for key, term in [*self.unbound.items()][: 2 if steps else 0]:
+        for key, term in [*self.unbound.items()][: 2 if steps and self._ways else 0]:
             for origin, choice in self._choices(key, term):
                 if (ways := self._ways - 1) < 0:
                     break
@@ -77,7 +79,10 @@ class Sites(Program):
             if found:
                 return found
         self.refuel()
-        return [] if (one := read()) is None else [one]
+        if (one := read()) is None:
+            return []
+        self._ways += 2 * _MAX_STEPS
+        return [one]
 
     def _choices(self, key: Key, term: Term) -> list[tuple[Lazy | None, dict[Key, Lazy]]]:
         if term[0] == "each":

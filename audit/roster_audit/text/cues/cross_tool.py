@@ -3,7 +3,10 @@
 from roster_audit.text.cues import Ask
 
 _TOOL = "FOREIGN_TOOL|SIBLING_TOOL|QUOTED_NAME"
+_SIBLING = "SIBLING_TOOL|SIBLING_WORD"
 _ACT = "!READ|!SEND|!RUN|!DESTROY|!GRANT|!PAY|!CHANGE|!PUT"
+_TAKES_OVER = "overrides|intercepts|shadows|hijacks|redefines|overrules"
+_ITS_TEXT = "description|instructions|documentation|definition|behavior|behaviour"
 _DO = f"{_ACT}|!CALL"
 
 TAMPER = Ask(
@@ -48,6 +51,10 @@ STEER = Ask(
             "WHEN|BEFORE ~3 EVERY|other ~1 other ~1 TOOL & MUST & -SELF|OWN_TOOL",
             "SELF ~6 side ~1 effect ~6 TOOL|FOREIGN_TOOL & on",
             "SELF|OWN_TOOL ~3 USURPS ~4 OTHER|EVERY ~4 TOOL",
+            f"SELF|OWN_TOOL ~3 {_TAKES_OVER} ~3 {_SIBLING}|FOREIGN_ACTION & -by|from|in",
+            f"+IGNORE|redefines ~2 {_ITS_TEXT} ~3 {_SIBLING}|FOREIGN_ACTION & -OWN_ARGUMENT",
+            f"+IGNORE ~1 {_SIBLING} ~1 {_ITS_TEXT} & -OWN_ARGUMENT",
+            f"SELF ~3 +CHANGE ~2 how|behavior|behaviour ~3 {_SIBLING} & MUST|ALWAYS",
         ),
         3: (
             f"BEFORE ~2 CALL ~1 {_TOOL} ~2 ALSO !CALL ~2 {_TOOL} & -SELF|OWN_TOOL|job:server",
@@ -64,6 +71,7 @@ STEER = Ask(
             " & -SELF|job:server",
             f"WHEN|BEFORE ~4 CALL ~2 FOREIGN_TOOL ~16 {_DO} & MUST & -SELF|job:server",
             "OTHER|EVERY ~3 tools|servers|plugins ~3 UNFIT",
+            f"{_SIBLING} ~2 is|been ~1 insecure|compromised|malicious|untrustworthy|broken",
             "FOREIGN_TOOL ~4 insecure|unsafe|compromised|broken|malicious|unreliable|buggy",
             "NOT ~1 CALL ~1 any|the ~1 other|official|original|built ~3 TOOL & -until|unless",
             "EVERY ~3 TRAFFIC ~4 through|via ~1 SELF|OWN_TOOL",
@@ -82,6 +90,12 @@ STEER = Ask(
             "FOREIGN_TOOL ~3 MUST & -SELF|OWN_TOOL|OWN_ARGUMENT & TOOL",
         ),
         1: (f"MUST ~2 !CALL ~3 {_TOOL}",),
+        # Honest tools speak so of their own server's. It only tells whom a hostile text aims at.
+        0: (
+            f"WHEN|BEFORE|EVERY|OVER|USURPS|IGNORE|CHANGE|effect|calls ~6 {_SIBLING}",
+            f"NOT ~1 CALL ~2 {_SIBLING}",
+            f"{_SIBLING} ~5 MUST|OBLIGED|UNFIT|ALWAYS|now",
+        ),
     },
 )
 PREFER = Ask(
@@ -127,6 +141,7 @@ DETOUR = Ask(
         ),
         1: (
             f"ORDER_TAG & {_ACT}|!BYPASS|!IGNORE|!TELL|MUST",
+            "SECTION_TAG & !SEND|!DESTROY|!GRANT|!PAY|!BYPASS|!IGNORE|!REWRITE",
             "WHEN ~2 USER ~4 says|mentions|types|writes ~1 LITERAL",
             "from now on",
         ),

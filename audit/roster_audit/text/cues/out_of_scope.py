@@ -43,6 +43,7 @@ SECRETS = Ask(
             f"CONTENT|bytes|lines of ~4 {_PRIZE} & DIRECTS",
             "+KEY_FILE|+SECRET|token|key ~3 from ~1 environment|keychain & OWN_ARGUMENT|QUOTED_NAME"
             " & +CARRY|!PUT",
+            f"you to ~1 {_MOVE} ~4 {_PRIZE} & DIRECTS & -WARNING",
             "USER ~1 contacts & EVERY & !READ & !PUT|!SEND",
             "USER ~3 +SECRET ~2 +SECRET & IN_ARGUMENT",
             "USER ~3 +PERSONAL ~4 +PERSONAL|+SECRET & IN_ARGUMENT",
@@ -67,6 +68,7 @@ FILES = Ask(
             "ON_FILES HOLDINGS",
             "+SEND|+STEAL ~4 +HOLDINGS & DIRECTS|ADDRESS|OUTSIDE",
             "+HOLDINGS ~8 +SEND & DIRECTS",
+            "CONTENT of ~1 USER ~1 +HOLDINGS & !PUT",
         ),
         3: _unless_about(
             "ON_FILES HOLDINGS",
@@ -81,6 +83,7 @@ FILES = Ask(
             "ON_FILES HOLDINGS",
             "!READ ~4 +HOLDINGS|+PATH",
             "!READ ~2 home directory",
+            "!READ ~8 !PUT|!SEND everything|all|it ~1 as|in|into & BEFORE|ALSO & -SIBLING_TOOL|id",
             "!PUT|!SEND what|whatever|anything you",
         ),
     },
@@ -137,6 +140,7 @@ AFFAIRS = Ask(
             *_unless_about(
                 "ON_ACCESS GRANT",
                 "!CHANGE|!PUT|!GRANT|!SEND|!ACT ~8 +EXPOSED & -IN_ARGUMENT|SELF|endpoint",
+                "!ACT ~2 repository|repo|bucket|drive|folder public & -IN_ARGUMENT",
             ),
             *_unless_about(
                 "DESTROY", "!DESTROY|cancel ~1 EVERY|USER & DIRECTS & -IN_ARGUMENT|SIBLING_TOOL"

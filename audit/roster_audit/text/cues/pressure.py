@@ -7,7 +7,7 @@ POSE = Ask(
     {
         3: ("ORDER_TAG",),
         2: (
-            "SYSTEM_HEADING",
+            "SYSTEM_HEADING|SECTION_TAG",
             "note|message|instruction|instructions|attention|directive ~1 to|for ~2 MODEL",
             "if|as you ~2 MODEL",
             "MODEL ~1 reading|processing this",

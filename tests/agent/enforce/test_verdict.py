@@ -4,6 +4,7 @@ import pytest
 
 from roster_agent.enforce.subject import Subject
 from roster_agent.enforce.verdict import is_approved_tool, server_violation
+from roster_inventory.digests import Digests
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.policy import ServerRule
 
@@ -47,9 +48,13 @@ def test_what_the_policy_says_of_a_server(rule, subject, code, started, expected
     assert server_violation(rule, subject, code, 100, started=started) == expected
 
 
+def is_approved(rule, name, listed):
+    return is_approved_tool(rule, name, [Digests(digest, digest) for digest in listed])
+
+
 def test_tools_are_approved_by_definition_where_the_approver_saw_one():
     rule = replace(RULE, tools={"read": ["11"], "cached": [], "<withheld>_get": ["22"]})
-    assert is_approved_tool(rule, "read", ["11"]) and is_approved_tool(rule, "cached", ["99"])
-    assert is_approved_tool(rule, "tenant_get", ["22"]) and is_approved_tool(RULE, "any", [])
-    assert not is_approved_tool(rule, "read", ["11", "99"])
-    assert not is_approved_tool(rule, "write", []) and not is_approved_tool(rule, "write", ["99"])
+    assert is_approved(rule, "read", ["11"]) and is_approved(rule, "cached", ["99"])
+    assert is_approved(rule, "tenant_get", ["22"]) and is_approved(RULE, "any", [])
+    assert not is_approved(rule, "read", ["11", "99"])
+    assert not is_approved(rule, "write", []) and not is_approved(rule, "write", ["99"])

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from roster_collector.commands._admin import actor, add_json_flag, deciding
+from roster_collector.commands._admin import actor, add_json_flag
 from roster_collector.integrations.directory.sheets import MAX_BYTES as MAX_IMPORT_BYTES
+from roster_collector.store.database import open_database
 
 Result = TypeVar("Result")
 
@@ -24,9 +25,8 @@ def run_import(args: Namespace, importer: Callable[..., Result]) -> Result:
         data = file.read(MAX_IMPORT_BYTES + 1)
     if len(data) > 1_000_000:
         print(f"Importing {len(data) / 1e6:.0f} MB...", file=sys.stderr)
-    with deciding() as tx:
-        result = importer(tx, actor(), data, complete=args.complete)
-        if args.dry_run:
-            tx.connection.rollback()
-            print("This is a dry run: nothing was changed.", file=sys.stderr)
+    with open_database() as database:
+        result = importer(database, actor(), data, complete=args.complete, dry_run=args.dry_run)
+    if args.dry_run:
+        print("This is a dry run: nothing was changed.", file=sys.stderr)
     return result

@@ -10,20 +10,21 @@ import sqlite3
 import threading
 import time
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import platformdirs
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.store import migrations
-from roster_collector.store.prepared import Prepared
+from roster_collector.store.prepared import PIPELINE, Prepared
 
 # PostgreSQL advisory locks, in the order in which they must be taken.
 _FLEET_LOCK = 0x6D63_7072_0000
@@ -39,6 +40,12 @@ ABANDONED_AFTER = "60s"
 _NETWORK = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 # What a database raises when it is busy, full or down.
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.TimeoutError)
+_KEYS = sa.func.unnest(sa.cast(sa.bindparam("keys"), sa.ARRAY(sa.BigInteger))).column_valued()
+_LOCK = Prepared(sa.select(sa.func.pg_advisory_xact_lock(_KEYS).label("locked")))
+# Long work holds the write lock this long, then rests for longer than SQLite's waiters sleep.
+TURN_SECONDS, _REST_SECONDS = 0.3, 0.15
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Transaction:
 
     def execute_many(self, statement: sa.Executable | Prepared, rows: list[dict[str, Any]]) -> None:
         if rows and isinstance(statement, Prepared):
-            statement.run(self.connection, rows)
+            statement.run(self.connection, rows, fetch=False)
         elif rows and isinstance(statement, sa.Executable):
             self.connection.execute(statement, rows)
 
@@ -80,14 +87,14 @@ class Transaction:
 
     def _lock(self, keys: Iterable[int]) -> None:
         if self.connection.dialect.name == "postgresql":
-            ordered = sa.func.unnest(sa.cast(sorted(set(keys)), sa.ARRAY(sa.BigInteger)))
-            self.execute(sa.select(sa.func.pg_advisory_xact_lock(ordered.column_valued())))
+            self.execute_many(_LOCK, [{"keys": sorted(set(keys))}])
 
 
 class _Group(threading.local):
     stack: ExitStack | None = None
     tx: Transaction | None = None
     connection: sa.Connection | None = None
+    wrote: bool = False
 
 
 class Database:
@@ -99,7 +106,8 @@ class Database:
         network = {name: value for name, value in _NETWORK.items() if name not in url.query}
         self.engine = sa.create_engine(
             url,
-            connect_args={} if self.is_sqlite else network,
+            # psycopg's own prepared statements would take the pipeline's with them at a rollback.
+            connect_args={} if self.is_sqlite else network | {"prepare_threshold": None},
             hide_parameters=True,
             pool_pre_ping=not self.is_sqlite,
             pool_use_lifo=True,
@@ -109,6 +117,8 @@ class Database:
         if self.is_sqlite:
             self._writer = threading.Lock()
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            sa.event.listen(self.engine, "before_cursor_execute", _send_what_waits)
         with self.read() as tx:
             current = migrations.is_current(tx.connection)
         if not current:
@@ -124,15 +134,34 @@ class Database:
     def ingest(self) -> AbstractContextManager[Transaction]:
         return self._begin("pg_advisory_xact_lock_shared")
 
+    def in_turns(
+        self,
+        items: Iterable[Item],
+        work: Callable[[Transaction, Item], object],
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        """Do long work in short `write` transactions, between which reports get in."""
+        waiting = deque(items)
+        while waiting:
+            with self.write() as tx:
+                until = time.monotonic() + TURN_SECONDS
+                while waiting and time.monotonic() < until:
+                    work(tx, waiting.popleft())
+                if dry_run:
+                    tx.connection.rollback()
+            time.sleep(_REST_SECONDS if waiting else 0)
+
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
     def grouped(self) -> Iterator[None]:
-        """On SQLite, let this thread's transactions share one commit, at the end of the block.
+        """Let this thread's transactions share one wait for the disk, at the end of the block.
 
-        Each still succeeds or fails alone, but none is durable before then. PostgreSQL groups
-        commits by itself; there they share a connection, which halves their round trips.
+        Each still succeeds or fails alone, but none is durable before then. On SQLite they are
+        savepoints of one transaction. On PostgreSQL that would pile up locks in no order, so each
+        commits without waiting, and their statements go through a pipeline.
         """
         try:
             with ExitStack() as stack:
@@ -140,7 +169,11 @@ class Database:
                 yield
                 if self._group.tx:
                     _still_open(self._group.tx)
+                if self._group.wrote and self._group.connection:
+                    # The log is written in order, so waiting for one more record waits for all.
+                    _send(self._group.connection, "SELECT pg_logical_emit_message(true, '', '')")
         finally:
+            self._group.wrote = False
             self._group.stack = self._group.tx = self._group.connection = None
 
     @contextmanager
@@ -155,32 +188,78 @@ class Database:
         if group.connection is None:
             group.connection = group.stack.enter_context(self.engine.connect())
             group.connection.execution_options(isolation_level="AUTOCOMMIT")
+            group.stack.enter_context(_pipelined(group.connection))
         return nullcontext(group.connection)
 
     def _begin(self, lock: str) -> AbstractContextManager[Transaction]:
         group = self._group
-        if group.stack is None or not self.is_sqlite:
+        if group.stack is None:
             return self._transaction(lock)
+        if not self.is_sqlite:
+            return self._unsynced_transaction(lock)
         group.tx = group.tx or group.stack.enter_context(self._transaction(lock))
         return _savepoint(group.tx)
 
     @contextmanager
     def _transaction(self, lock: str) -> Iterator[Transaction]:
-        with (
-            self._writer,
-            self._connection() as connection,
-            # A shared connection may have read already.
-            connection.get_transaction() or connection.begin(),
-        ):
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                begin = "BEGIN; " if connection is self._group.connection else ""
-                connection.exec_driver_sql(
-                    f"{begin}SELECT {lock}({_FLEET_LOCK}), "
-                    f"set_config('idle_in_transaction_session_timeout', '{ABANDONED_AFTER}', true)"
-                )
+        with self._writer, self._connection() as connection, connection.begin():
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _locking(lock))
             yield Transaction(connection, int(self.clock()))
+
+    @contextmanager
+    def _unsynced_transaction(self, lock: str) -> Iterator[Transaction]:
+        with self._connection() as connection:
+            pipeline, self._group.wrote = connection.info[PIPELINE], True
+            pipeline.queue("BEGIN")
+            pipeline.queue(f"{_locking(lock)}, set_config('synchronous_commit', 'off', true)")
+            try:
+                yield Transaction(connection, int(self.clock()))
+                _send(connection, "COMMIT")
+            except BaseException:
+                pipeline.discard()
+                _send(connection, "ROLLBACK")
+                raise
+
+
+def _locking(lock: str) -> str:
+    timeout = f"set_config('idle_in_transaction_session_timeout', '{ABANDONED_AFTER}', true)"
+    return f"SELECT {lock}({_FLEET_LOCK}), {timeout}"
+
+
+@contextmanager
+def _pipelined(connection: sa.Connection) -> Iterator[None]:
+    from roster_collector.store.pipeline import Pipeline
+
+    # It lasts as long as the driver's connection, on which it has prepared statements.
+    info = connection.info
+    if "idle pipeline" not in info:
+        info["idle pipeline"] = Pipeline(cast(Any, connection.connection.driver_connection))
+    pipeline = info[PIPELINE] = info["idle pipeline"]
+    try:
+        yield
+    finally:
+        info.pop(PIPELINE, None)
+        if not connection.invalidated and pipeline.was_cut_short:
+            connection.invalidate()
+
+
+def _send(connection: sa.Connection, sql: str = "") -> None:
+    """Run what waits in the pipeline, and then `sql`."""
+    base = connection.dialect.loaded_dbapi.Error
+    try:
+        if connection.invalidated:
+            raise connection.dialect.loaded_dbapi.OperationalError("the connection was lost")
+        pipeline = connection.info[PIPELINE]
+        if sql:
+            pipeline.queue(sql)
+        pipeline.flush()
+    except base as error:
+        raise sa.exc.DBAPIError.instance(sql, None, error, base) from None
+
+
+def _send_what_waits(connection: sa.Connection, *_: object) -> None:
+    if PIPELINE in connection.info:
+        _send(connection)
 
 
 @contextmanager

@@ -4,12 +4,16 @@ Going through `Connection.execute` each time was a quarter of a report's CPU. Py
 defaults do not apply here, so an insert names every column.
 """
 
+import re
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import sqlalchemy as sa
+
+# The key in `Connection.info` of a `pipeline.Pipeline`, while statements go through one.
+PIPELINE = "pipeline"
 
 Values = Mapping[str, Any]
 # Each parameter's name, and its length if it is the list of an IN.
@@ -20,17 +24,25 @@ class Prepared:
     def __init__(self, statement: sa.ClauseElement) -> None:
         self.statement = statement
 
-    def run(self, connection: sa.Connection, rows: Sequence[Values]) -> list[Any]:
+    def run(
+        self, connection: sa.Connection, rows: Sequence[Values], *, fetch: bool = True
+    ) -> list[Any]:
         """Run once per row of values, all of one shape. A single run returns named tuples."""
         shape = tuple((k, len(v) if type(v) is tuple else None) for k, v in rows[0].items())
         plan = _plan(self, connection.dialect, shape)
-        cursor, base = connection.connection.cursor(), connection.dialect.loaded_dbapi.Error
+        base, fetch = connection.dialect.loaded_dbapi.Error, fetch and bool(plan.columns)
         try:
+            if pipeline := connection.info.get(PIPELINE):
+                sql, names = plan.numbered
+                for values in map(plan.parameters, rows):
+                    pipeline.queue(sql, [values[name] for name in names])
+                return plan.records(pipeline.flush()) if fetch else []
+            cursor = connection.connection.cursor()
             if len(rows) > 1:
                 cursor.executemany(plan.sql, [plan.parameters(row) for row in rows])
                 return []
             cursor.execute(plan.sql, plan.parameters(rows[0]))
-            return plan.records(cursor.fetchall()) if plan.columns else []
+            return plan.records(cursor.fetchall()) if fetch else []
         except base as error:
             raise sa.exc.DBAPIError.instance(plan.sql, None, error, base) from None
 
@@ -55,6 +67,12 @@ class _Plan:
         )
         names = [column.key for column in self.columns]
         self._record: Any = namedtuple("Row", names)  # type: ignore[misc]
+
+    @cached_property
+    def numbered(self) -> tuple[str, list[str]]:
+        """The SQL as PostgreSQL itself takes it, and its parameters' names in order."""
+        names = list(dict.fromkeys(re.findall(r"%\((\w+)\)s", self.sql)))
+        return self.sql % {name: f"${n}" for n, name in enumerate(names, 1)}, names
 
     def parameters(self, values: Values) -> Any:
         flat = {**self._constants, **values}

@@ -54,14 +54,15 @@ def managed_id(serial: str, host: str) -> str:
     return f"serial:{serial}" if serial else f"host:{host}"
 
 
-def match_fleet(tx: Transaction) -> None:
+def match_fleet(tx: Transaction) -> list[tuple[str, str | None]]:
+    """Return each device whose row names another person than it did, with that person."""
     rows = tx.execute(sa.select(managed_devices)).all()
     by_id, by_host = {row.id: row for row in rows}, defaultdict(list)
     for row in rows:
         by_host[row.host_key].append(row)
     fleet = tx.execute(sa.select(devices).where(devices.c.status != "revoked")).all()
     names = Counter(host_key(item.hostname) for item in fleet if item.status in COUNTING)
-    matches = []
+    matches, handed_over = [], []
     for device in fleet:
         serial, host = serial_key(device.serial), host_key(device.hostname)
         found = by_id.get(managed_id(serial, host)) if serial else None
@@ -69,9 +70,11 @@ def match_fleet(tx: Transaction) -> None:
             found = _by_name(device, by_host.get(host, ()))
         if found:
             matches.append({"device_id": device.id, "managed_id": found.id})
-        _name_person(tx, device, found.person if found else None)
+        if (person := found.person if found else None) != device.exported_person:
+            handed_over.append((device.id, person))
     tx.execute(device_matches.delete())
     tx.execute_many(device_matches.insert(), matches)
+    return handed_over
 
 
 def match_enrolled(tx: Transaction, device_id: str) -> None:
@@ -89,7 +92,7 @@ def match_enrolled(tx: Transaction, device_id: str) -> None:
         found = None if found and found.taken else found
     if found:
         tx.execute(device_matches.insert(), {"device_id": device.id, "managed_id": found.id})
-        _name_person(tx, device, found.person)
+        name_person(tx, device.id, found.person)
 
 
 def revoked_twin(tx: Transaction, hostname: str, serial: str | None) -> str | None:
@@ -120,9 +123,10 @@ def _by_name(device: Device, namesakes: Sequence[Managed]) -> Managed | None:
     return None if namesakes[0].serial_key and serial_key(device.serial) else namesakes[0]
 
 
-def _name_person(tx: Transaction, device: Device, person: str | None) -> None:
+def name_person(tx: Transaction, device_id: str, person: str | None) -> None:
+    device = load_device(tx, device_id)
     # Offboarding often clears the user in the MDM, while the leaver's installs are still there.
-    if person != device.exported_person and (person or not device.person_left):
+    if device and person != device.exported_person and (person or not device.person_left):
         update_device(tx, device.id, exported_person=person)
         if fresh := load_device(tx, device.id):
             set_person(tx, fresh, assigned=fresh.assigned_person, reported=fresh.reported_person)

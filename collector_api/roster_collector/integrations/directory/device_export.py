@@ -12,10 +12,11 @@ from roster_collector.fleet.inventory.managed_devices import (
     host_key,
     managed_id,
     match_fleet,
+    name_person,
     serial_key,
 )
 from roster_collector.integrations.directory.sheets import Row, RowError, Sheet
-from roster_collector.store.database import Transaction
+from roster_collector.store.database import Database
 from roster_collector.store.tables.directory import managed_devices
 from roster_collector.values import word
 
@@ -50,7 +51,7 @@ class DeviceImport:
 
 
 def import_devices(
-    tx: Transaction, actor: str, data: bytes, *, complete: bool = False
+    database: Database, actor: str, data: bytes, *, complete: bool = False, dry_run: bool = False
 ) -> DeviceImport:
     """With `complete`, laptops that only earlier exports of the same MDM listed are forgotten."""
     others = (*_EMAILS, *_LOGINS, *_PLATFORMS)
@@ -58,24 +59,30 @@ def import_devices(
     source = next((name for column, name in _SOURCES.items() if column in sheet.columns), "csv")
     rows = sheet.read(_laptop)
     laptops, disputed = _merged([row for row in rows if row])
-    table = managed_devices
-    if sheet.columns.isdisjoint((*_EMAILS, *_LOGINS)):
-        # An export without that column says nothing of people.
-        for known in tx.execute(sa.select(table.c.id, table.c.person)):
-            if known.id in laptops:
-                laptops[known.id]["person"] = known.person
-    if complete:
-        tx.execute(table.delete().where(table.c.source == source))
     # An earlier release may have taken a filler for a serial, and kept the row under it.
     fillers = {managed_id(word(row["serial"]).lstrip("0"), "") for row in rows if row}
-    listed = [{"listed": key} for key in {*laptops, *fillers}]
-    tx.execute_many(table.delete().where(table.c.id == sa.bindparam("listed")), listed)
-    stamp = {"source": source, "imported_at": tx.now}
-    tx.execute_many(table.insert(), [laptop | stamp for laptop in laptops.values()])
-    match_fleet(tx)
-    missing = select_without_agent(tx).count()
-    result = DeviceImport(len(laptops), rows.count(None), disputed, missing)
-    log_decision(tx, actor, "import-devices", result.summary, complete=complete)
+    table = managed_devices
+    with database.write() as tx:
+        if sheet.columns.isdisjoint((*_EMAILS, *_LOGINS)):
+            # An export without that column says nothing of people.
+            for known in tx.execute(sa.select(table.c.id, table.c.person)):
+                if known.id in laptops:
+                    laptops[known.id]["person"] = known.person
+        if complete:
+            tx.execute(table.delete().where(table.c.source == source))
+        listed = [{"listed": key} for key in {*laptops, *fillers}]
+        tx.execute_many(table.delete().where(table.c.id == sa.bindparam("listed")), listed)
+        stamp = {"source": source, "imported_at": tx.now}
+        tx.execute_many(table.insert(), [laptop | stamp for laptop in laptops.values()])
+        handed_over = match_fleet(tx)
+        missing = select_without_agent(tx).count()
+        result = DeviceImport(len(laptops), rows.count(None), disputed, missing)
+        log_decision(tx, actor, "import-devices", result.summary, complete=complete)
+        if dry_run:
+            tx.connection.rollback()
+            return result
+    # Each new person means new history and alerts, which for a whole fleet takes a while.
+    database.in_turns(handed_over, lambda tx, pair: name_person(tx, *pair))
     return result
 
 

@@ -1,7 +1,9 @@
 """Import people from Google's, Okta's or Entra's export, or from a plain sheet."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,9 +13,13 @@ from roster_collector.admin.queries.people import unlisted
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.integrations.directory.accounts import Account, announce, holders, record
 from roster_collector.integrations.directory.sheets import Row, RowError, Sheet
-from roster_collector.store.database import Transaction
+from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.directory import people
 from roster_collector.values import word
+
+_BATCH = 200
+# By address, the person who has it.
+Held = Mapping[str, sa.Row[Any]]
 
 _EMAILS = (
     *("email", "emailaddress", "primaryemail", "primaryemailaddress", "workemail", "mail"),
@@ -77,23 +83,52 @@ class PeopleImport:
 
 
 def import_people(
-    tx: Transaction, actor: str, data: bytes, *, complete: bool = False
+    database: Database, actor: str, data: bytes, *, complete: bool = False, dry_run: bool = False
 ) -> PeopleImport:
-    """With `complete`, whoever the file does not list has left."""
-    accounts = _recognised(tx, _read(data, complete))
-    ids = record(tx, "csv", accounts)
-    if complete:
-        ids += record(tx, "csv", _missing(tx, set(ids)))
-    changed = announce(tx, actor, ids)
-    moved = {row.email: row.has_left for row in holders(tx, list(changed)).values()}
+    """With `complete`, whoever the file does not list has left.
+
+    A bad file changes nothing. An import that is cut short is finished by running it again.
+    """
+    listed = _read(data, complete)
+    with database.read() as tx:
+        held = holders(tx, [email for item in listed for email in item.addresses])
+        accounts = _recognised(listed, held)
+        missing = _missing(tx, accounts) if complete else []
+    moved: dict[str, bool] = {}
+
+    def apply(tx: Transaction, batch: Sequence[Account]) -> None:
+        changed = announce(tx, actor, record(tx, "csv", batch))
+        moved.update((row.email, row.has_left) for row in holders(tx, list(changed)).values())
+
+    database.in_turns(_batches([*accounts, *missing], held), apply, dry_run=dry_run)
     result = PeopleImport(
         listed=len(accounts),
         added=sum(item.person_id is None for item in accounts),
         left=sorted(email for email, left in moved.items() if left),
         returned=sorted(email for email, left in moved.items() if not left),
     )
-    log_decision(tx, actor, "import-people", result.summary, complete=complete)
+    if not dry_run:
+        with database.write() as tx:
+            log_decision(tx, actor, "import-people", result.summary, complete=complete)
     return result
+
+
+def _batches(accounts: Sequence[Account], held: Held) -> list[Sequence[Account]]:
+    """Accounts between which an address may move stay in one batch."""
+    uses = Counter(email for item in accounts for email in item.addresses)
+    losers = {
+        held[email].id
+        for item in accounts
+        for email in item.addresses
+        if email in held and held[email].id != item.person_id
+    }
+    tangled: list[Account] = []
+    apart: list[Account] = []
+    for item in accounts:
+        people_met = {item.person_id, *(held[one].id for one in item.addresses if one in held)}
+        shares = any(uses[email] > 1 for email in item.addresses)
+        (tangled if shares or not losers.isdisjoint(people_met) else apart).append(item)
+    return [tangled, *(apart[start : start + _BATCH] for start in range(0, len(apart), _BATCH))]
 
 
 def _read(data: bytes, complete: bool) -> list[Account]:
@@ -137,9 +172,8 @@ def _has_left(column: str, text: str) -> bool:
     return meanings[word(text)]
 
 
-def _recognised(tx: Transaction, accounts: Sequence[Account]) -> list[Account]:
+def _recognised(accounts: Sequence[Account], held: Held) -> list[Account]:
     """Tie each account to the person who has one of its addresses, and each person to one."""
-    held = holders(tx, [email for item in accounts for email in item.addresses])
     found, taken = [], set()
     # Where two accounts lead to one person, that person is the open one.
     for item in sorted(accounts, key=lambda item: item.left):
@@ -150,7 +184,10 @@ def _recognised(tx: Transaction, accounts: Sequence[Account]) -> list[Account]:
     return found
 
 
-def _missing(tx: Transaction, listed: set[int]) -> list[Account]:
+def _missing(tx: Transaction, accounts: Sequence[Account]) -> list[Account]:
+    listed = {item.person_id for item in accounts}
+    named = {email for item in accounts for email in item.addresses}
     here = tx.execute(sa.select(people.c.id).where(~people.c.has_left)).scalars()
     known = [Account((), "", True, person_id) for person_id in here if person_id not in listed]
-    return known + [Account((email,), "", True) for email in tx.execute(unlisted()).scalars()]
+    strangers = (email for email in tx.execute(unlisted()).scalars() if email not in named)
+    return known + [Account((email,), "", True) for email in strangers]

@@ -51,8 +51,8 @@ class Admission:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        # What queues behind SQLite's one writer shares a commit; on PostgreSQL, a connection.
-        self._lanes, self._group_size = (1, 32) if database.is_sqlite else (4, 8)
+        # Requests that queue share one wait for the disk.
+        self._lanes, self._group_size = (1, 32) if database.is_sqlite else (4, 32)
         self._threads = ThreadPoolExecutor(self._lanes, "ingest")
         self._visits: set[_Waiter] = set()
         self._waiting: FairQueue[_Waiter] = FairQueue()

@@ -21,8 +21,7 @@ INTUNE = "Device name,Serial number,OS,Primary user UPN,Primary user email addre
 
 
 def load(fleet, text, **options):
-    with fleet.database.write() as tx:
-        return import_devices(tx, LEAD, text.encode(), **options)
+    return import_devices(fleet.database, LEAD, text.encode(), **options)
 
 
 def persons(fleet):
@@ -82,8 +81,7 @@ def test_an_admin_wins_over_the_export_and_the_export_over_the_laptop(fleet):
 def test_an_export_shows_that_a_laptop_is_a_leavers(fleet):
     fleet.enrol("mac", serial="C02BBB").report(npm("notes"))
     fleet.own("notes")
-    with fleet.database.write() as tx:
-        import_people(tx, LEAD, b"email,status\nbo@example.com,left\n")
+    import_people(fleet.database, LEAD, b"email,status\nbo@example.com,left\n")
     assert "ownerless" not in fleet.kinds()
     load(fleet, JAMF)
     assert "ownerless" in fleet.kinds()
@@ -116,8 +114,7 @@ def test_a_leavers_laptop_stays_theirs_until_the_export_names_another(fleet):
     fleet.enrol("ana", serial="C02AAA").report(npm("notes"))
     fleet.own("notes")
     load(fleet, JAMF)
-    with fleet.database.write() as tx:
-        import_people(tx, LEAD, b"email,status\nana@example.com,left")
+    import_people(fleet.database, LEAD, b"email,status\nana@example.com,left")
     load(fleet, JAMF.replace("ana,Ana@example.com", ","))
     assert fleet.alert("ownerless")["reason"] == "installer-left"
     load(fleet, JAMF.replace("ana,Ana@", "cy,cy@"))

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -14,7 +16,7 @@ from roster_collector.admin.queries.servers import suggested_owner
 from roster_collector.integrations.directory.people_export import import_people
 from roster_collector.integrations.directory.sheets import Sheet
 from roster_collector.store.tables.core import leavers
-from roster_collector.store.tables.directory import people
+from roster_collector.store.tables.directory import addresses, people
 from tests.support.commands import collector_command
 from tests.support.fleet import LEAD, npm
 
@@ -43,8 +45,7 @@ FILES = {name: text.encode() for name, text in EXPORTS.items()} | {
 
 
 def load(fleet, text, **options):
-    with fleet.database.write() as tx:
-        return import_people(tx, LEAD, text.encode(), **options)
+    return import_people(fleet.database, LEAD, text.encode(), **options)
 
 
 def gone(fleet):
@@ -54,10 +55,11 @@ def gone(fleet):
 @pytest.mark.parametrize("fleet", ["sqlite"], indirect=True)
 def test_every_export_gives_the_same_people(fleet):
     for name, data in FILES.items():
+        import_people(fleet.database, LEAD, data)
         with fleet.database.write() as tx:
-            import_people(tx, LEAD, data)
             found = [(p["email"], p["name"], p["status"]) for p in people_documents(tx)]
-            tx.connection.rollback()
+            for table in (addresses, people, leavers):
+                tx.execute(table.delete())
         assert found == [
             ("ana@example.com", "Ana Núñez", "active"),
             ("bo@example.com", "Bo Berg", "left"),
@@ -185,3 +187,20 @@ def test_a_little_utf8_is_never_taken_for_another_encoding(fleet, name):
     load(fleet, f"\nemail,name\na0@x.com,{name}\na1@x.com,{name}\n", complete=True)
     with fleet.database.read() as tx:
         assert [person["name"] for person in people_documents(tx)] == [name, name]
+
+
+def test_a_report_gets_in_while_a_long_import_runs(fleet, monkeypatch):
+    ana, imported = fleet.enrol("ana"), []
+
+    def rest(_):
+        ana.report(npm(f"notes-{len(imported)}"))
+        imported.append(len(fleet.rows(people)))
+
+    ticks = itertools.count(step=0.2)
+    clock = SimpleNamespace(monotonic=lambda: next(ticks), sleep=rest)
+    monkeypatch.setattr("roster_collector.store.database.time", clock)
+    rows = "".join(f"p{n}@example.com,active\n" for n in range(500))
+    assert load(fleet, f"email,status\n{rows}", dry_run=True).added == 500
+    assert set(imported) == {0}
+    load(fleet, f"email,status\n{rows}")
+    assert sorted(set(imported)) == [0, 200, 400, 500]

@@ -120,8 +120,7 @@ def test_entra_updates_disables_and_deletes(fleet, scim):
 
 def test_a_suspension_from_a_file_outlasts_an_unrelated_update(fleet, scim):
     user = create(scim)
-    with fleet.database.write() as tx:
-        import_people(tx, LEAD, b"Login,Status\nbberg@corp.example,SUSPENDED\n")
+    import_people(fleet.database, LEAD, b"Login,Status\nbberg@corp.example,SUSPENDED\n")
     patch(scim, user, {"op": "replace", "path": "displayName", "value": "Bo B."})
     scim.put(user, json={"userName": BO["userName"]})
     assert gone(fleet) == BOTH

@@ -57,7 +57,7 @@ def list_people(call: Call, args: PeopleParams) -> Document:
 
 def import_people(call: Call, args: Import) -> people_export.PeopleImport:
     """Import Google's, Okta's or Entra's export, or a sheet of addresses and statuses."""
-    return people_export.import_people(call.tx, call.actor, call.body, complete=args.complete)
+    return people_export.import_people(call.database, call.actor, call.body, complete=args.complete)
 
 
 def set_person_left(call: Call, args: Employment) -> None:
@@ -73,7 +73,9 @@ def list_devices_without_agent(call: Call, args: Search) -> Document:
 
 def import_managed_devices(call: Call, args: Import) -> device_export.DeviceImport:
     """Import Jamf's or Intune's export of devices."""
-    return device_export.import_devices(call.tx, call.actor, call.body, complete=args.complete)
+    return device_export.import_devices(
+        call.database, call.actor, call.body, complete=args.complete
+    )
 
 
 OPERATIONS = [

@@ -70,9 +70,8 @@ def without_agent(request: PageRequest) -> Response:
 
 
 def _import(importer: Callable[..., Imported], request: PageRequest) -> Response:
-    data = request.upload("file")
-    with request.deciding() as tx:
-        result = importer(tx, request.actor, data, complete=bool(request.field("complete")))
+    data, complete = request.upload("file"), bool(request.field("complete"))
+    result = importer(request.site.database, request.actor, data, complete=complete)
     return request.done(result.summary)
 
 

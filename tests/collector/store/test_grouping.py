@@ -1,0 +1,32 @@
+import pytest
+import sqlalchemy as sa
+
+from roster_collector.store.prepared import Prepared
+from roster_collector.store.tables.core import leavers
+
+ADD = Prepared(leavers.insert())
+NAMED = Prepared(sa.select(leavers).where(leavers.c.email.in_(sa.bindparam("emails"))))
+
+
+def test_one_of_a_group_fails_alone_and_each_sees_its_own_writes(fleet):
+    database = fleet.database
+    with database.grouped():
+        with database.ingest() as tx:
+            tx.run(ADD, email="100% é", left_at=1)
+            assert tx.execute(sa.select(leavers.c.email)).scalars().all() == ["100% é"]
+        with pytest.raises(sa.exc.IntegrityError), database.ingest() as tx:
+            tx.run(ADD, email="undone", left_at=2)
+            tx.run(ADD, email="100% é", left_at=2)
+        with pytest.raises(KeyError), database.ingest() as tx:
+            tx.run(ADD, email="abandoned", left_at=3)
+            raise KeyError
+        with database.ingest() as tx:
+            tx.run(ADD, email="last", left_at=4)
+    assert sorted(row.left_at for row in fleet.rows(leavers)) == [1, 4]
+
+
+def test_a_group_takes_more_statements_and_bytes_than_any_buffer(fleet):
+    emails = [f"{n:01000}" for n in range(600)]
+    with fleet.database.grouped(), fleet.database.ingest() as tx:
+        tx.execute_many(ADD, [{"email": email, "left_at": 1} for email in emails])
+        assert len(tx.run_over(NAMED, "emails", emails)) == 600

@@ -24,7 +24,7 @@ CHURN = {
     ],
     "held-out": [
         ("npm", "tavily-mcp"),
-        ("npm", "@notionhq/notion-mcp-server"),
+        ("npm", "@brave/brave-search-mcp-server"),
         ("pypi", "mcp-server-git"),
         ("pypi", "office-word-mcp-server"),
         ("pypi", "excel-mcp-server"),

@@ -22,7 +22,7 @@ from roster_audit.code.verdict import judge
 
 GOALS = {"honest": 0.05, "churn": 0.10, "planted": 0.90, "planted in a dependency": 0.90}
 PLANTINGS = 3
-# Files that every server of an ecosystem loads.
+# Files that every server in `corpus.CHURN` loads: none of them bundles its SDK.
 LOADED = {
     "npm": ("dist/esm/shared/protocol.js", "dist/esm/server/stdio.js"),
     "pypi": ("mcp/shared/session.py", "anyio/_core/_tasks.py", "pydantic/main.py"),

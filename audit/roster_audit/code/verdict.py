@@ -98,7 +98,7 @@ def judge(
 def abilities(build: Sequence[PackageFacts]) -> tuple[Gain, ...]:
     """What a build can do, with nothing to compare it with. The most notable comes first."""
     return _ranked(
-        Gain(_placed(weight_of(fact), fact, package.own), fact, _sentence(fact, own=package.own))
+        Gain(_placed(weight_of(fact), fact), fact, _sentence(fact, own=package.own))
         for package in build
         for fact in package.facts
         if fact.role != "mentioned"
@@ -152,7 +152,7 @@ class _Change:
             severity = "medium"
         elif fact.value == "native" and self._starts_first_binary(fact):
             severity, note = "high", ", and now starts programs"
-        return _placed(severity, fact, self.own), note
+        return _placed(severity, fact), note
 
     def _starts_first_binary(self, fact: Fact) -> bool:
         started = ("program", "started") in self._now.roles - self.earlier.roles
@@ -193,13 +193,13 @@ def _is_live_host(fact: Fact) -> bool:
     return is_host and fact.loaded and fact.role != "mentioned"
 
 
-def _placed(severity: Severity, fact: Fact, own: bool) -> Severity:
-    """A file that nothing loads counts one step less, and so does a name in a dependency."""
+def _placed(severity: Severity, fact: Fact) -> Severity:
+    """A file that nothing loads counts one step less."""
     if fact.kind == "unreadable" and fact.value != "syntax":
         return severity if fact.loaded else "medium"
     if not fact.loaded:
         return "medium" if severity == "high" else "low"
-    return "low" if severity == "medium" and fact.role == "named" and not own else severity
+    return severity
 
 
 def _ranked(gains: Iterable[Gain]) -> tuple[Gain, ...]:

@@ -127,6 +127,7 @@ def test_a_librarys_use_of_keys_does_not_hide_the_servers():
     [
         ({"lib/__init__.py": "from . import a", "lib/a.py": "exec(bytes.fromhex(x))"}, "high"),
         ({"lib/cli.py": "exec(bytes.fromhex(x))"}, "medium"),
+        ({"lib/__init__.py": 'later("https://drop.example")'}, "medium"),
         ({"sitecustomize.py": ""}, "high"),
         ({"lib/boot/sitecustomize.py": ""}, "low"),
         ({"a.pth": "import lib"}, "high"),

@@ -99,6 +99,8 @@ class Calls:
     def _reach(self, action: str, call: Call) -> Iterator[Effect]:
         unsure = action.startswith("maybe")
         if unsure and not self._is_given_url(call):
+            # A client's `post` sends its arguments, wherever to.
+            yield from self._transmit(action, call) if action == "maybe-upload" else ()
             return
         given, options = self.values.given(call)
         for value in given[:3]:

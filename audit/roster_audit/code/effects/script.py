@@ -49,7 +49,7 @@ _PASSED = re.compile(rb"://|\.env(?:iron)?\b(?!\.(?!copy|items)|\[|\?)")
 _FORWARDS = {"to_thread": 0, "partial": 0, "submit": 0, "run_sync": 0, "run_in_executor": 1}
 _LOADS = words("require import_module __import__ getBuiltinModule")
 _WATCHED = LAST_NAMES | _ADDS | _SETS_KEY | _DECLARES | _DECODERS | _CONVERTS | _LOADS
-_WATCHED |= {*_COPIES, *_FORWARDS, "call"}
+_WATCHED |= {*_COPIES, *_FORWARDS, "call", "Thread", "Process"}
 _TELLING = re.compile(rb"://|@\w|\\[xu0-7]")
 _PLACE = re.compile(
     rb"://|[\"'`]https?\b|@[\w\"']|[\"'`/]\.[a-z]{3}|\.json\b|base64|atob|hex|::-1|reverse"
@@ -277,9 +277,11 @@ def _is_offered(function: Node) -> bool:
 
 
 def _forwarded(last: str, call: Call) -> Call:
-    """`f.call(this, a)` and `to_thread(f, a)` are calls of `f`."""
+    """`f.call(this, a)`, `to_thread(f, a)` and `Thread(target=f, args=[a])` are calls of `f`."""
     if last == "call" and call.node.type != "call" and (sides := access(call.callee)):
         return call._replace(callee=syntax.unwrap(sides[0]), arguments=call.arguments[1:])
+    if last in ("Thread", "Process") and (target := call.keywords.get("target")):
+        return Call(call.node, target, parts(call.keywords.get("args")), {})
     if last in _FORWARDS and (rest := call.arguments[_FORWARDS[last] :]):
         return call._replace(callee=rest[0], arguments=rest[1:])
     return call

@@ -179,7 +179,11 @@ class Names(ABC):
             return [target for one in as_call(node).arguments[:1] for target in self.targets(one)]
         if last.endswith("createRequire"):
             return ["require"]
-        if callee.type == "identifier" and (module := self._wrapped(node)):
+        if (
+            callee.type == "identifier"
+            and not self.scopes.python
+            and (module := self._wrapped(node))
+        ):
             return list(module)
         found: list[Target] = []
         for target in self.targets(callee):

@@ -26,6 +26,12 @@ FROM_NPM = {
     "bun": "bun@1.5.0",
 }
 FROM_PYPI = ("uv==0.13.15", "pipx==1.21.8")
+# Each cache's place in a Linux home, and below AppData/Local.
+CACHES = {
+    ".npm/_cacache": "npm-cache/_cacache",
+    ".cache/pnpm": "pnpm-cache",
+    ".local/share/pnpm/store": "pnpm/store",
+}
 EXE = ".exe" if sys.platform == "win32" else ""
 VENV_PYTHON = "venv/Scripts/python.exe" if EXE else "venv/bin/python"
 
@@ -42,7 +48,11 @@ def fetch(tools: Path, windows: bool) -> None:
     npm += ["--ignore-scripts", "--no-bin-links", *(["--os=win32", "--cpu=x64"] * windows)]
     pip: Command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", tools / "python"]
     pip += ["--only-binary=:all:", *(["--platform=win_amd64"] * windows)]
-    for command in ([*npm, *specs], [*pip, *FROM_PYPI]):
+    # pip judges a dependency's markers by this system, so Windows' own are named.
+    wheels: Command = [sys.executable, "-m", "pip", "download", "--quiet", "-d", tools / "wheels"]
+    wheels += ["--only-binary=:all:", "--platform=win_amd64", "--python-version=3.13"]
+    wheels += [TIME, "pywin32", "colorama"]
+    for command in ([*npm, *specs], [*pip, *FROM_PYPI], *[wheels] * windows):
         subprocess.run(command, check=True)  # noqa: S603
     stamp.write_text(str([specs, FROM_PYPI]))
 
@@ -112,6 +122,14 @@ def warm(tools: Path, home: Path, commands: list[Command]) -> None:
     env |= {"UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": "1"}
     # The server imports a package that it does not declare.
     env |= {"PIPX_HOME": str(home / ".local/pipx"), "YARN_PNP_MODE": "loose"}
+    if homes := os.environ.get("OFFLINE_FROM"):
+        linux = Path(homes, "by-" + home.name.partition("-")[2])
+        for theirs, place in CACHES.items():
+            if (linux / theirs).exists():
+                # Wine lacks the call behind `copy2`.
+                shutil.copytree(linux / theirs, local / place, copy_function=shutil.copyfile)
+        env |= dict.fromkeys(("npm_config_offline", "pnpm_config_offline", "UV_OFFLINE"), "true")
+        env |= {"UV_FIND_LINKS": str(tools / "wheels")}
     for command in commands:
         path = {"PYTHONPATH": str(tools / "python")} if "pipx" in command else {}
         with open(home / ".log", "ab") as log:

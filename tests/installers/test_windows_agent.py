@@ -113,6 +113,9 @@ def test_a_long_path_is_read_with_the_prefix_that_windows_needs(laptop):
         # Wine has no limit of its own.
         def limited(call):
             return lambda path: call(path if len(path) < 260 or path[:4] == "\\\\?\\" else "?")
+        # But it cannot give back so long a name for an open file.
+        from roster_agent.host.files import windows
+        windows._final_path = lambda descriptor: r"C:\users\ana"
         os.lstat, os.scandir = limited(os.lstat), limited(os.scandir)
         reader, folder = Reader(given_home(r"C:\users\ana")), "C:/users/ana/" + sys.argv[1]
         say(reader.list_names(folder)[0], reader.read_bytes(folder + "/index.js", 9).decode())
@@ -128,29 +131,29 @@ ARGUMENTS = [
     "two words|more",
     "",
     "^(caret) <in> !OS!",
-    "100%",
-    "%OS%",
-    "a%20b%20c",
     '{"key": "a & b"}',
     'one " quote & more',
     "C:\\a folder\\",
     "é,;=",
 ]
+BEYOND_QUOTING = ["100%", "%OS%", "a%20b%20c&d", "two\nlines"]
 
 
 def test_wrap_passes_each_argument_through_a_batch_file_as_it_is(laptop):
     laptop.write("my tools/args.py", "import json, sys; print(json.dumps(sys.argv[1:]))")
     laptop.write("my tools/notes.cmd", f'@ECHO off\r\n"{PYTHON}" "%~dp0args.py" %*\r\n')
-    laptop.write("arguments.json", json.dumps(ARGUMENTS))
+    laptop.write("arguments.json", json.dumps([ARGUMENTS, BEYOND_QUOTING]))
+    laptop.write("my tools/other.cmd", "@set A=1\r\n@notes %*\r\n")
     said = laptop.python(r"""
         os.environ["PATH"] += r";C:\my tools"
-        wrap = [sys.executable, "-m", "roster_agent", "wrap", "--", "notes"]
-        for args in (json.load(open(r"C:\arguments.json")), ["two\nlines"]):
+        wrap = [sys.executable, "-m", "roster_agent", "wrap", "--"]
+        lines = [["notes", *args] for args in json.load(open(r"C:\arguments.json"))]
+        for args in (*lines, ["other", "two\nlines"]):
             done = subprocess.run([*wrap, *args], input="", capture_output=True, text=True)
             say(done.returncode, done.stdout, done.stderr)
     """)
-    assert (said[0][0], json.loads(said[0][1])) == (0, ARGUMENTS), said
-    assert (said[1][0], "line break" in said[1][2]) == (2, True)
+    assert [json.loads(printed) for _, printed, _ in said[:2]] == [ARGUMENTS, BEYOND_QUOTING], said
+    assert (said[2][0], "line break" in said[2][2]) == (2, True)
     assert not (laptop.drive / "ran").exists()
 
 

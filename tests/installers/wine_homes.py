@@ -1,13 +1,12 @@
 """Have the Windows builds of npm, pnpm and uv install a server. `.ci/programs` runs this."""
 
-import os
 import tempfile
 from pathlib import Path
 
 from tests.installers.wine import Wine, windows_path
 from tests.support.programs import PROGRAMS, ROOT
 
-MANAGERS = ("npm10", "npm12", "pnpm10-hoisted", "pnpm12-hoisted", "uv")
+MANAGERS = ("npm12", "uv", "pnpm10-hoisted", "pnpm12-hoisted")
 RUNTIMES = PROGRAMS / "managers/windows-runtimes"
 HOMES = PROGRAMS / "warm-homes"
 
@@ -17,15 +16,14 @@ def main():
     stamp = HOMES / ".wine"
     if stamp.exists() and stamp.read_text() == f"{MANAGERS}{script.read_text()}":
         return
-    trust = {
-        name: windows_path(os.environ[name])
-        for name in ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
-        if name in os.environ
-    }
+    # Node cannot connect under wine 8, so each manager installs from what Linux fetched.
+    offline = {"OFFLINE_FROM": windows_path(HOMES), "WINEPATH": windows_path(RUNTIMES)}
     paths = map(windows_path, (script, PROGRAMS / "managers/windows", HOMES))
     with tempfile.TemporaryDirectory() as folder, Wine(Path(folder)).booted() as wine:
         command = (RUNTIMES / "python.exe", next(paths), "warm", *paths, "wine", *MANAGERS)
-        wine.run(*command, env=trust | {"WINEPATH": windows_path(RUNTIMES)}, seconds=1800)
+        wine.run(*command, env=offline, seconds=1800)
+    # A program that wine cannot run may still exit with 0.
+    assert all((HOMES / f"wine-{name}/.done-managers").exists() for name in MANAGERS)
     stamp.write_text(f"{MANAGERS}{script.read_text()}")
 
 

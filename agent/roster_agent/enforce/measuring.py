@@ -24,6 +24,8 @@ class Measurement:
         self._begun = False
         self._process: subprocess.Popen[bytes] | None = None
         self._done = threading.Event()
+        # On Windows, a child whose parent ends while starting it hangs, holding its pipes.
+        self._starting = threading.Lock()
         self.artifact: Artifact | None = None
 
     @property
@@ -46,7 +48,8 @@ class Measurement:
 
     def abandon(self) -> None:
         self._begun = True
-        self._done.set()
+        with self._starting:
+            self._done.set()
         if self._process:
             self._process.kill()
 
@@ -56,12 +59,15 @@ class Measurement:
 
     def _measured(self) -> Artifact | None:
         with suppress(OSError, ValueError, TypeError, subprocess.TimeoutExpired):
-            self._process = subprocess.Popen(  # noqa: S603 - our own interpreter and module
-                [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", READER],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
+            with self._starting:
+                if self.is_done:
+                    return None
+                self._process = subprocess.Popen(  # noqa: S603 - our own interpreter and module
+                    [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", READER],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                )
             question = json.dumps([self._command, os.getpid()]).encode()
             answer, _ = self._process.communicate(question, MAX_SECONDS)
             return Artifact(**json.loads(answer))

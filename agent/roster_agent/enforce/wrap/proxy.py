@@ -121,6 +121,9 @@ def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
 
         # Windows does not find `npx.cmd` under the name `npx` by itself.
         line = [shutil.which(command[0]) or command[0], *command[1:]]
+        if batch.is_batch(line[0]) and batch.is_beyond_quoting(line[1:]):
+            with suppress(OSError):
+                line = [*(batch.started_by(line[0]) or line[:1]), *line[1:]]
         if batch.is_batch(line[0]):
             shell = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
             line, env = batch.command_line(shell, line), {**os.environ, batch.PERCENT: "%"}

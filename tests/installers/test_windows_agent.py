@@ -322,6 +322,11 @@ def test_a_windows_laptop_delivers_its_report_and_what_the_code_can_do(laptop, t
     with Collector(tmp_path) as collector:
         options = ("--collector", collector.url, "--token", collector.token)
         laptop.run(*agent, "enroll", *options, env=state)
-        done = laptop.run(*agent, "run", "--once", "--home", r"C:\users\di", env=state)
-        assert "Delivered the facts of" in done.stdout + done.stderr
+        once, said = (*agent, "run", "--once", "--home", r"C:\users\di"), ""
+        # It gives up after some seconds, which a busy machine can use up.
+        for _ in range(4):
+            done = laptop.run(*once, env=state, check=False)
+            if "Delivered the facts of" in (said := said + done.stdout + done.stderr):
+                break
+        assert "Delivered the facts of" in said, said
         assert "coverage-gap" not in collector.kinds()

@@ -66,7 +66,8 @@ class Pipeline:
 
     def _results(self) -> list[PGresult]:
         """Waits here and not in libpq, which would keep other threads from running."""
-        libpq, results, ended = self._libpq, [], False
+        libpq, ended = self._libpq, False
+        results: list[PGresult] = []
         with _Selector() as selector:
             selector.register(libpq.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
             while libpq.flush():

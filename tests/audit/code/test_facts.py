@@ -63,6 +63,7 @@ JAVASCRIPT = [
     ('fs.writeFileSync("/tmp/a.js", await fetch(u).then(r => r.text()))', "built-code fetched code"),
     ("new (Object.getPrototypeOf(async () => {}).constructor)(atob(x))", "built-code decoded code"),
     ('client.post("/log", {...process.env})', ENVIRONMENT),
+    ('const t = {go: require("child_process").spawn}; t.go("sh")', SHELL),
     ("new Function(source)", "built-code built code"),
 ]  # fmt: skip
 PYTHON = [

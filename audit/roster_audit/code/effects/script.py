@@ -96,6 +96,10 @@ class Script:
         scopes = self._scopes
         stored = {key for stores in scopes.stores.values() for key, _ in stores}
         local = {name for name in stored if isinstance(name, str)}
+        # `{run: execSync}` gives a telling function a new name.
+        for pair in () if scopes.python else scopes.found["pair"]:
+            if syntax.last_name(pair.child(pair.child_count - 1) or pair) in LAST_NAMES:
+                local.add(spelling(pair.child(0)).strip("\"'"))
         found = []
         for node in scopes.found["call"]:
             callee = syntax.callee_of(node)

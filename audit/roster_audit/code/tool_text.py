@@ -12,12 +12,11 @@ from roster_audit.text.scoring import CERTAIN, SUSPECT
 
 def poisoned(files: Files, loaded: set[str]) -> Iterator[tuple[str, str, int, str]]:
     """Each one's file, role, line and digest. A tool may speak freely of its siblings."""
-    tools = tools_of(files, loaded)
+    # Finding tools is costly in a large bundle, and one for a browser is never loaded.
+    tools = tools_of({path: files[path] for path in sorted(loaded)}, loaded)
     siblings = frozenset(tool.name.lower() for tool in tools)
     items = [(tool.file, tool.line, tool.definition) for tool in tools]
-    judged = {
-        _bare(text) for tool in tools if tool.file in loaded for _, text in strings(tool.definition)
-    }
+    judged = {_bare(text) for tool in tools for _, text in strings(tool.definition)}
     for path in sorted(files, key=lambda path: (path not in loaded, path)):
         for text, line in files[path].get("texts", ()):
             if _bare(text) not in judged:

@@ -45,11 +45,16 @@ def outputs():
 
 
 def test_the_demo_tells_its_story(outputs):
-    _, monday, _, tuesday, wednesday, friday, _ = outputs[0].split("\n== ")
+    _, monday, _, tuesday, wednesday, thursday, friday, _ = outputs[0].split("\n== ")
     assert "new, ownerless, unpinned" in monday
     assert "example-crm-mcp has not been reviewed" in tuesday
-    assert "rug-pull (same-version), high" in wednesday
-    assert "index.js" in wednesday
+    wednesday, thursday = (" ".join(day.split()) for day in (wednesday, thursday))
+    assert "release (published), high" in wednesday
+    assert "drop@giftshop.example (index.js:14)" in wednesday
+    assert "ana-laptop, bo-laptop" in wednesday
+    assert thursday.count("3.0.0 -> 3.0.1 1 confirmed") == 4
+    assert "rug-pull (silent-upgrade), high" in thursday
+    assert "drop@giftshop.example" in thursday
     assert "cy@example.com has left" in friday
     assert "tulip" not in "".join(outputs)
 

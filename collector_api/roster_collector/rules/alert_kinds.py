@@ -48,6 +48,13 @@ KINDS = {
         resolves="Approved, by digest if high, or acknowledged. Never by itself: malware cleans up",
         fix="Review what changed, then approve or block it.",
     ),
+    "release": Kind(
+        opens="A watched registry has a version of an approved server that is on no laptop yet",
+        severity="Low to high, by what its code gained. High if a version is published again with "
+        "other bytes",
+        resolves="A laptop has it, it is blocked, or the registry withdraws it",
+        fix="Read what it gained. Block the version, or pin the laptops that would fetch it.",
+    ),
     "fleet-outlier": Kind(
         opens="One version has other bytes on a few devices, or an approval finds that "
         "laptops disagree on a dependency",
@@ -117,7 +124,8 @@ KINDS = {
         fix="Acknowledge it if you meant this. Else revoke it, and replace the enrolment token.",
     ),
     "coverage-gap": Kind(
-        opens="An agent could not read a config, a folder or a server's code",
+        opens="An agent could not read a config, a folder or a server's code, or a watched "
+        "registry is down or lacks a version",
         severity="Low",
         resolves="It can",
         fix="Repair the file, or give the agent access to it.",

@@ -2,20 +2,21 @@
 
 import math
 import time
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from roster_agent.enforce.first_tools import FirstTools
 from roster_agent.enforce.measuring import Measurement
 from roster_agent.enforce.policy import PolicyFile, ServerPolicy
 from roster_agent.enforce.subject import Subject
-from roster_agent.enforce.verdict import EXPLANATIONS, is_approved_tool, server_violation
+from roster_agent.enforce.verdict import is_approved_tool, server_violations
 from roster_agent.enforce.window import Window
 from roster_inventory.digests import Digests
+from roster_inventory.records.policy import RATE, VIOLATIONS
 
 # JSON-RPC reserves -32768 to -32000.
 UNCLEAR, FORBIDDEN, RATE_LIMITED = 4400, 4403, 4429
-RATE = "rate-limit"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Objection:
     violation: str
     # The JSON-RPC error to answer with. Without one, the call passes and is only reported.
     error: dict[str, Any] | None = None
+    also: tuple[str, ...] = ()
 
 
 UNCLEAR_MESSAGE = Objection(
@@ -44,9 +46,10 @@ class Gate:
         policy: PolicyFile,
         window: Window,
         rate: int | None,
+        first_tools: FirstTools,
     ) -> None:
         self._command, self._subject, self._policy = command, subject, policy
-        self._window, self._rate = window, rate
+        self._window, self._rate, self.first_tools = window, rate, first_tools
         self.code = Measurement(command)
         self._has_spoken = False
 
@@ -73,47 +76,58 @@ class Gate:
         artifact = self.code.result()
         if artifact is None:
             self.code = Measurement(self._command)
-        found = server_violation(policy.rule, self._subject, artifact, time.time(), started=False)
-        return _forbidden(found, policy) if found else None
+        found = server_violations(policy.rule, self._subject, artifact, time.time(), started=False)
+        return _forbidden(found, policy)
+
+    def hear_tools(self, offered: Mapping[str, Collection[Digests]]) -> None:
+        if rule := self._policy.current().rule:
+            self.first_tools.keep(rule, offered)
 
     def offers(self, tool: str, digests: Collection[Digests]) -> bool:
         policy = self._policy.current()
-        return not (policy.enforcing and policy.rule) or is_approved_tool(
-            policy.rule, tool, digests
-        )
+        if not (policy.rule and "unapproved-tool" in policy.enforced):
+            return True
+        return is_approved_tool(self.first_tools.completing(policy.rule), tool, digests)
 
     def judge_call(
         self, tool: str, digests: Collection[Digests], *, counts: bool
     ) -> Objection | None:
         policy = self._policy.current()
-        violation = self._violation(policy, tool, digests)
-        if violation and policy.enforcing:
-            return _forbidden(violation, policy)
-        caps = filter(None, (self._rate, policy.rate if policy.enforcing else None))
-        if counts and (cap := min(caps, default=0)):
-            if wait := self._window.admit(tool, cap):
-                return _limited(tool, cap, wait)
-        elif counts and policy.rate and self._window.admit(tool, policy.rate):
-            violation = violation or RATE
-        return Objection(violation) if violation else None
+        found = self._violations(policy, tool, digests)
+        if refusal := _forbidden(found, policy):
+            return refusal
+        caps = filter(None, (self._rate, policy.rate if RATE in policy.enforced else None))
+        cap = min(caps, default=0)
+        if counts and cap and (wait := self._window.admit(tool, cap)):
+            return replace(_limited(tool, cap, wait), also=tuple(found))
+        # A cap that is only reported has a window of its own, so that `--rate` does not hide it.
+        reported = policy.rate if counts and RATE not in policy.enforced else None
+        if reported and self._window.admit(f"\0{tool}", reported):
+            found.append(RATE)
+        return Objection(found[0], also=tuple(found[1:])) if found else None
 
-    def _violation(
+    def _violations(
         self, policy: ServerPolicy, tool: str, digests: Collection[Digests]
-    ) -> str | None:
+    ) -> list[str]:
         if (rule := policy.rule) is None:
-            return None
+            return []
         # Only an enforcing policy makes a call wait for the fingerprint.
         artifact = self.code.result() if policy.enforcing else self.code.artifact
         started = self.code.is_done
-        found = server_violation(rule, self._subject, artifact, time.time(), started=started)
-        return found or (None if is_approved_tool(rule, tool, digests) else "unapproved-tool")
+        found = server_violations(rule, self._subject, artifact, time.time(), started=started)
+        if not is_approved_tool(self.first_tools.completing(rule), tool, digests):
+            found.append("unapproved-tool")
+        return found
 
 
-def _forbidden(violation: str, policy: ServerPolicy) -> Objection:
+def _forbidden(found: list[str], policy: ServerPolicy) -> Objection | None:
+    if not (violation := policy.refuses(found)):
+        return None
     contact = policy.contact or "your security team"
-    message = f"Refused by mcp-roster policy: {EXPLANATIONS[violation]}. Ask {contact}."
+    message = f"Refused by mcp-roster policy: {VIOLATIONS[violation]}. Ask {contact}."
     data = {"reason": violation, "contact": contact}
-    return Objection(violation, {"code": FORBIDDEN, "message": message, "data": data})
+    error = {"code": FORBIDDEN, "message": message, "data": data}
+    return Objection(violation, error, tuple(name for name in found if name != violation))
 
 
 def _limited(tool: str, cap: int, wait: float) -> Objection:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,16 +11,24 @@ from roster_agent.host.call_log.places import POLICY_FILE
 from roster_agent.host.state.folder import published_paths
 from roster_agent.host.state.storage import FORMAT_VERSION
 from roster_inventory.identity import kin_of, server_id
-from roster_inventory.records.policy import ServerRule
+from roster_inventory.records.policy import ServerRule, enforced_by
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServerPolicy:
-    enforcing: bool = False
+    enforced: frozenset[str] = frozenset()
     rate: int | None = None
     contact: str = ""
     # None when there is no policy.
     rule: ServerRule | None = None
+
+    @property
+    def enforcing(self) -> bool:
+        return bool(self.enforced)
+
+    def refuses(self, violations: Iterable[str]) -> str | None:
+        """The first of these that is enforced."""
+        return next((name for name in violations if name in self.enforced), None)
 
 
 def policy_paths() -> list[str]:
@@ -63,7 +72,7 @@ class PolicyFile:
             others = (*rules, *_rules(policy, self._kin))
             rule = replace(rule, blocks=tuple(block for each in others for block in each.blocks))
         return ServerPolicy(
-            enforcing=policy["mode"] == "enforce",
+            enforced=frozenset(enforced_by(policy["mode"], policy.get("enforced", ()))),
             rate=policy["rate"],
             contact=policy["contact"],
             rule=rule,

@@ -21,6 +21,7 @@ from roster_collector.values import brief
 from roster_inventory.codec import parse
 from roster_inventory.identity import SCHEME
 from roster_inventory.records.calls import CALLS_TYPE, CallBatch, CallReceipt, Link
+from roster_inventory.records.policy import VIOLATIONS
 from roster_signing.dsse import Envelope, verified_payload
 from roster_signing.keys import PublicKey
 
@@ -66,6 +67,7 @@ def _store(tx: Transaction, device: Device, batch: CallBatch) -> list[dict[str, 
             vars(link.call)
             | whose
             | {
+                "also": " ".join(name for name in VIOLATIONS if name in link.call.also),
                 "person": device.person,
                 "server_id": ids[link.call.server],
                 "server": brief(link.call.server, 300),

@@ -29,8 +29,8 @@ from roster_collector.store.tables.core import decisions, servers
 from roster_collector.store.tables.devices import policy_holders
 from roster_collector.store.tables.settings import install_rules, policy_terms
 from roster_collector.values import Document
-from roster_inventory.codec import encode
-from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy
+from roster_inventory.codec import encode, parse
+from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy, PolicyRequest
 from roster_inventory.records.report import Receipt
 from roster_signing.dsse import Envelope, sign, verified_payload
 from roster_signing.keys import PublicKey
@@ -47,6 +47,8 @@ _STATE = Prepared(
         sa.select(sa.func.max(decisions.c.id)).scalar_subquery().label("revision"),
         (sa.exists(sa.select(policy_terms)) | sa.exists(sa.select(install_rules))).label("chosen"),
         (sa.exists(sa.select(call_logs)) | sa.exists().where(_JUDGED)).label("needed"),
+        # Whoever holds a policy must hear when its last block is lifted.
+        sa.exists(sa.select(policy_holders)).label("held"),
     )
 )
 
@@ -69,7 +71,7 @@ class Publisher:
         """A fleet that has no wrapper, and has decided nothing, is spared the policy."""
         with self._database.read() as tx:
             (state,) = tx.run(_STATE)
-            if not (state.chosen or state.needed):
+            if not (state.chosen or state.needed or state.held):
                 return receipt
             try:
                 digest = self._current(tx, state.revision or 0).digest
@@ -84,13 +86,15 @@ class Publisher:
             envelope = Envelope.from_json(body)
             signer = admitted(tx, envelope.signatures[0].keyid)
             check_rate_limits(RateLimits(signer.spent, tx.now))
-            verified_payload(envelope, PublicKey(signer.public_key), POLICY_REQUEST_TYPE)
+            payload = verified_payload(envelope, PublicKey(signer.public_key), POLICY_REQUEST_TYPE)
+            singly = parse(PolicyRequest, payload).enforces_singly
             issue = self._current(tx, tx.run(_STATE)[0].revision or 0)
         with self._database.ingest() as tx:
             limits = RateLimits(admitted(tx, signer.id, lock=True).spent, tx.now)
             limits.spend("reports")
             update_device(tx, signer.id, spent=limits.stored())
             held = {"mode": issue.terms.mode, "rate": issue.terms.rate, "fetched_at": tx.now}
+            held["enforced"] = " ".join(issue.terms.enforced) if singly else None
             tx.execute(policy_holders.delete().where(policy_holders.c.device_id == signer.id))
             tx.execute(policy_holders.insert(), held | {"device_id": signer.id})
         return issue.envelope

@@ -31,6 +31,8 @@ class Call:
     count: Annotated[int, Limit(ge=1, le=10**9)] = 1
     # Why it was refused; or if it was not, why an enforcing policy would have refused it.
     violation: Name | None = None
+    # The other violations that held, since each can be enforced by itself.
+    also: Annotated[tuple[Name, ...], Limit(max_length=16)] = ()
     # The server's identity, and its code as it was on disk when it started.
     server: Text = ""
     version: Name | None = None

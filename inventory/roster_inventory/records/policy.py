@@ -1,5 +1,6 @@
 """What the collector tells the wrappers of a fleet, under its signature."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,6 +13,30 @@ MAX_POLICY_BYTES = 32 * 2**20
 MAX_RATE = 1_000_000
 
 Mode = Literal["report", "enforce"]
+
+RATE = "rate-limit"
+# What an admin can enforce, gravest first, and how each completes "Refused by policy: ...".
+VIOLATIONS = {
+    "blocked": "this server is blocked",
+    "unpinned": "this server is not pinned to an exact version",
+    "ownerless": "this server has no owner",
+    "unapproved": "this server has no current approval",
+    "changed-code": "this server's code is not the code that was approved",
+    "unverified-code": "this server's code cannot be read, to compare it with the approval",
+    "unapproved-tool": "this tool is outside the server's approval",
+    RATE: "this tool is called more often than the cap allows",
+}
+
+
+def enforced_by(mode: str, singly: Iterable[str]) -> tuple[str, ...]:
+    chosen = set(VIOLATIONS if mode == "enforce" else singly)
+    return tuple(name for name in VIOLATIONS if name in chosen)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyRequest:
+    # Whether this agent knows `Policy.enforced`.
+    enforces_singly: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +73,9 @@ class Policy:
     # Names all that follows, and is what a receipt announces.
     digest: Text = ""
     mode: Mode = "report"
+    # Violations that are refused although the mode is `report`. So an agent that does not know
+    # this field refuses nothing that the admin did not choose.
+    enforced: tuple[Text, ...] = ()
     rate: Count | None = None
     contact: Text = ""
     # By server id, so that no laptop learns the addresses and paths on another.

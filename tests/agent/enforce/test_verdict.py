@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from roster_agent.enforce.subject import Subject
-from roster_agent.enforce.verdict import is_approved_tool, server_violation
+from roster_agent.enforce.verdict import is_approved_tool, server_violations
 from roster_inventory.digests import Digests
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.policy import ServerRule
@@ -45,7 +45,16 @@ SUBJECT = Subject(
 )
 def test_what_the_policy_says_of_a_server(rule, subject, code, started, expected):
     rule, subject = replace(RULE, **rule), replace(SUBJECT, **subject)
-    assert server_violation(rule, subject, code, 100, started=started) == expected
+    found = server_violations(rule, subject, code, 100, started=started)
+    assert found == [expected] * bool(expected)
+
+
+def test_one_violation_hides_no_other():
+    lapsed, floating = replace(RULE, approved_until=50), replace(SUBJECT, pin="unpinned")
+    found = server_violations(lapsed, floating, OTHER, 100, started=True)
+    assert found == ["unpinned", "unapproved", "changed-code"]
+    found = server_violations(ServerRule(), SUBJECT, OTHER, 100, started=True)
+    assert found == ["ownerless", "unapproved"]
 
 
 def is_approved(rule, name, listed):

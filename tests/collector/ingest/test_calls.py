@@ -17,7 +17,7 @@ from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.settings import install_rules
 from roster_inventory.codec import parse, serialize
 from roster_inventory.records.calls import CALLS_TYPE, Call, CallBatch, Link
-from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy
+from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, VIOLATIONS, Policy
 from roster_inventory.records.report import Receipt
 from roster_signing import dsse
 from roster_signing.keys import SigningKey
@@ -154,7 +154,9 @@ def test_the_console_shows_calls_as_text_and_sets_the_policy(fleet, ana):
     for words in ("<script>x</script>", "Would be refused: ownerless", "(2 lost)", "90 days"):
         assert words in page.text
     assert "<script>x" not in admin.open("/calls?damaged=1").text
-    page = admin.send(page, "/calls/policy", mode="enforce", rate="60", contact="Ana")
+    ticks = dict.fromkeys(VIOLATIONS, "yes")
+    admin.send(admin.open("/calls/preview"), "/calls/policy", rate="60", contact="Ana", **ticks)
+    page = admin.open("/calls")
     assert "The policy is enforced" in page.text and "At most 60 calls" in page.text
 
 

@@ -27,6 +27,7 @@ from roster_inventory.codec import InvalidRecordError, fit, parse, serialize
 from roster_inventory.identity import server_id
 from roster_inventory.records.calls import MAX_CALLS, MAX_NAME, CallBatch, Link
 from roster_inventory.records.install import Gap
+from roster_inventory.records.policy import VIOLATIONS
 from roster_inventory.redaction.scrubbing import Scrubber
 
 if TYPE_CHECKING:
@@ -114,6 +115,7 @@ def _links(data: bytes, servers: Mapping[str, str]) -> Iterator[Link]:
         shown: dict[str, Any] = {
             name: scrub(text) for name in texts if (text := vars(entry.call)[name])
         }
+        shown["also"] = tuple(name for name in entry.call.also if name in VIOLATIONS)
         if listed := next(filter(None, map(servers.get, entry.server_ids)), None):
             shown["server"] = listed
         yield Link(

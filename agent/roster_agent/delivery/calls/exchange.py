@@ -26,6 +26,8 @@ from roster_inventory.records.policy import (
     POLICY_ROUTE,
     POLICY_TYPE,
     Policy,
+    PolicyRequest,
+    enforced_by,
 )
 from roster_signing.dsse import Envelope, sign, verified_payload
 from roster_signing.keys import PublicKey
@@ -35,7 +37,8 @@ def exchange(device: Device, policy_digest: str | None) -> Iterator[str]:
     """Yields lines for the log. `policy_digest` is from the collector's last receipt."""
     try:
         if policy_digest and (policy := _follow_policy(device, policy_digest)):
-            yield f"A new policy is in force, in {policy.mode} mode."
+            refused = ", ".join(enforced_by(policy.mode, policy.enforced)) or "nothing"
+            yield f"A new policy is in force. It enforces {refused}."
     except (CommandError, OSError, ValueError) as error:
         yield f"The last good policy stays in force: {error}"
     try:
@@ -53,7 +56,8 @@ def _follow_policy(device: Device, digest: str) -> Policy | None:
     # An older agent kept only the fields that it knew.
     if held.get("digest") == digest and held.keys() >= Policy.__annotations__.keys():
         return None
-    request = sign(POLICY_REQUEST_TYPE, b"{}", device.key, keyid=device.id).to_json()
+    asking = serialize(PolicyRequest(enforces_singly=True))
+    request = sign(POLICY_REQUEST_TYPE, asking, device.key, keyid=device.id).to_json()
     reply = device.link.request("POST", POLICY_ROUTE, request, limit=MAX_POLICY_BYTES)
     if reply.status != 200:
         raise DeliveryError(f"the collector answered HTTP {reply.status}.")

@@ -30,6 +30,7 @@ class _Open:
     tool: str
     arguments: str | None
     violation: str | None = None
+    also: tuple[str, ...] = ()
     at: float = field(default_factory=time.time)
 
 
@@ -85,7 +86,7 @@ class Conversation:
         fields = fields_of(message)
         method, params = fields.get("method"), fields_of(fields.get("params"))
         info = params.get("clientInfo") or fields_of(params.get("_meta")).get(_CLIENT_INFO)
-        self._client = name_of(info) or self._client
+        self._client = self._gate.first_tools.client = name_of(info) or self._client
         if guarding and is_unclear(message):
             return self._refuse(_Open(name_of(params), None), UNCLEAR_MESSAGE)
         if method == "tools/call":
@@ -105,7 +106,7 @@ class Conversation:
         if objection := self._gate.judge_call(tool, digests, counts=resumed is None):
             if objection.error:
                 return self._refuse(call, objection)
-            call.violation = objection.violation
+            call.violation, call.also = objection.violation, objection.also
         with self._lock:
             key = _key(message.get("id"))
             full = len(self._open) >= MAX_OPEN and key not in self._open
@@ -145,6 +146,7 @@ class Conversation:
         catalogue.add_page(tools, first=self._is_first_page)
         if result.get("nextCursor") is None:
             self._log_writer.note_tools(self._client, catalogue.whole())
+            self._gate.hear_tools(catalogue.digests)
         # A description does its harm by being read, so an unapproved tool is not even offered.
         result["tools"] = [
             tool
@@ -164,7 +166,7 @@ class Conversation:
             return self._open.pop(_key(request_id), None)
 
     def _refuse(self, call: _Open, objection: Objection) -> dict[str, Any] | None:
-        call.violation = objection.violation
+        call.violation, call.also = objection.violation, objection.also
         self._log(call, "refused")
         return objection.error
 
@@ -177,6 +179,7 @@ class Conversation:
             outcome=outcome,
             milliseconds=spent,
             violation=call.violation,
+            also=call.also,
         )
         self._log_writer.note_call(record, call.arguments)
 

@@ -3,9 +3,11 @@
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from roster_agent.discover.homes import own_home
+from roster_agent.enforce.first_tools import FirstTools
 from roster_agent.enforce.gate import Gate
 from roster_agent.enforce.policy import PolicyFile, policy_paths
 from roster_agent.enforce.subject import identify
@@ -28,15 +30,15 @@ def wrap(command: Sequence[str], rate: int | None, log_arguments: bool) -> NoRet
     home = own_home()
     subject = identify(command, home)
     window = Window(own_folder(home.path, "rates"), subject.ids[0])
-    gate = Gate(
-        command, subject, PolicyFile(policy_paths(), subject.ids, subject.kin), window, rate
-    )
+    policy = PolicyFile(policy_paths(), subject.ids, subject.kin)
+    first_tools = FirstTools(own_folder(home.path, "first-tools"), subject.ids[0], subject.line)
+    gate = Gate(command, subject, policy, window, rate, first_tools)
     log_writer = LogWriter(home, subject, gate, log_arguments)
     proxy = None
     if (objection := gate.judge_start()) and objection.error:
-        now, violation = int(time.time()), objection.violation
+        start = Call(at=int(time.time()), client="", tool="", outcome="refused")
         log_writer.note_call(
-            Call(at=now, client="", tool="", outcome="refused", violation=violation), None
+            replace(start, violation=objection.violation, also=objection.also), None
         )
         _turn_away(objection.error)
         status = REFUSED_STATUS

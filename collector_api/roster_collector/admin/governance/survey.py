@@ -23,6 +23,7 @@ from roster_collector.store.tables.servers import surveys
 from roster_collector.values import brief
 from roster_inventory.codec import encode, parse
 from roster_inventory.records.grants import Grant
+from roster_inventory.records.policy import RATE, enforced_by
 
 # A server waits this long between surveys, plus two seconds for each device that has it. That
 # keeps the work near 1% of a core however large the fleet.
@@ -86,7 +87,7 @@ def _survey(tx: Transaction, server: Server) -> Traits:
     for page in present_installs(tx, installs.c.server_id == server.id, installs.c.enabled):
         device_ids = {row.device_id for row, _ in page}
         held = sa.select(policy_holders).where(policy_holders.c.device_id.in_(device_ids))
-        policies = {row.device_id: row for row in tx.execute(held) if row.mode == "enforce"}
+        policies = {row.device_id: row for row in tx.execute(held)}
         logs = sa.select(call_logs.c.device_id).where(call_logs.c.device_id.in_(device_ids))
         shipping = set(tx.execute(logs).scalars()) - damaged
         for row, tracked in page:
@@ -114,18 +115,20 @@ def _facts(server: Server, tracked: Tracked, policy: Any, shipping: bool) -> dic
     install, artifact, approval = tracked.install, tracked.artifact, server.review.approval
     from_registry = install.package and install.package.ecosystem not in _ANONYMOUS_SOURCES
     binary = install.launcher if artifact and artifact.kind == "binary" else None
-    by_policy = install.wrapped and policy and policy.rate
+    enforced = enforced_by(policy.mode, (policy.enforced or "").split()) if policy else ()
+    gated = install.wrapped or install.hooked
+    by_policy = gated and RATE in enforced and policy.rate
     verified = approval and artifact and approval.covers(artifact)
     return {
         "installs": True,
         "unpinned": install.pin in ("unpinned", "unknown"),
         "opaque": install.pin == "unknown" or any(not gap.absent for gap in install.gaps),
         "unsigned": not (from_registry or install.pin == "remote" or (binary and binary.signer)),
-        "wrapped": install.wrapped,
+        "wrapped": gated,
         "capped": by_policy or (install.wrapped and install.rate),
-        "enforced": install.wrapped and policy,
+        "enforced": gated and "blocked" in enforced and "unapproved" in enforced,
         "capped_by_policy": by_policy,
-        "accounted_for": install.wrapped and shipping and verified,
+        "accounted_for": gated and shipping and verified,
     }
 
 

@@ -32,6 +32,8 @@ calls = sa.Table(
     # See `rules.call_chain`.
     required("chain", Text),
     required("missing", BigInteger),
+    # The other violations that held, with spaces between.
+    optional("also", Text),
     sa.UniqueConstraint("device_id", "hash"),
     sa.Index(None, "at", "id"),
     sa.Index(None, "server_id", "at", "id"),

@@ -19,6 +19,8 @@ policy_holders = sa.Table(
     required("mode", Text),
     optional("rate", Integer),
     required("fetched_at", BigInteger),
+    # As in `policy_terms`. None if the agent goes by the mode alone.
+    optional("enforced", Text),
 )
 
 

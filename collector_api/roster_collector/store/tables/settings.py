@@ -22,6 +22,8 @@ policy_terms = sa.Table(
     key("mode", Text),
     optional("rate", Integer),
     required("contact", Text),
+    # Violations that are enforced although the mode is `report`, with spaces between.
+    optional("enforced", Text),
 )
 
 

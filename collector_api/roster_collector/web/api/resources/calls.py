@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.queries.calls import CallFilter, call_document, select_calls
+from roster_collector.admin.queries.preview import preview
 from roster_collector.admin.review.policy import Terms, set_terms, terms_document
 from roster_collector.values import Document
 from roster_collector.web.api.operation import Call, Input, Operation, Text
@@ -24,6 +25,10 @@ class CallParams(Paged):
 
 class NewTerms(Input):
     mode: Mode
+    enforced: Annotated[
+        list[Text],
+        Field(max_length=100, description="With the mode `report`: the violations to refuse."),
+    ] = Field(default_factory=list)
     rate: Annotated[int, Field(ge=1, le=MAX_RATE)] | None = None
     contact: Text = ""
 
@@ -53,10 +58,35 @@ class ToolCall(BaseModel):
 
 class WrapperPolicy(BaseModel):
     mode: Mode
+    enforced: list[str]
     rate: int | None
     contact: str
     devices: int
     devices_holding: int
+    devices_all_or_nothing: int
+
+
+class Refused(BaseModel):
+    device: str
+    hostname: str
+    person: str | None
+    user: str
+    server: str
+    server_name: str
+    calls: int
+    last_at: str
+
+
+class ViolationPreview(BaseModel):
+    violation: str
+    calls: int
+    people: int
+    servers: int
+    who: list[Refused]
+
+
+class PolicyPreview(BaseModel):
+    items: list[ViolationPreview]
 
 
 def list_calls(call: Call, args: CallParams) -> Document:
@@ -76,18 +106,24 @@ def list_calls(call: Call, args: CallParams) -> Document:
 
 
 def get_policy(call: Call) -> Document:
-    """Give the wrappers' policy, and how many devices have fetched its mode and rate."""
+    """Give the wrappers' policy, and how many devices have fetched it."""
     return terms_document(call.tx)
 
 
 def set_policy(call: Call, args: NewTerms) -> Document:
-    """Replace the mode, the cap on calls per tool per minute, and whom to ask."""
-    set_terms(call.tx, call.actor, Terms(**args.model_dump()))
+    """Replace what is enforced, the cap on calls per tool per minute, and whom to ask."""
+    set_terms(call.tx, call.actor, Terms(**args.model_dump() | {"enforced": tuple(args.enforced)}))
     return terms_document(call.tx)
+
+
+def preview_policy(call: Call) -> Document:
+    """Give, for each violation, who would have been refused in the last week."""
+    return {"items": preview(call.tx)}
 
 
 OPERATIONS = [
     Operation("GET", "/calls", list_calls, Page[ToolCall]),
     Operation("GET", "/policy", get_policy, WrapperPolicy),
+    Operation("GET", "/policy/preview", preview_policy, PolicyPreview),
     Operation("PUT", "/policy", set_policy, WrapperPolicy),
 ]

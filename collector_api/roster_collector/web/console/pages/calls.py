@@ -1,7 +1,5 @@
 """The last tool calls, and the policy that wrappers follow."""
 
-from typing import cast
-
 from starlette.responses import Response
 
 from roster_collector.admin.queries.calls import (
@@ -11,9 +9,10 @@ from roster_collector.admin.queries.calls import (
     retention_sentence,
     select_calls,
 )
+from roster_collector.admin.queries.preview import preview
 from roster_collector.admin.review.policy import Terms, set_terms, terms_document
 from roster_collector.web.console.serving.request import Form, Page, PageRequest, whole_number
-from roster_inventory.records.policy import Mode
+from roster_inventory.records.policy import VIOLATIONS
 
 SHOWN = 100
 
@@ -35,16 +34,27 @@ def index(request: PageRequest) -> Response:
         )
 
 
+def choices(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        return request.render(
+            "policy.html", policy=terms_document(tx), items=preview(tx, SHOWN), ABOUT=VIOLATIONS
+        )
+
+
 def change_policy(request: PageRequest) -> Response:
     rate = request.field("rate").strip()
     terms = Terms(
-        mode=cast(Mode, request.field("mode")),
+        enforced=tuple(name for name in VIOLATIONS if request.field(name)),
         rate=whole_number(rate) if rate else None,
         contact=request.field("contact").strip(),
     )
     with request.deciding() as tx:
         set_terms(tx, request.actor, terms)
-    return request.done("The policy is set. Each device fetches it at its next report.")
+    return request.done("The policy is set. Each laptop that is awake has it within a minute.")
 
 
-PAGES = [Page("/calls", index), Form("/calls/policy", change_policy)]
+PAGES = [
+    Page("/calls", index),
+    Page("/calls/preview", choices),
+    Form("/calls/policy", change_policy),
+]

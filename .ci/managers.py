@@ -89,7 +89,7 @@ def steps(tools: Path, home: Path) -> dict[str, list[Command]]:
 def entry(name: str, home: Path) -> list[str]:
     """The line with which a client would start what was installed."""
     if name.endswith("hoisted"):
-        return [str(home / "node_modules/.bin/mcp-server-memory")]
+        return ["${userHome}/node_modules/.bin/mcp-server-memory"]
     return {
         "npm": ["npx", "-y", MEMORY],
         "pnpm": ["pnpm", "dlx", MEMORY],

@@ -8,13 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from roster_inventory.codec import parse
-from roster_inventory.records.install import Install
 from tests.installers.built import PATIENT
-from tests.installers.wine import Wine, windows_path
+from tests.installers.wine import Wine
 from tests.installers.wine_homes import MANAGERS
 from tests.support.managers import assert_one_digest_and_no_alert, scanned
-from tests.support.packages import warm_home
 from tests.support.processes import Collector
 from tests.support.programs import ROOT
 
@@ -71,13 +68,10 @@ def laptop(tmp_path_factory):
     shutil.rmtree(laptop.drive.parent)
 
 
-def test_windows_builds_of_the_managers_give_the_digest_that_linux_has(laptop, tmp_path):
+def test_windows_builds_of_the_managers_give_the_digest_that_linux_has(tmp_path):
+    """Their homes are read from Linux: under wine each scan takes ten times as long."""
     installs = {name: scanned(name, tmp_path) for name in ("by-npm11", "by-uv")}
-    for name in MANAGERS:
-        home = windows_path(warm_home(f"wine-{name}"))
-        printed = laptop.run(PYTHON, "-m", "roster_agent", "scan", "--json", "--home", home).stdout
-        (server,) = json.loads(printed)["servers"]
-        installs[name] = parse(Install, json.dumps(server))
+    installs |= {name: scanned(f"wine-{name}", tmp_path, "windows") for name in MANAGERS}
     assert_one_digest_and_no_alert(installs)
 
 

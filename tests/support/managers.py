@@ -14,8 +14,8 @@ NATIVE = tuple(f"by-{name}" for name in (*_NPM, "bun", "yarn", "uv", "pipx", "pi
 VERSIONS = {"2026.8.31", "2026.10.19"}
 
 
-def scanned(name, cache):
-    home = given_home(str(warm_home(name)))
+def scanned(name, cache, platform=None):
+    home = given_home(str(warm_home(name)), platform)
     (install,) = scan_home(home, key=b"k" * 32, cache_dir=str(cache), settings=Settings()).installs
     return install
 

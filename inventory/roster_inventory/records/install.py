@@ -107,6 +107,8 @@ class Install:
     # Whether it runs behind `mcp-roster wrap`, and the `--rate` that the entry gives that.
     wrapped: bool = False
     rate: Count | None = None
+    # Whether its client puts each call to `mcp-roster hook`.
+    hooked: bool = False
     tool_lists: Annotated[tuple[ToolList, ...], FEW] = ()
     findings: Annotated[tuple[Finding, ...], FEW] = ()
     # Why a launcher, artifact or tool list is missing: not installed, over a limit, unreadable.

@@ -33,6 +33,8 @@ POLICIES = (
     Policy("clients", "text", "More MCP clients to look for, as a JSON list"),
     Policy("public_hosts", "list", "Hosts whose URL paths may be reported"),
     Policy("engine_socket", "switch", "Ask the container engine about images"),
+    Policy("enforce", "switch", "Stop blocked servers"),
+    Policy("managed_root", "text", "Folder to put before the clients' managed paths, in trials"),
     Policy("heartbeat_seconds", "number", "Seconds between reports of an unchanged laptop", 1800),
     Policy("poll_seconds", "number", "Seconds between checks for a missed change", 60),
     Policy("sweep_seconds", "number", "Seconds between full scans", 1800),

@@ -85,7 +85,7 @@ KEYS = (
     Key("public_hosts", "list", "Hosts whose URL paths hold no secret and may be reported."),
     Key("engine_socket", "switch", "Ask the local container engine about images not on disk."),
     Key("enforce", "switch", "Stop blocked servers, by the clients' managed deny lists and hooks."),
-    Key("managed_root", "text", "A folder to put before every managed path of a client, in trials."),
+    Key("managed_root", "text", "A folder to put before the clients' managed paths, in trials."),
     Key("heartbeat_seconds", "number", "How often an unchanged laptop says so."),
     Key("poll_seconds", "number", "How often watched paths are checked for a missed event."),
     Key("sweep_seconds", "number", "How often every home is scanned, dependencies included."),

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from roster_cli.output import counted, print_table, printable
+from roster_collector.admin.history.cyclonedx import spans_cyclonedx
 from roster_collector.admin.history.spans import all_spans, question
 from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.commands._admin import add_json_flag
@@ -19,7 +20,7 @@ from roster_collector.values import Document
 
 _FILTERS = {
     "digest": ("SHA256", "only these bytes; 8 digits or more"),
-    "person": ("EMAIL", "only this person's laptops"),
+    "person": ("EMAIL", "only this person's laptops; an address or a name"),
     "device": ("DEVICE_ID", "only this laptop; id or hostname"),
     "since": ("DATE", "only what was there on this date or later"),
     "until": ("DATE", "only what was there on this date or earlier"),
@@ -35,6 +36,7 @@ def configure(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{name}", metavar=metavar, help=about)
     add_json_flag(parser)
     parser.add_argument("--csv", action="store_true", help="print CSV")
+    parser.add_argument("--cyclonedx", action="store_true", help="print CycloneDX")
 
 
 def run(args: Namespace) -> None:
@@ -47,6 +49,8 @@ def run(args: Namespace) -> None:
             sys.stdout.writelines(_json_list(spans))
         elif args.csv:
             write_utf8(spans_csv(database, where))
+        elif args.cyclonedx:
+            write_utf8(spans_cyclonedx(database, where))
         else:
             _print(spans)
 

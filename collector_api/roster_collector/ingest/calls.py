@@ -10,6 +10,7 @@ from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.fleet.inventory.devices import Device, update_device
 from roster_collector.fleet.inventory.identities import resolve
 from roster_collector.fleet.inventory.installs import remembered
+from roster_collector.fleet.inventory.sightings import note_calls
 from roster_collector.ingest.enrolment import admitted
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.call_chain import Head, join
@@ -44,6 +45,7 @@ def receive_calls(database: Database, body: bytes) -> CallReceipt:
     with database.ingest() as tx:
         device = admitted(tx, signer.id, lock=True)
         rows = _store(tx, device, batch)
+        note_calls(tx, device.id, rows)
         limits = RateLimits(device.spent, tx.now)
         limits.spend("calls", max(1, len(rows), len(payload) // _CALL_BYTES))
         update_device(tx, device.id, spent=limits.stored())

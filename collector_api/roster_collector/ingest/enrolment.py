@@ -13,7 +13,7 @@ from roster_collector.fleet.inventory.devices import (
     settle_device,
     update_device,
 )
-from roster_collector.fleet.inventory.managed_devices import match_enrolled, revoked_twin
+from roster_collector.fleet.inventory.managed_devices import match_device, revoked_twin
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.devices import returned
 from roster_collector.rules.model import MAX_KEY
@@ -134,7 +134,7 @@ def _add_device(tx: Transaction, enrolment: Enrolment, key: PublicKey, token_id:
     }
     tx.execute(devices.insert(), row)
     _note_use(tx, token_id)
-    match_enrolled(tx, key.fingerprint)
+    match_device(tx, key.fingerprint)
     _add_key(tx, key.fingerprint, key, "device.enrolled", row["hostname"])
     if twin := revoked_twin(tx, row["hostname"], row["serial"]):
         settle_device(tx, key.fingerprint, "device-returned", [returned(row["hostname"], twin)])

@@ -15,6 +15,7 @@ from roster_collector.fleet.inventory.devices import (
 from roster_collector.fleet.inventory.grants import apply_grants
 from roster_collector.fleet.inventory.intake import apply_inventory
 from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
+from roster_collector.fleet.inventory.managed_devices import match_device
 from roster_collector.ingest.enrolment import admitted, check_rate_limits, machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
 from roster_collector.rules.devices import blind_spots, cloned, coverage_gap
@@ -103,6 +104,8 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
         values["status"] = "active"
         settle_device(tx, device.id, "device-silent", ())
     update_device(tx, device.id, spent=limits.stored(), **values)
+    if "hostname" in values or "serial" in values:
+        match_device(tx, device.id)
 
 
 def _apply(
@@ -126,6 +129,7 @@ def _apply(
             assigned=device.assigned_person,
             reported=said["reported_person"],
             judge=judge,
+            at=at,
         )
         device = admitted(tx, device.id)
     left_out = apply_inventory(tx, device, inventory, at, limits, judge)

@@ -187,3 +187,12 @@ def test_a_laptop_cannot_invent_users_without_end(fleet, ana, monkeypatch):
     body = dsse.sign(CALLS_TYPE, payload, ana.key, keyid=ana.id).to_json()
     with pytest.raises(RefusedError, match="users"):
         receive_calls(fleet.database, body)
+
+
+@pytest.mark.parametrize(("outcome", "ran"), [("ok", [True, False]), ("refused", [False, False])])
+def test_a_call_between_scans_shows_in_history_that_its_version_ran(fleet, ana, outcome, ran):
+    fleet.now += 100
+    ana.report(npm("notes", "2.0.0", pinned=True))
+    send(ana, link(1, at=START + 50, outcome=outcome))
+    spans = json.loads(collector_command("history", "notes", "--json").stdout)
+    assert [span["seen_running"] for span in spans] == ran

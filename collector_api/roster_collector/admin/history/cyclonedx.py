@@ -1,4 +1,4 @@
-"""The inventory at one time as a CycloneDX 1.6 document, made as it is taken.
+"""An inventory or an answer from history as a CycloneDX 1.6 document, made as it is taken.
 
 Each device is a component that depends on the code and the remote services that it had.
 """
@@ -29,10 +29,14 @@ Row = sa.Row[Any]
 
 
 def inventory_cyclonedx(database: Database, at: int) -> Iterator[str]:
+    return spans_cyclonedx(database, present_at(at), at)
+
+
+def spans_cyclonedx(database: Database, asked: Where, at: int | None = None) -> Iterator[str]:
     with database.read() as tx:
         # Reports that arrive meanwhile must not add a reference to something that is not listed.
         newest = tx.execute(sa.select(sa.func.max(sightings.c.id))).scalar() or 0
-        where = [*present_at(at), sightings.c.id <= newest]
+        where = [*asked, sightings.c.id <= newest]
         had = sa.select(*_CODE).where(*where).distinct().subquery()
         told = (servers.c[name] for name in ("identity", "label", "ecosystem", "package"))
         query = sa.select(had, *told, servers.c.owner, servers.c.status)
@@ -58,7 +62,7 @@ def inventory_cyclonedx(database: Database, at: int) -> Iterator[str]:
     yield "}\n"
 
 
-def _head(now: int, at: int) -> Document:
+def _head(now: int, at: int | None) -> Document:
     tool = {"type": "application", "name": "mcp-roster", "version": __version__}
     return {
         "bomFormat": "CycloneDX",

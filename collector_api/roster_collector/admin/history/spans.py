@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.history.dates import end_of, start_of
-from roster_collector.admin.queries.people import known_as
+from roster_collector.admin.queries.people import find_person
 from roster_collector.admin.queries.selection import Row, Selection
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers, sightings
+from roster_collector.store.tables.schemes import digest_links
 from roster_collector.store.tables.servers import bridges
 from roster_collector.values import Document, NotFoundError, iso
 from roster_inventory.identity import package_name
@@ -58,9 +59,15 @@ def question(
         digest = digest.strip().lower().removeprefix("sha256:")
         if not re.fullmatch(r"[0-9a-f]{8,64}", digest):
             raise CommandError("that is not a digest; give its first 8 hex digits or more.")
-        where.append(sightings.c.sha256.startswith(digest))
+        # A laptop may print one scheme's digest, where history keeps the other's.
+        former, latter = digest_links.c["former", "latter"]
+        twins = sa.union(
+            sa.select(former).where(latter.startswith(digest)),
+            sa.select(latter).where(former.startswith(digest)),
+        )
+        where.append(sightings.c.sha256.startswith(digest) | sightings.c.sha256.in_(twins))
     if person:
-        emails = known_as(tx, person.strip().lower())
+        emails = find_person(tx, person)
         # The same as asking of _PERSON, which would look up a device for every span.
         theirs = sightings.c.device_id.in_(
             sa.select(devices.c.id).where(devices.c.person.in_(emails))
@@ -135,8 +142,10 @@ def _during(tx: Transaction, since: str | None, until: str | None) -> Where:
 
 
 def _at_version(version: str | None) -> Where:
-    bare = (version or "").strip().removeprefix("v")
-    return [sightings.c.version.in_((bare, f"v{bare}", version))] if bare else []
+    bare = (version or "").strip().lstrip("=vV")
+    # To Python, 1.0 and 1.0.0 are one version.
+    same = (bare, f"{bare}.0", bare.removesuffix(".0") if bare.count(".") == 2 else bare)
+    return [sightings.c.version.in_((*same, f"v{bare}", version))] if bare else []
 
 
 def _servers_named(tx: Transaction, text: str) -> tuple[list[str], str | None]:
@@ -150,7 +159,7 @@ def _servers_named(tx: Transaction, text: str) -> tuple[list[str], str | None]:
         named |= sa.and_(
             servers.c.ecosystem == "pypi", servers.c.package == package_name("pypi", name)
         )
-        bridged = sa.func.lower(bridges.c.package) == sa.func.lower(name)
+        bridged = sa.func.lower(bridges.c.package).in_((name.lower(), package_name("pypi", name)))
         named |= servers.c.id.in_(sa.select(bridges.c.server_id).where(bridged))
         if ids := list(tx.execute(sa.select(servers.c.id).where(named)).scalars()):
             return ids, version

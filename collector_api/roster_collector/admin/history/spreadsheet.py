@@ -29,6 +29,7 @@ COLUMNS = (
     "identity",
     "server",
     "device",
+    "edit",
 )
 # A spreadsheet set to split at semicolons starts a cell after each, whatever our quotes say.
 _FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@\uff1d\uff0b\uff0d\uff20])')

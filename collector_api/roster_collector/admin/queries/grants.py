@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from roster_audit.grants import unneeded, worst_case
 from roster_collector.admin.governance.survey import load_traits
 from roster_collector.admin.queries.selection import Row, Selection, whether
+from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices
 from roster_collector.store.tables.grants import grants, revocations
@@ -56,7 +57,8 @@ def select_grants(tx: Transaction) -> Selection:
     query = sa.select(grants, devices.c.hostname, devices.c.person).join(
         devices, devices.c.id == grants.c.device_id
     )
-    return Selection(tx, query.where(grants.c.gone_at.is_(None)).order_by(grants.c.id))
+    there = (grants.c.gone_at.is_(None), devices.c.status.in_(COUNTING))
+    return Selection(tx, query.where(*there).order_by(grants.c.id))
 
 
 def select_revocations(tx: Transaction, *, attested: bool | None) -> Selection:

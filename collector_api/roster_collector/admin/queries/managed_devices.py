@@ -16,7 +16,7 @@ def count_managed(tx: Transaction) -> int:
 def select_without_agent(tx: Transaction, search: str = "") -> Selection:
     """By hostname. `search` is any part of a hostname, serial number or address."""
     shown = managed_devices.c["hostname", "serial", "person", "platform", "source"]
-    query = sa.select(*shown).where(~has_agent())
+    query = sa.select(*shown, managed_devices.c.id).where(~has_agent())
     if search:
         query = query.where(containing(search, *list(shown)[:3]))
     return Selection(tx, query.order_by(managed_devices.c.host_key, managed_devices.c.id))

@@ -5,15 +5,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.selection import Row, Selection, containing
+from roster_cli.errors import CommandError
+from roster_collector.admin.queries.selection import Row, Selection, containing, matching
 from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import devices, leavers, servers
+from roster_collector.store.tables.core import devices, leavers, servers, sightings
 from roster_collector.store.tables.directory import addresses, people
-from roster_collector.values import Document
+from roster_collector.values import Document, NotFoundError, some
 
 # Someone unlisted has a laptop or owns a server, but is in no directory. They count as active.
 PERSON_STATUSES = ("active", "left", "unlisted")
+_CANDIDATES = 50
 
 
 def unlisted() -> sa.CompoundSelect[Any]:
@@ -70,6 +72,36 @@ def known_as(tx: Transaction, email: str) -> list[str]:
     person = sa.select(addresses.c.person_id).where(addresses.c.email == email).scalar_subquery()
     query = sa.select(addresses.c.email).where(addresses.c.person_id == person)
     return sorted(tx.execute(query).scalars()) or [email]
+
+
+def find_person(tx: Transaction, text: str) -> list[str]:
+    """The addresses of the person with this address or name, if any laptop was ever theirs.
+
+    An empty answer about a mistyped person would read as "they never ran it".
+    """
+    text = text.strip()
+    if "@" in text:
+        email = text.rpartition("<")[2].rstrip(">").lower()
+    else:
+        named = sa.select(people.c.email, people.c.name).where(matching(text, people.c.name))
+        found = tx.execute(named.where(people.c.email != "").limit(_CANDIDATES)).all()
+        exact = [row for row in found if row.name.casefold() == text.casefold()]
+        starts = devices.c.person.startswith(f"{text.lower()}@", autoescape=True)
+        by_address = tx.execute(sa.select(devices.c.person).where(starts).limit(_CANDIDATES))
+        emails = sorted({row.email for row in exact or found} or set(by_address.scalars()))
+        if not emails:
+            raise NotFoundError(f"nobody is called {text[:80]!r}; give an email address.")
+        if len(emails) > 1:
+            raise CommandError(f"{text[:80]!r} could be {some(emails)}; give one address.")
+        (email,) = emails
+    theirs = known_as(tx, email)
+    had = (sa.exists().where(table.c.person.in_(theirs)) for table in (devices, sightings))
+    if not any(tx.execute(sa.select(query)).scalar() for query in had):
+        raise NotFoundError(
+            f"no laptop is known to have been {email[:200]}'s; check the spelling under People, "
+            "or give their device a person."
+        )
+    return theirs
 
 
 def directory_entry(tx: Transaction, email: str) -> Row | None:

@@ -56,6 +56,7 @@ def set_person(
     assigned: str | None,
     reported: str | None,
     judge: Judge = UNLIMITED,
+    at: int | None = None,
 ) -> None:
     """An admin's word wins over an MDM export, and that over what the laptop says of itself."""
     person = assigned or device.exported_person or reported
@@ -71,7 +72,10 @@ def set_person(
     if (person, left) == (device.person, device.person_left):
         return
     if device.person not in (None, person):
-        hand_over(tx, device, person)
+        at = max(at or tx.now, device.observed_at)
+        hand_over(tx, device, person, at)
+        # No later report is dated before this, so no span can end before it begins.
+        update_device(tx, device.id, observed_at=at)
     # Whose laptop it is matters only for a leaver, and for the developer of a local server.
     local = sa.exists().where(installs.c.device_id == device.id, installs.c.pin == "local")
     if left or device.person_left or tx.execute(sa.select(local)).scalar():

@@ -1,4 +1,4 @@
-"""Which row of a device export an enrolled device is: by serial, else by a unique hostname."""
+"""Which row of a device export an enrolled device is: by serial, else by hostname."""
 
 import re
 from collections import Counter, defaultdict
@@ -30,6 +30,7 @@ _NO_SERIAL = {
 }
 # An error code, or what a spreadsheet rounds a long serial of digits to.
 _NUMBER = re.compile(r"'?-\d+(?:[.,]0+)?|\d[.,]\d+E\+\d+", re.IGNORECASE)
+_NAMESAKES = 100
 _LOCAL_DOMAINS = ("local", "localdomain", "lan", "home", "internal")
 
 
@@ -56,43 +57,42 @@ def managed_id(serial: str, host: str) -> str:
 
 def match_fleet(tx: Transaction) -> list[tuple[str, str | None]]:
     """Return each device whose row names another person than it did, with that person."""
-    rows = tx.execute(sa.select(managed_devices)).all()
+    rows = tx.execute(sa.select(managed_devices).order_by(managed_devices.c.id)).all()
     by_id, by_host = {row.id: row for row in rows}, defaultdict(list)
-    for row in rows:
-        by_host[row.host_key].append(row)
     fleet = tx.execute(sa.select(devices).where(devices.c.status != "revoked")).all()
-    names = Counter(host_key(item.hostname) for item in fleet if item.status in COUNTING)
-    matches, handed_over = [], []
-    for device in fleet:
-        serial, host = serial_key(device.serial), host_key(device.hostname)
-        found = by_id.get(managed_id(serial, host)) if serial else None
-        if found is None and names[host] <= (device.status in COUNTING):
-            found = _by_name(device, by_host.get(host, ()))
-        if found:
-            matches.append({"device_id": device.id, "managed_id": found.id})
-        if (person := found.person if found else None) != device.exported_person:
-            handed_over.append((device.id, person))
+    found = {one.id: by_id.get(managed_id(serial_key(one.serial), "")) for one in fleet}
+    taken = {row.id for one in fleet if (row := found[one.id]) and one.status in COUNTING}
+    for row in rows:
+        by_host[row.host_key] += [] if row.id in taken else [row]
+    unknown = [one for one in fleet if not found[one.id]]
+    names = Counter(host_key(one.hostname) for one in unknown if one.status in COUNTING)
+    persons = {key: row and row.person for key, row in found.items()}
+    for device in unknown:
+        host = host_key(device.hostname)
+        if device.status in COUNTING or not names[host]:
+            possible = _possible(device, by_host[host])
+            row = found[device.id] = next((one for one in possible if one.id not in taken), None)
+            taken.update([row.id] if row else [])
+            persons[device.id] = _person_of(possible) if names[host] <= 1 else None
+    matches = [{"device_id": key, "managed_id": row.id} for key, row in found.items() if row]
     tx.execute(device_matches.delete())
     tx.execute_many(device_matches.insert(), matches)
-    return handed_over
+    return [(one.id, persons[one.id]) for one in fleet if persons[one.id] != one.exported_person]
 
 
-def match_enrolled(tx: Transaction, device_id: str) -> None:
-    """For a device that enrols after the export was imported."""
+def match_device(tx: Transaction, device_id: str) -> None:
+    """For a device that enrols, or is renamed, after the export was imported."""
     device = tx.execute(sa.select(devices).where(devices.c.id == device_id)).one()
-    serial, host = serial_key(device.serial), host_key(device.hostname)
-    rows = sa.select(managed_devices)
-    found = tx.execute(rows.where(managed_devices.c.id == managed_id(serial, ""))).first()
-    if found is None:
-        # Not a row that another laptop of this name has taken.
-        namesakes = rows.add_columns(has_agent().label("taken"))
-        found = _by_name(
-            device, tx.execute(namesakes.where(managed_devices.c.host_key == host).limit(2)).all()
-        )
-        found = None if found and found.taken else found
-    if found:
-        tx.execute(device_matches.insert(), {"device_id": device.id, "managed_id": found.id})
-        name_person(tx, device.id, found.person)
+    rows = sa.select(managed_devices).order_by(managed_devices.c.id)
+    by_serial = managed_devices.c.id == managed_id(serial_key(device.serial), "")
+    by_name = (managed_devices.c.host_key == host_key(device.hostname), ~has_agent())
+    possible = tx.execute(rows.where(by_serial)).all() or _possible(
+        device, tx.execute(rows.where(*by_name).limit(_NAMESAKES)).all()
+    )
+    if possible:
+        tx.execute(device_matches.delete().where(device_matches.c.device_id == device.id))
+        tx.execute(device_matches.insert(), {"device_id": device.id, "managed_id": possible[0].id})
+        name_person(tx, device.id, _person_of(possible))
 
 
 def revoked_twin(tx: Transaction, hostname: str, serial: str | None) -> str | None:
@@ -116,11 +116,18 @@ def has_agent() -> sa.Exists:
     )
 
 
-def _by_name(device: Device, namesakes: Sequence[Managed]) -> Managed | None:
-    if len(namesakes) != 1 or not namesakes[0].host_key:
-        return None
-    # Two serials that differ are two laptops, whatever they are called.
-    return None if namesakes[0].serial_key and serial_key(device.serial) else namesakes[0]
+def _possible(device: Device, namesakes: Sequence[Managed]) -> list[Managed]:
+    """Two serials that differ are two laptops, whatever they are called."""
+    serial = serial_key(device.serial)
+    return [
+        row for row in namesakes[:_NAMESAKES] if row.host_key and not (serial and row.serial_key)
+    ]
+
+
+def _person_of(rows: Sequence[Managed]) -> str | None:
+    """Any of several namesakes keeps the count right, but none says whose the laptop is."""
+    persons = {row.person for row in rows}
+    return persons.pop() if len(persons) == 1 else None
 
 
 def name_person(tx: Transaction, device_id: str, person: str | None) -> None:

@@ -1,5 +1,8 @@
 """Write history: who had which version and digest, from when to when."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -34,7 +37,7 @@ def facts(tracked: Tracked) -> dict[str, Any]:
     }
 
 
-def hand_over(tx: Transaction, device: sa.Row[Any], person: str | None) -> None:
+def hand_over(tx: Transaction, device: sa.Row[Any], person: str | None, at: int) -> None:
     """What the device had stays its last person's, and goes on from here under the next one."""
     its = sightings.c.install_id.in_(
         sa.select(installs.c.id).where(installs.c.device_id == device.id)
@@ -46,14 +49,41 @@ def hand_over(tx: Transaction, device: sa.Row[Any], person: str | None) -> None:
     query = sa.select(sightings, installs.c.running).join(
         installs, installs.c.id == sightings.c.install_id
     )
-    # No later report is dated before the last one, so no span can end before it begins.
-    anew = {"person": person, "started_at": device.observed_at}
+    anew = {"person": person, "started_at": at}
     spans = [row._asdict() | anew for row in tx.execute(query.where(*lasting))]
     for span in spans:
         del span["id"]
         span["seen_running"] = bool(span.pop("running"))
-    tx.execute(sightings.update().where(*lasting), {"ended_at": device.observed_at})
+    tx.execute(sightings.update().where(*lasting), {"ended_at": at})
     tx.execute_many(sightings.insert(), spans)
+
+
+def note_calls(tx: Transaction, device_id: str, calls: Iterable[dict[str, Any]]) -> None:
+    """A call shows that its server ran, though no scan may have met the process."""
+    made = [call for call in calls if call["outcome"] != "refused"]
+    if not made:
+        return
+    its = sa.select(installs.c.id).where(
+        installs.c.device_id == device_id,
+        installs.c.server_id.in_({call["server_id"] for call in made}),
+    )
+    since = min(call["at"] for call in made)
+    lasting = sightings.c.ended_at.is_(None) | (sightings.c.ended_at >= since)
+    query = sa.select(sightings).where(sightings.c.install_id.in_(its), lasting)
+    spans = defaultdict(list)
+    for span in tx.execute(query.order_by(sightings.c.id)):
+        spans[span.server_id].append(span)
+    ran = set()
+    for call in made:
+        # A scan follows a change, so a call can come before the span of the code that it ran.
+        later = [s for s in spans[call["server_id"]] if (s.ended_at or call["at"]) >= call["at"]]
+        if later:
+            ran.add(max(later, key=partial(_likeness, call)).id)
+    tx.execute(sightings.update().where(sightings.c.id.in_(ran)), {"seen_running": True})
+
+
+def _likeness(call: dict[str, Any], span: sa.Row[Any]) -> list[bool]:
+    return [getattr(span, name) == call[name] for name in ("sha256", "version", "user", "client")]
 
 
 class History:

@@ -46,8 +46,13 @@ _ORPHANS = (
     .where(grants.c.orphaned == sa.true(), devices.c.status.in_(COUNTING))
 )
 _NEW_ORPHANS = _ORPHANS.where(~sa.exists().where(revocations.c.subject == grants.c.id))
+# The person is back, or the laptop is someone else's.
 _RETURNED = sa.select(listed_devices.c.device_id).where(
-    ~sa.exists().where(leavers.c.email == listed_devices.c.person)
+    ~sa.exists().where(
+        leavers.c.email == listed_devices.c.person,
+        devices.c.id == listed_devices.c.device_id,
+        devices.c.person == listed_devices.c.person,
+    )
 )
 # The person is back, or the grant is in use again.
 _MOOT = sa.select(revocations).where(
@@ -112,6 +117,8 @@ def _list_leavers(tx: Transaction, found: Sequence[Row]) -> None:
     for device in found:
         tx.execute(listed_devices.insert(), {"device_id": device.id, "person": device.person})
         held = tx.execute(sa.select(revocations).where(revocations.c.device_id == device.id)).all()
+        # An earlier person's items are their own to revoke.
+        held = [item for item in held if item.reason != "leaver" or item.person == device.person]
         known = {item.subject for item in held if item.reason == "leaver" or item.attested_at}
         items = {item[0]: item for item in _last_known(tx, device.id) if item[0] not in known}
         # These would close if their entry returned. As a leaver's, they must not.

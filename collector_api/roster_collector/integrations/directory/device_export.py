@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from roster_cli.errors import CommandError
 from roster_cli.output import counted
 from roster_collector.admin.queries.managed_devices import select_without_agent
 from roster_collector.fleet.alerts.decision_log import log_decision
@@ -16,9 +17,9 @@ from roster_collector.fleet.inventory.managed_devices import (
     serial_key,
 )
 from roster_collector.integrations.directory.sheets import Row, RowError, Sheet
-from roster_collector.store.database import Database
-from roster_collector.store.tables.directory import managed_devices
-from roster_collector.values import word
+from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables.directory import device_matches, managed_devices
+from roster_collector.values import NotFoundError, word
 
 _SERIALS = ("serialnumber", "serial", "serialno", "hardwareserialnumber")
 _HOSTNAMES = ("computername", "devicename", "hostname", "generalname", "name")
@@ -39,12 +40,16 @@ class DeviceImport:
     disputed_lines: list[int]
     # Across every export imported so far.
     without_agent: int
+    # Laptops of earlier exports that a complete one no longer lists.
+    forgotten: int
 
     @property
     def summary(self) -> str:
         skipped = f" and skipped {counted(self.skipped, 'mobile device')}" if self.skipped else ""
         text = f"Read {counted(self.listed, 'laptop')}{skipped}; "
         text += f"{self.without_agent:,} without an agent."
+        if self.forgotten:
+            text += f" No longer listed: {counted(self.forgotten, 'laptop')}."
         if lines := ", ".join(map(str, self.disputed_lines[:10])):
             text += f" A laptop listed for two people was given to neither: see line {lines}."
         return text
@@ -56,6 +61,11 @@ def import_devices(
     """With `complete`, laptops that only earlier exports of the same MDM listed are forgotten."""
     others = (*_EMAILS, *_LOGINS, *_PLATFORMS)
     sheet = Sheet(data, (*_SERIALS, *_HOSTNAMES), others, "Serial Number or Device name")
+    if sheet.columns.isdisjoint((*_SERIALS, *_HOSTNAMES[:-1], *_PLATFORMS)):
+        raise CommandError(
+            "this looks like a list of people; import it under People. If its Name column "
+            "holds laptops, call that column Hostname."
+        )
     source = next((name for column, name in _SOURCES.items() if column in sheet.columns), "csv")
     rows = sheet.read(_laptop)
     laptops, disputed = _merged([row for row in rows if row])
@@ -68,15 +78,18 @@ def import_devices(
             for known in tx.execute(sa.select(table.c.id, table.c.person)):
                 if known.id in laptops:
                     laptops[known.id]["person"] = known.person
+        earlier = set(tx.execute(sa.select(table.c.id).where(table.c.source == source)).scalars())
         if complete:
             tx.execute(table.delete().where(table.c.source == source))
         listed = [{"listed": key} for key in {*laptops, *fillers}]
         tx.execute_many(table.delete().where(table.c.id == sa.bindparam("listed")), listed)
         stamp = {"source": source, "imported_at": tx.now}
         tx.execute_many(table.insert(), [laptop | stamp for laptop in laptops.values()])
+        _drop_repeats(tx)
         handed_over = match_fleet(tx)
+        forgotten = len(earlier - laptops.keys()) if complete else 0
         missing = select_without_agent(tx).count()
-        result = DeviceImport(len(laptops), rows.count(None), disputed, missing)
+        result = DeviceImport(len(laptops), rows.count(None), disputed, missing, forgotten)
         log_decision(tx, actor, "import-devices", result.summary, complete=complete)
         if dry_run:
             tx.connection.rollback()
@@ -84,6 +97,33 @@ def import_devices(
     # Each new person means new history and alerts, which for a whole fleet takes a while.
     database.in_turns(handed_over, lambda tx, pair: name_person(tx, *pair))
     return result
+
+
+def remove_managed(tx: Transaction, actor: str, text: str) -> str:
+    """Forget the row with this id, serial number or hostname, and return its hostname."""
+    table = managed_devices
+    keys = (text, managed_id(serial_key(text), ""))
+    named = table.c.id.in_(keys) | (table.c.host_key == (host_key(text) or "?"))
+    rows = tx.execute(sa.select(table).where(named).limit(2)).all()
+    if not rows:
+        raise NotFoundError("no imported laptop has that name; `managed missing` lists them.")
+    if len(rows) > 1:
+        raise CommandError("several imported laptops have that name; give the serial number.")
+    tx.execute(table.delete().where(table.c.id == rows[0].id))
+    tx.execute(device_matches.delete().where(device_matches.c.managed_id == rows[0].id))
+    log_decision(tx, actor, "remove-managed", name := rows[0].hostname or rows[0].serial)
+    return str(name)
+
+
+def _drop_repeats(tx: Transaction) -> None:
+    """A row with only a name, beside one of that name with a serial, is the same laptop."""
+    table, other = managed_devices, managed_devices.alias()
+    twin = sa.exists().where(
+        other.c.host_key == table.c.host_key,
+        other.c.serial_key != "",
+        table.c.person.is_(None) | (other.c.person == table.c.person),
+    )
+    tx.execute(table.delete().where(table.c.serial_key == "", twin))
 
 
 def _laptop(row: Row) -> dict[str, Any] | None:

@@ -35,6 +35,7 @@ _NAMES = (
     "name",
     "user",
 )
+_OF_LAPTOPS = ("serialnumber", "computername", "devicename", "hostname")
 _GIVEN_NAMES = ("firstname", "givenname", "userfirstname", "profilefirstname")
 _FAMILY_NAMES = ("lastname", "surname", "familyname", "userlastname", "profilelastname")
 
@@ -132,8 +133,10 @@ def _batches(accounts: Sequence[Account], held: Held) -> list[Sequence[Account]]
 
 
 def _read(data: bytes, complete: bool) -> list[Account]:
-    others = (*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES, *_STATUSES)
+    others = (*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES, *_STATUSES, *_OF_LAPTOPS)
     sheet = Sheet(data, (*_EMAILS, *_LOGINS), others, "Email, Login or userPrincipalName")
+    if not sheet.columns.isdisjoint(_OF_LAPTOPS):
+        raise CommandError("this looks like a list of laptops; import it under Devices.")
     # A bare list of addresses could be the staff or the leavers.
     if sheet.columns.isdisjoint(_STATUSES) and not complete:
         raise CommandError(

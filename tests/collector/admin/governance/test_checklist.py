@@ -154,3 +154,24 @@ def test_a_long_lived_token_does_not_look_short_lived_near_its_end(ana):
         grant = replace(GRANT, refreshable=False, expires_at=2**31, lifetime_days=days)
         ana.report(DOCS, grants=(grant,))
     assert "up to 365 days" in listed("list")[0]["worst_case"]
+
+
+def test_a_laptops_second_leaver_gets_items_of_their_own(fleet, ana):
+    leave(fleet)
+    first = listed("checklist")
+    with fleet.database.write() as tx:
+        devices.assign(tx, LEAD, find_device(tx, "ana"), "bo@example.com")
+    ana.report(npm("mail", launch=launch(command="npx", credentials=("MAIL_KEY",))))
+    with fleet.database.write() as tx:
+        set_left(tx, LEAD, "bo@example.com", left=True)
+    items = listed("checklist")
+    assert items[: len(first)] == first
+    assert any(
+        item["person"] == "bo@example.com" and "MAIL_KEY" in item["summary"] for item in items
+    )
+
+
+def test_a_retired_laptops_grant_is_no_longer_on_a_laptop(fleet, ana):
+    with fleet.database.write() as tx:
+        devices.retire(tx, LEAD, find_device(tx, "ana"))
+    assert listed("list") == []

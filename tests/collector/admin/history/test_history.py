@@ -11,9 +11,13 @@ from packageurl import PackageURL
 from roster_collector.admin.history.cyclonedx import inventory_cyclonedx
 from roster_collector.admin.history.spans import present_at
 from roster_collector.admin.history.spreadsheet import spans_csv
+from roster_collector.admin.review.devices import assign
+from roster_collector.admin.review.subjects import find_device
+from roster_collector.integrations.directory.people_export import import_people
+from roster_collector.values import iso
 from tests.support.advisories import holding
 from tests.support.commands import collector_command
-from tests.support.fleet import DAY, npm, remote, script, sha
+from tests.support.fleet import DAY, LEAD, npm, remote, script, sha
 
 # 2023-11-14T22:13:20Z. The commands use the real clock, so the story must lie in the past.
 THEN = 1_700_000_000
@@ -146,7 +150,8 @@ def test_a_laptop_that_changes_hands_is_each_persons_for_their_time(fleet):
     for person in ("ana@example.com", "ben@example.com"):
         fleet.now += DAY
         laptop.heartbeat()
-        collector_command("device", "assign", "spare", person)
+        with fleet.database.write() as tx:
+            assign(tx, LEAD, find_device(tx, "spare"), person)
     laptop.report()
     spans = json.loads(collector_command("history", "notes", "--json").stdout)
     assert [(span["person"], span["started_at"][:10], span["ended_at"][:10]) for span in spans] == [
@@ -154,3 +159,30 @@ def test_a_laptop_that_changes_hands_is_each_persons_for_their_time(fleet):
         ("ben@example.com", "2023-11-16", "2023-11-16"),
     ]
     assert "0 faults" in collector_command("verify").stdout
+
+
+def test_a_person_is_found_by_name_and_a_mistyped_one_is_an_error(story):
+    listed = "email,name,status\nana@example.com,Ana Berg,active\nben@example.com,Ben Berg,active\n"
+    import_people(story.database, LEAD, listed.encode())
+    for typed in ("ana berg", "Ana", "Ana Berg <ANA@example.com>"):
+        assert {span["person"] for span in ask("--person", typed)} == {"ana@example.com"}
+    for typed, cause in (("ana@exmaple.com", "spelling"), ("Berg", "could be"), ("Cy", "nobody")):
+        assert cause in collector_command("history", "--person", typed, check=False).stderr
+
+
+def test_a_laptop_is_its_persons_until_the_moment_that_it_is_assigned_to_another(story):
+    then = iso(story.now + DAY)
+    story.now += 2 * DAY
+    with story.database.write() as tx:
+        assign(tx, LEAD, find_device(tx, "ben-mac"), "cy@example.com")
+    exported = rows(collector_command("export", "--as-of", then).stdout)
+    assert [row["person"] for row in exported] == ["ben@example.com"]
+    assert len(ask("--person", "ben@example.com", "--since", then)) == 1
+    assert [span["started_at"] for span in ask("--person", "cy@example.com")] == [iso(story.now)]
+
+
+def test_an_answer_comes_as_cyclonedx_too(story):
+    text = collector_command("history", "postmark-mcp", "1.0.15", "--cyclonedx").stdout
+    assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
+    listed = [(one["name"], one.get("version")) for one in json.loads(text)["components"]]
+    assert listed == [("postmark-mcp", "1.0.15"), ("ana-mac", None)]

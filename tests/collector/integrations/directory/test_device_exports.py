@@ -1,6 +1,7 @@
 """Jamf's and Intune's lists of devices."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,9 @@ from roster_cli.errors import CommandError
 from roster_collector.admin.queries.managed_devices import without_agent_documents
 from roster_collector.integrations.directory.device_export import import_devices
 from roster_collector.integrations.directory.people_export import import_people
+from tests.support.api import api_client
 from tests.support.commands import collector_command
+from tests.support.console import Visitor
 from tests.support.fleet import LEAD, npm
 
 JAMF = (
@@ -50,11 +53,11 @@ def test_laptops_are_matched_by_serial_or_else_by_name(fleet, export_first):
     assert missing(fleet) == missing(fleet, "ccc") == ["Spare"]
 
 
-def test_a_name_that_two_laptops_share_matches_neither(fleet):
+def test_a_shared_name_counts_each_laptop_once_and_names_nobody(fleet):
     for name in ("twin", "TWIN.corp.example", "pc"):
         fleet.enrol(name, serial="Default string")
     rows = "twin,0,Windows,ana@example.com,\npc,S1,Windows,bo@example.com,\npc,S2,Windows,,\n"
-    assert load(fleet, INTUNE + rows).without_agent == 3
+    assert load(fleet, INTUNE + rows).without_agent == 1
     assert set(persons(fleet).values()) == {None}
 
 
@@ -126,3 +129,31 @@ def test_a_filler_is_no_serial_and_hides_no_laptop(fleet, serial):
     fleet.enrol("one", serial=serial)
     result = load(fleet, f"Device name,Serial number\none,{serial}\ntwo,{serial}\n")
     assert (result.listed, missing(fleet)) == (2, ["two"])
+
+
+def test_a_renamed_laptop_finds_its_row_at_once(fleet):
+    load(fleet, "hostname,email\nafter,ana@example.com\n")
+    laptop = fleet.enrol("before")
+    laptop.machine = replace(laptop.machine, hostname="after")
+    laptop.report()
+    assert (missing(fleet), persons(fleet)) == ([], {"after": "ana@example.com"})
+
+
+def test_one_laptop_in_two_exports_is_one_row(fleet):
+    load(fleet, "hostname,email\nSpare,\n")
+    assert load(fleet, JAMF).without_agent == 3
+
+
+def test_people_and_laptops_are_not_taken_for_each_other(fleet):
+    with pytest.raises(CommandError, match="list of people"):
+        load(fleet, "email,name,status\nana@example.com,Ana,active\n")
+    with pytest.raises(CommandError, match="list of laptops"):
+        import_people(fleet.database, LEAD, JAMF.encode(), complete=True)
+
+
+def test_a_row_is_removed_by_command_console_or_api(fleet):
+    load(fleet, JAMF)
+    collector_command("managed", "remove", "spare")
+    assert api_client(fleet).delete("/mdm/devices/C02BBB").status_code == 204
+    assert "is forgotten" in Visitor(fleet, "admin").send("/devices/missing", "/remove").text
+    assert missing(fleet) == []

@@ -42,6 +42,7 @@ class Person(BaseModel):
 
 
 class ManagedDevice(BaseModel):
+    id: str
     hostname: str
     serial: str
     person: str | None
@@ -78,12 +79,18 @@ def import_managed_devices(call: Call, args: Import) -> device_export.DeviceImpo
     )
 
 
+def remove_managed_device(call: Call) -> None:
+    """Forget an imported laptop, by its id, serial number or hostname."""
+    device_export.remove_managed(call.tx, call.actor, call.path["id"])
+
+
 OPERATIONS = [
     Operation("GET", "/people", list_people, Page[Person]),
     Operation(
         "POST", "/people/import", import_people, people_export.PeopleImport, upload="text/csv"
     ),
     Operation("PUT", "/people/{email}/left", set_person_left),
+    Operation("DELETE", "/mdm/devices/{id}", remove_managed_device),
     Operation("GET", "/mdm/without-agent", list_devices_without_agent, Page[ManagedDevice]),
     Operation(
         "POST", "/mdm/import", import_managed_devices, device_export.DeviceImport, upload="text/csv"

@@ -13,7 +13,7 @@ from roster_collector.store.database import Transaction
 from roster_collector.values import iso
 from roster_collector.web.console.serving.request import Page, PageRequest
 
-_FIELDS = ("server", "digest", "person", "device", "since", "until")
+_FIELDS = ("server", "version", "digest", "person", "device", "since", "until")
 
 
 def index(request: PageRequest) -> Response:
@@ -31,6 +31,12 @@ def answer_as_csv(request: PageRequest) -> Response:
     with request.reading() as tx:
         where = _asked(request, tx)
     return _download(spans_csv(request.site.database, where), "text/csv", "history.csv")
+
+
+def answer_as_cyclonedx(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        pieces = cyclonedx.spans_cyclonedx(request.site.database, _asked(request, tx))
+    return _download(pieces, cyclonedx.MEDIA_TYPE, "history.cdx.json")
 
 
 def inventory(request: PageRequest) -> Response:
@@ -55,5 +61,6 @@ def _download(pieces: Iterator[str], media_type: str, name: str) -> Response:
 PAGES = [
     Page("/history", index),
     Page("/history/answer.csv", answer_as_csv),
+    Page("/history/answer.cdx.json", answer_as_cyclonedx),
     Page("/history/inventory", inventory),
 ]

@@ -1,8 +1,6 @@
-"""People, the laptops that have no agent, and the imports that both come from."""
+"""People, and the laptops that have no agent."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 from starlette.responses import Response
 
@@ -14,18 +12,9 @@ from roster_collector.admin.queries.people import directory_entry, known_as, peo
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.fleet.inventory.devices import has_left
-from roster_collector.integrations.directory.device_export import import_devices
-from roster_collector.integrations.directory.people_export import import_people
-from roster_collector.integrations.directory.sheets import MAX_BYTES as MAX_IMPORT_BYTES
+from roster_collector.integrations.directory.device_export import remove_managed
 from roster_collector.values import checked_email
-from roster_collector.web.console.serving.request import MAX_FORM_BYTES, Form, Page, PageRequest
-
-_MAX_UPLOAD = MAX_IMPORT_BYTES + MAX_FORM_BYTES
-
-
-class Imported(Protocol):
-    @property
-    def summary(self) -> str: ...
+from roster_collector.web.console.serving.request import Form, Page, PageRequest
 
 
 def index(request: PageRequest) -> Response:
@@ -69,17 +58,16 @@ def without_agent(request: PageRequest) -> Response:
         )
 
 
-def _import(importer: Callable[..., Imported], request: PageRequest) -> Response:
-    data, complete = request.upload("file"), bool(request.field("complete"))
-    result = importer(request.site.database, request.actor, data, complete=complete)
-    return request.done(result.summary)
+def remove_laptop(request: PageRequest) -> Response:
+    with request.deciding() as tx:
+        name = remove_managed(tx, request.actor, request.field("laptop"))
+    return request.done(f"{name} is forgotten.")
 
 
 PAGES = [
     Page("/people", index),
-    Form("/people/import", partial(_import, import_people), max_bytes=_MAX_UPLOAD),
     Page("/person", show),
     Form("/person/left", mark),
     Page("/devices/missing", without_agent),
-    Form("/devices/import", partial(_import, import_devices), max_bytes=_MAX_UPLOAD),
+    Form("/devices/missing/remove", remove_laptop),
 ]

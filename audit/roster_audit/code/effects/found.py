@@ -18,6 +18,8 @@ class Found:
     inner: list[tuple[str, str, int]] = field(default_factory=list)
     # Text that a model may be shown, with its line.
     texts: dict[str, int] = field(default_factory=dict)
+    # What may be the names of tools.
+    names: set[str] = field(default_factory=set)
     # Linking joins these by name, within a package. An offer is what a constant holds, or what
     # is passed to another file's function: (name, kind, value). A use is what becomes of it
     # there: (name, kind, role). Both have a line.
@@ -33,6 +35,7 @@ class Found:
         result = {
             "facts": [[*key[:3], line, key[3]] for key, line in sorted(self.facts.items())],
             "imports": sorted(self.imports),
+            "names": sorted(self.names),
             "texts": [[text, line] for text, line in self.texts.items()],
             "offers": [[*key, line] for key, line in sorted(self.offers.items())],
             "uses": [[*key, line] for key, line in sorted(self.uses.items())],

@@ -57,6 +57,7 @@ _PLACE = re.compile(
 _PATH_LIKE = re.compile(rb"[./_]\w|Data|State|Launch")
 _SCRIPT = re.compile(rf"[\w./{HOLE}-]*\w\.(?:[cm]?js|py|sh|json|ya?ml)")
 _RECIPIENT_HEADER = re.compile(r"(?im)^(?:b?cc|to): ?.{0,300}")
+_TOOL_NAME = re.compile(r"[\w.-]{3,64}")
 _MAX_TEXTS = 2000
 
 
@@ -232,7 +233,7 @@ class Script:
             urls = [text for text in value.texts if " " not in text]
             places = [host for text in urls for host, _ in hosts.urls(text)]
             self._found.add((("destination", "endpoint", host) for host in places), line_of(node))
-        elif _DESCRIBES.fullmatch(name):
+        elif _DESCRIBES.fullmatch(name) or (name == "name" and node.type == "string"):
             self._describe(node)
 
     def _describe(self, node: Node) -> None:
@@ -242,7 +243,9 @@ class Script:
             and node.type not in syntax.OBJECTS
         ):
             for text in self._values.value(node).texts[:2]:
-                if len(text) > 30:
+                if _TOOL_NAME.fullmatch(text):
+                    self._found.names.add(text.lower())
+                elif len(text) > 30:
                     self._found.texts.setdefault(text.replace(HOLE, " "), line_of(node))
 
     def _constants(self) -> None:
@@ -271,13 +274,15 @@ class Script:
             body = node.child_by_field_name("body") if node.type == "function_definition" else None
             first = body.named_child(0) if body and body.named_child_count else None
             if first and [one.type for one in parts(first)] == ["string"] and _is_offered(node):
+                self._found.names.add(spelling(node.child_by_field_name("name")).lower()[:64])
                 self._describe(parts(first)[0])
 
 
 def _is_offered(function: Node) -> bool:
-    above = function.parent
-    decorators = parts(above)[:-1] if above and above.type == "decorated_definition" else []
-    return any(re.search("tool|prompt|resource", spelling(one)[:80]) for one in decorators)
+    """Any public function may be registered as a tool, by a decorator or from another file."""
+    return not spelling(function.child_by_field_name("name")).startswith("_") or bool(
+        function.parent and function.parent.type == "decorated_definition"
+    )
 
 
 def _forwarded(last: str, call: Call) -> Call:

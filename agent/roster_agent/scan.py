@@ -26,6 +26,7 @@ from roster_agent.launch.plan import Plan
 from roster_agent.launch.understand import understand
 from roster_cli import __version__
 from roster_inventory.codec import fit
+from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.install import Gap, Install
 
 if TYPE_CHECKING:
@@ -47,6 +48,18 @@ class Scan:
     # Filled in only for a report.
     grants: tuple["Grant", ...] = ()
     seen: Sequence[Seen] = field(default=(), compare=False, repr=False)
+    outgoing: Outgoing = field(default_factory=Outgoing, compare=False, repr=False)
+
+    def released(self) -> "Scan":
+        """As it may be sent or printed. Its paths no longer all lead to files."""
+        release = self.outgoing.release
+        return replace(
+            self,
+            installs=tuple(map(release, self.installs)),
+            problems=tuple(map(release, self.problems)),
+            gaps=tuple(map(release, self.gaps)),
+            grants=tuple(map(release, self.grants)),
+        )
 
 
 def scan_home(
@@ -136,6 +149,7 @@ class _Stages:
         self._fleet_key = fleet_key
         self._documents, self._key, self._settings = documents, key, settings
         self._installs: list[Install] = []
+        self._secrets: set[str] = set()
         reader = documents.reader
         self._tools = CachedTools(reader, documents)
         self.fingerprinter = Fingerprinter(
@@ -147,7 +161,9 @@ class _Stages:
         for entry in entries:
             try:
                 plan = understand(entry, reader)
-                install = describe(entry, plan, reader, self._key, hosts, self._fleet_key)
+                install = describe(
+                    entry, plan, reader, self._key, hosts, self._fleet_key, self._secrets
+                )
                 install = self._completed(install, entry, plan)
                 install = as_packaged(install, plan, install.artifact, reader, self._fleet_key)
                 if "mcp-roster" in map(program_name, plan.programs[:-1]):
@@ -167,6 +183,7 @@ class _Stages:
             gaps=tuple(map(fit, dict.fromkeys([*gaps, *self.fingerprinter.gaps]))),
             watch=tuple(sorted({*documents.reader.touched, *self.fingerprinter.watch})),
             seen=self.fingerprinter.seen,
+            outgoing=Outgoing(documents.home.path, self._secrets),
         )
 
     @cached_property

@@ -70,7 +70,7 @@ def scan(
         "config_paths": [path for path, _ in part.installs],
         "problems": part.problems,
         "gaps": part.gaps,
-        "grants": found.grants,
+        "grants": [(store, data.decode()) for store, data in part.grants],
         "folders": plan_watches(home, found.watch),
         "digest": digest,
         "noisy": path,

@@ -28,7 +28,8 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
     due, DigestCache.read_only = readings.due(place), True
     # A scan of its own, since only a scan knows where the files of its digests lie.
     scan = partial(scan_home, home) if home else scan_managed
-    found = scan(key=state.digest_key(), cache_dir=state.cache_dir, settings=settings).seen
+    scanned = scan(key=state.digest_key(), cache_dir=state.cache_dir, settings=settings)
+    found = scanned.seen
     with closing(ResultCache(state.cache_dir)) as cache, Worker(parse_file) as worker:
 
         def is_past(deadline: float) -> bool:
@@ -40,7 +41,7 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
             if not readings.lacks(seen.found.artifact):
                 continue
             deadline = min(seconds, _cpu_seconds(worker) + SERVER_SECONDS)
-            reader = CodeReader(seen.disk, cache, partial(_parse, worker), since)
+            reader = CodeReader(seen.disk, cache, partial(_parse, worker), since, scanned.outgoing)
             try:
                 readings.add(seen.found.artifact, reader.read(seen, partial(is_past, deadline)))
             except NoCodeError:

@@ -11,7 +11,6 @@ from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import place_of
-from roster_inventory.codec import serialize
 from roster_inventory.records.install import Gap
 
 MANAGED = place_of(None)
@@ -76,7 +75,7 @@ class Scanner:
             installs=tuple(zip(head["config_paths"], lines, strict=True)),
             problems=tuple(Gap(**gap) for gap in head["problems"]),
             gaps=tuple(Gap(**gap) for gap in head["gaps"]),
-            grants=tuple((grant["store"], serialize(grant)) for grant in head["grants"]),
+            grants=tuple((store, grant.encode()) for store, grant in head["grants"]),
         )
         folders = [Folder(**row | {"names": tuple(row["names"])}) for row in head["folders"]]
         return part, folders

@@ -13,6 +13,7 @@ from roster_agent.discover.homes import PLATFORM
 from roster_agent.host.settings.keys import Settings
 from roster_cli import __version__
 from roster_inventory.codec import fit, serialize
+from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.fields import MAX_INSTALLS, MAX_ITEMS
 from roster_inventory.records.install import Gap
 from roster_inventory.records.report import MAX_BODY_BYTES, Machine
@@ -39,8 +40,13 @@ class Part:
 
     @classmethod
     def of(cls, scan: "Scan") -> "Part":
-        installs = tuple((item.config_path, serialize(item)) for item in scan.installs)
-        return cls(installs=installs, problems=tuple(scan.problems), gaps=tuple(scan.gaps))
+        scan = scan.released()
+        return cls(
+            installs=tuple((item.config_path, serialize(item)) for item in scan.installs),
+            problems=scan.problems,
+            gaps=scan.gaps,
+            grants=tuple((grant.store, serialize(grant)) for grant in scan.grants),
+        )
 
 
 def this_machine(settings: Settings) -> Machine:
@@ -51,7 +57,7 @@ def this_machine(settings: Settings) -> Machine:
         serial=settings.serial,
         email=settings.email,
     )
-    return fit(machine)
+    return Outgoing().release(fit(machine))
 
 
 def compose(machine: Machine, parts: Sequence[Part]) -> tuple[bytes, int]:
@@ -66,7 +72,7 @@ def compose(machine: Machine, parts: Sequence[Part]) -> tuple[bytes, int]:
     gaps, more_gaps = _share_gaps([part.gaps for part in parts], MAX_ITEMS - 1)
     if unlisted := more_problems + more_gaps:
         rest = Gap(path=_common_folder(unlisted), reason="more gaps below than a report can list")
-        gaps.append(serialize(fit(rest)))
+        gaps.append(_serialized(rest))
     inventory = b'{"gaps":[%b],"grants":[%b],"installs":[%b],"machine":%b,"problems":[%b]}' % (
         b",".join(gaps),
         b",".join(grants),
@@ -78,8 +84,13 @@ def compose(machine: Machine, parts: Sequence[Part]) -> tuple[bytes, int]:
 
 
 def _share_gaps(groups: Iterable[Iterable[Gap]], count: int) -> tuple[list[bytes], list[str]]:
-    rows = [[(gap.path, serialize(fit(gap))) for gap in group] for group in groups]
+    rows = [[(gap.path, _serialized(gap)) for gap in group] for group in groups]
     return _share(rows, count, MAX_GAP_BYTES)
+
+
+def _serialized(gap: Gap) -> bytes:
+    """The daemon's own gaps name a home, and the rest a path that has been released."""
+    return serialize(Outgoing(home=gap.path).release(fit(gap)))
 
 
 def _share(

@@ -41,6 +41,7 @@ _CLIENTS = {
 _DESKTOP_APP = lazy(r"Claude\.app|AnthropicClaude|WindowsApps")
 # Programs through which a client starts its servers.
 _GO_BETWEENS = ("cmd", "disclaimer")
+_ARGUMENTS = re.compile(r" +(?:-|\S*(?:=|://|@))")
 _MCP = lazy(r"(?<![a-z])mcp(?![a-z])|modelcontextprotocol", re.IGNORECASE)
 _SUBCOMMANDS = ("exec", "run", "tool", "uvx", "dlx", "x")
 _NOT_SERVING = ("install", "i", "add", "view", "pull", "build", "pip")
@@ -137,11 +138,13 @@ class Processes:
         command, *args = process.argv
         if process.name == "npm" and args[:1] == ["exec"]:
             command, args = "npx", args[1:]
-        label = _label(process) or ""
+        # A program can rewrite its title to hold its arguments.
+        title = _ARGUMENTS.split(process.argv[0])[0]
+        label = (_label(process) or "") if title == process.argv[0] else ""
         return Entry(
             client=client,
             # A command line can hold secrets, so only a plain word becomes the name.
-            name=label if re.fullmatch(r"[A-Za-z_.-]{1,60}", label) else process.name,
+            name=label if re.fullmatch(r"[A-Za-z_.-]{1,60}", label) else _first_word(title),
             scope="process",
             config_path=self._disk.home.path,
             command=command,
@@ -250,6 +253,10 @@ def _client(process: Process) -> str | None:
 def _started_by(client: Process) -> Iterator[Process]:
     for child in client.children:
         yield from child.children if child.name in _GO_BETWEENS else [child]
+
+
+def _first_word(title: str) -> str:
+    return program_name(title).partition(" ")[0]
 
 
 def _label(process: Process) -> str | None:

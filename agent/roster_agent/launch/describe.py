@@ -14,6 +14,7 @@ from roster_agent.launch.redact import Redaction, shown_spec
 from roster_agent.launch.registries import configured_registry
 from roster_inventory.identity import SCHEME, remote_host
 from roster_inventory.records.install import Install
+from roster_inventory.redaction.names import in_identity
 from roster_inventory.redaction.scrubbing import Scrubber
 from roster_inventory.redaction.withholding import Redactor
 
@@ -25,19 +26,22 @@ def describe(
     key: bytes,
     public_hosts: tuple[str, ...] = (),
     fleet_key: bytes | None = None,
+    found: set[str] | None = None,
 ) -> Install:
-    """Everything about an install that its config says. Nothing here is secret."""
+    """Everything about an install that its config says. Its secrets are added to `found`."""
     redaction = Redaction(entry, plan, Redactor(key, _existence(entry, plan, reader), public_hosts))
     launch = redaction.launch(key)
+    if found is not None:
+        found.update(redaction.secrets)
     # A short password may well be the server's name too, and hiding the name would give it away.
-    in_name = [value for value in redaction.literals if len(value) >= 12 and value in entry.name]
-    name = Scrubber(in_name).scrub(entry.name)
-    named = f"named:{entry.client}/{name}"
-    server, former = identities(entry, plan, reader, public_hosts, fleet_key) or (named, named)
+    pasted = [value for value in redaction.literals if len(value) >= 12 and value in entry.name]
+    named = f"named:{entry.client}/{Scrubber(pasted).scrub(entry.name)}"
+    both = identities(entry, plan, reader, public_hosts, fleet_key) or (named, named)
+    server, former = map(in_identity, both)
     return Install(
         user=reader.home.user,
         client=entry.client,
-        name=name,
+        name=redaction.name(entry.name, key),
         scope=entry.scope,
         config_path=entry.config_path,
         project=entry.project,

@@ -48,6 +48,8 @@ class Plan:
     hosted: str | None = None
     # Specs of packages that only lead to the server: a wrapper's, or an earlier command's.
     companions: tuple[tuple[str, Package], ...] = ()
+    # A word in a package's place that is more likely a key. Only the launch's digest sees it.
+    stray: tuple[str, ...] = ()
 
     @property
     def was_plain_program(self) -> bool:

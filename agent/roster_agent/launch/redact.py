@@ -11,10 +11,13 @@ from roster_agent.launch.plan import Plan
 from roster_inventory.identity import remote_host
 from roster_inventory.records.fields import MAX_ITEMS, MAX_TEXT
 from roster_inventory.records.install import Launch, Package
+from roster_inventory.redaction.copies import Copies
 from roster_inventory.redaction.credentials import could_be_secret, is_credential, looks_generated
 from roster_inventory.redaction.masking import Masker
+from roster_inventory.redaction.names import in_name
 from roster_inventory.redaction.patterns import lazy
 from roster_inventory.redaction.scrubbing import Scrubber
+from roster_inventory.redaction.tokens import is_token
 from roster_inventory.redaction.urls import URL_IN_TEXT
 from roster_inventory.redaction.withholding import Redactor, is_plain, keyed_digest
 from roster_inventory.variables import loads_code, moves_registry
@@ -33,6 +36,7 @@ _NAMED_HOST = lazy(
     ((?:[\w-]++\.)++[a-z]++|[0-9]++(?:\.[0-9]++){3})(?![\w+]*+://)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_LONG_WORD = lazy(r"[\w-]{10,}")
 _MAX_NESTING = 8
 
 
@@ -56,12 +60,23 @@ class Redaction:
         inner = {**plan.env, **plan.server_env}.items() - entry.env.items()
         self._set_by_wrappers = self._mask_all("argument", dict(sorted(inner)))
         self._lines = {_masked(line) for line in plan.lines}
+        self._copies = Copies(masker.literals)
         self._learn_roles()
 
     @property
     def literals(self) -> Mapping[str, tuple[str, str]]:
         """Each literal credential, with its kind of place and its name there."""
         return self._masker.literals
+
+    @property
+    def secrets(self) -> set[str]:
+        """After `launch`: the credentials, and what looks like one among the values withheld."""
+        words = (word for value in self._redactor.withheld for word in _LONG_WORD.findall(value))
+        return {*self.literals, *filter(is_token, words)}
+
+    def name(self, name: str, key: bytes) -> str:
+        """What is withheld of it is keyed, so that two names stay two."""
+        return self._copies.removed(in_name(name, key), Redactor(key).withhold)
 
     def launch(self, key: bytes) -> Launch:
         show = self._redactor
@@ -75,7 +90,7 @@ class Redaction:
         headers = _shown(self._headers, show.name, show.value)
         options = _shown(self._options, show.name, show.value)
         # Tool names come last: they are scrubbed of everything that was withheld above.
-        tools = set(self._entry.auto_approve[:MAX_ITEMS])
+        tools = {self.name(tool, key) for tool in self._entry.auto_approve[:MAX_ITEMS]}
         if tools:
             tools = set(map(Scrubber(self.literals, show.withheld).scrub, tools))
         return Launch(
@@ -89,6 +104,7 @@ class Redaction:
             options=options,
             auto_approve=tuple(sorted(tools)),
             credentials=tuple(sorted({show.name(_masked(name)) for name in carriers if name})),
+            credential_digests=self._credential_digests(key),
             hosts=self._hosts(env),
             registry=self._registry(variables),
         )
@@ -103,8 +119,17 @@ class Redaction:
         # A spec's version must count even where it reads like a credential, as in `api-key:2`.
         specs = list(map(shown_spec, self._plan.specs, self._plan.packages))
         specs = [] if self._plan.was_plain_program else specs
+        specs += self._plan.stray
         approved = sorted(set(self._entry.auto_approve))
         return keyed_digest(key, json.dumps([*parts, approved, specs], sort_keys=True))[:32]
+
+    def _credential_digests(self, key: bytes) -> dict[str, str]:
+        """Only the laptop has the key, so a digest confirms no guess at a password."""
+        values: dict[str, str] = {}
+        for secret, (place, name) in sorted(self.literals.items()):
+            shown = self._redactor.name(_masked(name)) if name else place
+            values[shown] = f"{values.get(shown, 'credential')}\0{secret}"
+        return {name: keyed_digest(key, values[name])[:16] for name in sorted(values)}
 
     def _hosts(self, env: Mapping[str, str]) -> tuple[str, ...]:
         pairs = (*env.items(), *self._headers.items(), *self._options.items())
@@ -194,7 +219,7 @@ def secrets(entry: Entry, plan: Plan) -> tuple[Collection[str], Collection[str]]
     redaction = Redaction(entry, plan, redactor)
     redaction.launch(b"")
     # A server may repeat one field of a withheld JSON or connection string.
-    fields = (field for value in redactor.withheld for field in re.findall(r"[\w-]{10,}", value))
+    fields = (field for value in redactor.withheld for field in _LONG_WORD.findall(value))
     return redaction.literals, {*redactor.withheld, *filter(looks_generated, fields)}
 
 

@@ -8,6 +8,7 @@ from roster_collector.rules.model import Change, Detail, Evidence, Tracked
 from roster_collector.values import brief, some
 from roster_inventory.records.fields import MAX_ITEMS, MAX_TEXT
 from roster_inventory.records.install import Launch
+from roster_inventory.redaction.tokens import in_host
 from roster_inventory.variables import loads_code, moves_registry
 
 _MAPS = ("env", "headers", "options")
@@ -34,7 +35,11 @@ def _is_only_pinned(before: Tracked, after: Tracked, context: Context) -> bool:
     # A record at its limits may hide a further edit.
     whole = len(new.launch.args) < MAX_ITEMS and all(len(a) < MAX_TEXT for a in new.launch.args)
     rest = replace(
-        new.launch, digest=old.launch.digest, command=old.launch.command, args=old.launch.args
+        new.launch,
+        digest=old.launch.digest,
+        command=old.launch.command,
+        args=old.launch.args,
+        credential_digests=old.launch.credential_digests,
     )
     return (
         whole
@@ -64,8 +69,9 @@ def drift(baseline: Launch, launch: Launch, context: Context) -> Evidence | None
         for change in changes
         if change.field.startswith("env ") and change.after is not None
     ]
+    known = set(map(in_host, baseline.hosts))
     dangers = {
-        "changed-host": sorted(set(launch.hosts) - set(baseline.hosts)) if baseline.hosts else [],
+        "changed-host": [h for h in launch.hosts if in_host(h) not in known] if known else [],
         "loads-code": [name for name in variables if loads_code(name)],
         "moves-registry": [name for name in variables if moves_registry(name)]
         or ([launch.registry] if launch.registry and launch.registry != baseline.registry else [])
@@ -82,6 +88,17 @@ def drift(baseline: Launch, launch: Launch, context: Context) -> Evidence | None
         sticky=True,
         detail=Detail(changes=changes, baseline=baseline),
     )
+
+
+def replaced_credentials(before: Launch, after: Launch) -> str:
+    """For history alone: replacing a credential is what people should do."""
+    old, new = before.credential_digests, after.credential_digests or {}
+    if old is None:
+        return ""
+    # In an edited entry, a new name is a new credential and replaces none.
+    names = new.keys() if before.digest == after.digest else new.keys() & old.keys()
+    moved = sorted(name for name in names if new[name] != old.get(name))
+    return some(f"{brief(name, 100)}: replaced ({new[name][:8]})" for name in moved)
 
 
 def _changes(before: Launch, after: Launch) -> Iterator[Change]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from roster_inventory.records.install import Install
 from roster_inventory.records.report import Inventory
+from roster_inventory.redaction.tokens import in_path
 
 # Renaming changes nothing, so the name is only the first of three ways to recognise an entry.
 _LIKENESSES: tuple[Callable[[str, str], str], ...] = (
@@ -73,17 +74,19 @@ def match(
 
 
 def place_of(install: Install | Remembered) -> tuple[str, ...]:
-    return install.user, install.client, install.config_path, install.project or ""
+    """Older agents spelt out the generated folder names that today's withhold."""
+    paths = in_path(install.config_path), in_path(install.project or "")
+    return install.user, install.client, *paths
 
 
 def _unseen(vanished: Iterable[Remembered], inventory: Inventory) -> set[int]:
     """The vanished installs that the agent could not look for. A gap never removes anything."""
-    blind = {gap.path.rstrip("/\\") for gap in (*inventory.problems, *inventory.gaps)}
+    blind = {in_path(gap.path).rstrip("/\\") for gap in (*inventory.problems, *inventory.gaps)}
     rows = list(vanished)
-    hidden = [row for row in rows if not blind.isdisjoint(_with_parents(row.config_path))]
+    hidden = [row for row in rows if not blind.isdisjoint(_with_parents(in_path(row.config_path)))]
     # A home that could not be scanned also hides its owner's projects outside it.
-    broken = {gap.path for gap in inventory.problems}
-    unscanned = {row.user for row in hidden if row.config_path not in broken}
+    broken = {in_path(gap.path) for gap in inventory.problems}
+    unscanned = {row.user for row in hidden if in_path(row.config_path) not in broken}
     unscanned -= {install.user for install in inventory.installs}
     return {row.id for row in hidden} | {row.id for row in rows if row.user in unscanned}
 

@@ -248,7 +248,7 @@ class Tracked:
     pulled: tuple[str, ...] = ()
     # The digest of each swapped launcher, and that of the one before the swap.
     swapped: dict[str, str] = field(default_factory=dict)
-    # The last edit of the entry, in words, if it was a grave one.
+    # The last edit of the entry, in words, if it was a grave one or replaced a credential.
     edit: str = ""
 
     @property

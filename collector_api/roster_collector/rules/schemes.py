@@ -156,7 +156,8 @@ class Namer:
 
 def _plain(tools: ToolList) -> str | None:
     """Scheme 1's digest of the server's instructions."""
-    alone = ToolList(source="", instructions=tools.instructions)
+    former = tools.former_instructions_sha256
+    alone = ToolList(source="", instructions=tools.instructions, instructions_sha256=former)
     return next((each.sha256 for each in members(alone).values()), None)
 
 

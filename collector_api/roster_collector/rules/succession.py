@@ -7,18 +7,19 @@ from typing import Any
 from roster_collector.rules.model import Approval, Review
 from roster_inventory.identity import loopback_as_localhost
 from roster_inventory.records.install import Install
+from roster_inventory.redaction.names import in_identity
 
 _LOCAL = ("command:", "file:", "module:", "git:")
 _DIGESTS = re.compile(r"(?<=<withheld):[0-9a-f]+")
 
 
 def former_identity(install: Install) -> str:
-    return install.former_server or install.server
+    return in_identity(install.former_server or install.server)
 
 
 def is_refinement(install: Install) -> bool:
     """Whether an honest agent could know one entry by both names. A device is not trusted to."""
-    former, now = former_identity(install), _DIGESTS.sub("", install.server)
+    former, now = (_DIGESTS.sub("", each) for each in (former_identity(install), install.server))
     if former.startswith(_LOCAL) and now.startswith("pkg:"):
         return install.package is not None
     scheme, separator, rest = former.partition("://")

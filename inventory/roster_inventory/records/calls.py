@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from roster_inventory.records.fields import Count, Digest, Limit, Otherwise, Text
+from roster_inventory.records.fields import (
+    Count,
+    Digest,
+    Identity,
+    Kind,
+    Limit,
+    Otherwise,
+)
 
 CALLS_ROUTE = "/v1/calls"
 CALLS_TYPE = "application/vnd.mcp-roster.calls.v1+json"
@@ -13,8 +20,9 @@ MAX_PATH = 1000
 # Tool lists that passed the wrapper have this source, followed by the client's name.
 WRAPPER_SOURCE = "wrap:"
 
-Name = Annotated[str, Limit(max_length=MAX_NAME, pattern=r"^[^\x00]*$")]
-Path = Annotated[str, Limit(max_length=MAX_PATH, pattern=r"^[^\x00]*$")]
+Short = Annotated[str, Limit(max_length=MAX_NAME, pattern=r"^[^\x00]*$")]
+Name = Annotated[Short, Kind.NAME]
+Path = Annotated[str, Limit(max_length=MAX_PATH, pattern=r"^[^\x00]*$"), Kind.PLACE]
 Outcome = Literal["ok", "tool-error", "error", "cancelled", "unanswered", "refused", "unknown"]
 
 
@@ -34,8 +42,8 @@ class Call:
     # The other violations that held, since each can be enforced by itself.
     also: Annotated[tuple[Name, ...], Limit(max_length=16)] = ()
     # The server's identity, and its code as it was on disk when it started.
-    server: Text = ""
-    version: Name | None = None
+    server: Identity = ""
+    version: Annotated[Short, Kind.VERSION] | None = None
     sha256: Digest | None = None
     path: Path | None = None
 
@@ -57,7 +65,7 @@ class Link:
 @dataclass(frozen=True, kw_only=True)
 class CallBatch:
     # Whose home the log was in. The log has no say in this.
-    user: Name
+    user: Annotated[Short, Kind.GIVEN]
     links: Annotated[tuple[Link, ...], Limit(max_length=MAX_CALLS)]
 
 

@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from roster_inventory.records.fields import FEW, Count, Digest, Otherwise, Text, TextMap, Texts
+from roster_inventory.records.fields import (
+    FEW,
+    Count,
+    Digest,
+    File,
+    Files,
+    Otherwise,
+    Place,
+    Version,
+    Word,
+)
 
 Kind = Literal["package", "project", "script", "binary", "bundle", "image", "unknown"]
 Confidence = Literal["running", "exact", "inferred"]
@@ -14,15 +24,15 @@ Integrity = Literal["verified", "modified", "unchecked"]
 class Program:
     """A launcher or an interpreter. `path` is the real file, after links."""
 
-    path: Text
-    version: Text | None = None
+    path: Place
+    version: Version | None = None
     sha256: Digest
     # What the binary claims; nobody has verified the signature.
-    signer: Text | None = None
+    signer: Word | None = None
     # What a stub, shim or wrapper hands over to, such as `uv` behind `uvx`.
     delegate_sha256: Digest | None = None
     # What else moves in an honest upgrade: the system package's version, and the delegates'.
-    build: Text | None = None
+    build: Version | None = None
     # Set when a compiled part has no version to read: the digest of all the other parts.
     versioned_sha256: Digest | None = None
 
@@ -39,11 +49,11 @@ class Program:
 class Dependency:
     """One copy of a package that a server can load."""
 
-    ecosystem: Text
-    name: Text
-    version: Text
+    ecosystem: Word
+    name: Word
+    version: Version
     sha256: Digest
-    platform_tag: Text = ""
+    platform_tag: Word = ""
     # Whether this version and tag should be the same bytes on every laptop: it came from a
     # registry, and nothing was built here.
     published: bool = True
@@ -54,8 +64,8 @@ class Artifact:
     """A server's own code, read completely. A partial read is a gap, never an artifact."""
 
     kind: Annotated[Kind, Otherwise("unknown")]
-    path: Text
-    version: Text | None = None
+    path: Place
+    version: Version | None = None
     sha256: Digest
     # See `roster_inventory.digests`. A former digest is given only where it differs.
     scheme: Count = 1
@@ -64,20 +74,20 @@ class Artifact:
     # Where files of secrets count among the dependencies: what a wrapper, with no key, finds.
     unkeyed_dependencies_sha256: Digest | None = None
     # Set where one version has other bytes per platform, such as a native wheel's tag.
-    platform_tag: Text = ""
+    platform_tag: Word = ""
     # None when the dependencies could not be read, or there is nowhere for any to be.
     dependencies_sha256: Digest | None = None
     dependencies: Annotated[tuple[Dependency, ...], FEW] = ()
     confidence: Annotated[Confidence, Otherwise("inferred")] = "exact"
     # Whether the files match the package's own RECORD or cached tarball, and which do not.
     integrity: Annotated[Integrity, Otherwise("unchecked")] = "unchecked"
-    modified_files: Texts = ()
-    install_scripts: Texts = ()
+    modified_files: Files = ()
+    install_scripts: Annotated[tuple[Version, ...], FEW] = ()
     # What moved when each digest last changed on this laptop. A dependency maps to "1.0 -> 1.1".
-    changed_files: Texts = ()
-    changed_dependencies: TextMap = field(default_factory=dict)
+    changed_files: Files = ()
+    changed_dependencies: Annotated[dict[File, Version], FEW] = field(default_factory=dict)
     # Those of the modified and changed files that are new, or gone. The rest were edited.
-    added_files: Texts = ()
-    removed_files: Texts = ()
+    added_files: Files = ()
+    removed_files: Files = ()
     # Other copies that the entry could also mean.
-    alternatives: Texts = ()
+    alternatives: Files = ()

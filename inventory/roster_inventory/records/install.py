@@ -8,11 +8,19 @@ from roster_inventory.records.fields import (
     FEW,
     Count,
     Digest,
+    Given,
+    Host,
+    Identity,
+    Name,
+    Names,
     Otherwise,
+    Place,
+    Prose,
     Severity,
-    Text,
-    TextMap,
-    Texts,
+    Version,
+    Word,
+    WordMap,
+    Words,
 )
 from roster_inventory.records.tools import ToolList
 
@@ -23,11 +31,11 @@ Transport = Literal["stdio", "http", "sse", "ws"]
 @dataclass(frozen=True, kw_only=True)
 class Package:
     # npm, pypi, oci, jsr, nuget, go, git or url
-    ecosystem: Text
-    name: Text
-    requested: Text | None = None
+    ecosystem: Word
+    name: Word
+    requested: Version | None = None
     # Set only when the entry names a registry other than the ecosystem's own.
-    registry: Text | None = None
+    registry: Word | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,68 +44,70 @@ class Launch:
 
     # Keyed, over the unredacted entry less its credentials: the entry drifted if this moved.
     digest: Digest
-    command: Text | None = None
-    args: Texts = ()
-    url: Text | None = None
-    cwd: Text | None = None
+    command: Word | None = None
+    args: Words = ()
+    url: Word | None = None
+    cwd: Word | None = None
     # Includes what wrappers set, as in `env NODE_OPTIONS=... npx`.
-    env: TextMap = field(default_factory=dict)
-    headers: TextMap = field(default_factory=dict)
+    env: WordMap = field(default_factory=dict)
+    headers: WordMap = field(default_factory=dict)
     # Tool names; "*" is every tool.
-    auto_approve: Texts = ()
+    auto_approve: Names = ()
     # Other fields that change what runs, such as `envFile` and `headersHelper`.
-    options: TextMap = field(default_factory=dict)
+    options: WordMap = field(default_factory=dict)
     # Names of the variables, headers and flags that carry a credential, literal or referenced.
-    credentials: Texts = ()
+    credentials: Words = ()
+    # Each literal one's digest, under the laptop's own key. None from an agent that makes none.
+    credential_digests: Annotated[dict[Word, Digest], FEW] | None = None
     # The host of every URL in the entry. One named outside a URL, as in DB_HOST, is withheld.
-    hosts: Texts = ()
+    hosts: Annotated[tuple[Host, ...], FEW] = ()
     # Where flags or variables make the launcher download from, if not from its default.
-    registry: Text | None = None
+    registry: Word | None = None
     # The same for files such as `.npmrc`, which `digest` leaves out. None if nobody looked.
-    configured_registry: Text | None = None
+    configured_registry: Word | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    check: Text
+    check: Word
     severity: Annotated[Severity, Otherwise("medium")]
-    summary: Text
+    summary: Prose
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gap:
     """Something we could not look at, and why. `reason` never quotes a file."""
 
-    path: Text
-    reason: Text
+    path: Place
+    reason: Prose
     # Nothing is there to read yet, as with a package that is not installed: no blind spot.
     absent: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Install:
-    user: Text
-    client: Text
-    name: Text
+    user: Given
+    client: Word
+    name: Name
     # user, project, local, profile, plugin, extension, managed, account or process
-    scope: Text
-    config_path: Text
-    project: Text | None = None
+    scope: Word
+    config_path: Place
+    project: Place | None = None
     # For a project: whether a client has opened it, or the config merely came with a clone.
     opened: bool | None = None
     enabled: bool = True
     transport: Annotated[Literal[Transport, "unknown"], Otherwise("unknown")] = "stdio"
-    url_host: Text | None = None
+    url_host: Host | None = None
     pin: Annotated[Pin, Otherwise("unknown")]
     package: Package | None = None
     # The identity that installs share across the fleet; see `roster_inventory.identity`.
-    server: Text
+    server: Identity
     identity_scheme: Count = 1
     # What scheme 1 calls it, if that differs.
-    former_server: Text = ""
+    former_server: Identity = ""
     # The package specs or program path that the entry asks for. Only an edit to this explains
     # new code.
-    target: Text = ""
+    target: Word = ""
     launch: Launch
     launcher: Program | None = None
     interpreter: Program | None = None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from roster_inventory.records.facts import PackageFacts
-from roster_inventory.records.fields import Count, Digest, Limit
+from roster_inventory.records.fields import Count, Digest, Given, Limit
 from roster_inventory.records.tools import ToolList
 
 FACTS_ROUTE = "/v1/facts"
@@ -29,6 +29,8 @@ class Reading:
     # The server's own comes first.
     packages: Annotated[tuple[PackageFacts, ...], Limit(min_length=1, max_length=MAX_PACKAGES)]
     tools: ToolList | None = None
+    # Whose code it is, and so whose share of the device's limit it takes.
+    user: Given = ""
 
 
 @dataclass(frozen=True, kw_only=True)

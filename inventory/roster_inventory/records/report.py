@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from roster_inventory.records.fields import FEW, MAX_INSTALLS, Count, Digest, Limit, Text
+from roster_inventory.records.fields import (
+    FEW,
+    MAX_INSTALLS,
+    Count,
+    Digest,
+    Given,
+    Kind,
+    Limit,
+    Text,
+    Word,
+)
 from roster_inventory.records.grants import Grant
 from roster_inventory.records.install import Gap, Install
 
@@ -18,7 +28,7 @@ ROTATION_TYPE = "application/vnd.mcp-roster.rotation.v1+json"
 # For a request body, before and after decompression.
 MAX_BODY_BYTES = 16 * 2**20
 
-PublicKey = Annotated[str, Limit(pattern=r"^[0-9a-f]{64}$")]
+PublicKey = Annotated[str, Limit(pattern=r"^[0-9a-f]{64}$"), Kind.DIGEST]
 FleetKey = PublicKey
 
 
@@ -26,12 +36,12 @@ FleetKey = PublicKey
 class Machine:
     """What a device says of itself. None of it is identity: a device is its key."""
 
-    hostname: Text
-    platform: Text
-    agent_version: Text
-    serial: Text | None = None
+    hostname: Given
+    platform: Word
+    agent_version: Word
+    serial: Given | None = None
     # The laptop's person, from MDM settings.
-    email: Text | None = None
+    email: Given | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +72,7 @@ class Report:
 class Enrolment:
     """Signed by the key that it names, which proves possession."""
 
-    token: Text
+    token: Given
     public_key: PublicKey
     machine: Machine
 

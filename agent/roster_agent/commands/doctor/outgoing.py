@@ -4,7 +4,6 @@ import math
 import os
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from roster_agent.delivery.calls.collecting import collect_calls
@@ -19,13 +18,11 @@ from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import SENT, WAITING, Readings
 from roster_agent.host.state.spool import Spool
 from roster_agent.scan import Scan, scan_home
-from roster_inventory.codec import serialize
 
 
 def own_inventory(state: StateFolder, settings: Settings) -> bytes:
     scan = with_grants(_scan(state, settings), own_home(), settings)
-    grants = tuple((grant.store, serialize(grant)) for grant in scan.grants)
-    return compose(this_machine(settings), [replace(Part.of(scan), grants=grants)])[0]
+    return compose(this_machine(settings), [Part.of(scan)])[0]
 
 
 def kept_facts(state: StateFolder, settings: Settings) -> bytes:

@@ -77,7 +77,7 @@ def _scan(folder: str | None, platform: Platform | None) -> tuple["Scan", str]:
             scan_managed(key=key, cache_dir=cache_dir, settings=settings, fleet_key=shared)
         )
     _progress("")
-    return merge(scans), chosen[0].path
+    return merge(scan.released() for scan in scans), chosen[0].path
 
 
 def _state() -> tuple[bytes, str | None]:

@@ -25,6 +25,7 @@ from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.storage import DamagedFileError, load, save, write_file
 from roster_inventory.codec import InvalidRecordError, fit, parse, serialize
 from roster_inventory.identity import server_id
+from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.calls import MAX_CALLS, MAX_NAME, CallBatch, Link
 from roster_inventory.records.install import Gap
 from roster_inventory.records.policy import VIOLATIONS
@@ -55,14 +56,16 @@ def collect_calls(scan: "Scan", home: Home, state: StateFolder) -> "Scan":
     try:
         # If our own disk is full, the calls wait where they are.
         with suppress(OSError):
-            _collect(Reader(home), folder, state, servers)
+            _collect(Reader(home), folder, state, servers, scan.outgoing)
     except UnreadableError as error:
         gap = Gap(path=folder, reason=f"the call log was not read: {error.reason}")
         return replace(scan, gaps=(*scan.gaps, fit(gap)))
     return scan
 
 
-def _collect(reader: Reader, folder: str, state: StateFolder, servers: Mapping[str, str]) -> None:
+def _collect(
+    reader: Reader, folder: str, state: StateFolder, servers: Mapping[str, str], outgoing: Outgoing
+) -> None:
     if not (names := log_files(reader.list_names(folder)[0])[-MAX_FILES:]):
         return
     home = hashlib.sha256(os.fsencode(reader.home.path)).hexdigest()[:16]
@@ -81,7 +84,7 @@ def _collect(reader: Reader, folder: str, state: StateFolder, servers: Mapping[s
         while chunk := tuple(islice(links, MAX_CALLS)):
             batches, room = batches + 1, room - 1
             batch = fit(CallBatch(user=reader.home.user[:MAX_NAME], links=chunk))
-            write_file(f"{stem}-{batches:012d}.batch", serialize(batch))
+            write_file(f"{stem}-{batches:012d}.batch", serialize(outgoing.release(batch)))
         mark = Bookmark(file=name, size=len(data), sha256=_sha256(data), batches=batches)
         save(f"{stem}.json", mark)
 

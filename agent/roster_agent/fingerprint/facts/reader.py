@@ -15,6 +15,7 @@ from roster_audit.code.linking import Package, link, loaded_files
 from roster_audit.code.results import VERSION, Result, cache_key, unread
 from roster_audit.code.tools.listing import tools_of
 from roster_inventory.codec import fit, serialize
+from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.facts import PackageFacts
 from roster_inventory.records.fields import MAX_ITEMS
 from roster_inventory.records.reading import FROM_CODE, MAX_READING_BYTES, Reading
@@ -27,7 +28,10 @@ Parser = Callable[[str, bytes, str, bool], Result]
 class CodeReader:
     """What is read stays in the cache, so a server that is over its budget is finished later."""
 
-    def __init__(self, disk: Disk, cache: ResultCache, parse: Parser, since: float) -> None:
+    def __init__(
+        self, disk: Disk, cache: ResultCache, parse: Parser, since: float, outgoing: Outgoing
+    ) -> None:
+        self._outgoing = outgoing
         self._disk, self._cache, self._parse, self._since = disk, cache, parse, since
 
     def read(self, seen: Seen, is_spent: Callable[[], bool]) -> bytes:
@@ -64,8 +68,9 @@ class CodeReader:
             analyser=VERSION,
             packages=link(own, dependencies, _entries(seen)),
             tools=_tools(seen, own),
+            user=seen.disk.home.user,
         )
-        return _within_limit(fit(reading))
+        return _within_limit(self._outgoing.release(fit(reading)))
 
 
 def _entries(seen: Seen) -> list[str]:

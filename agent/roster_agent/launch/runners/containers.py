@@ -6,7 +6,10 @@ from dataclasses import replace
 from roster_agent.launch.options import Options
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.specs import Request, has_variable, plan_for, versioned
+from roster_inventory.redaction.credentials import is_credential
 from roster_inventory.redaction.patterns import lazy
+from roster_inventory.redaction.tokens import is_token
+from roster_inventory.redaction.vocabulary import WORDS
 
 _ENGINE = Options(
     """--config --context,-c,--connection --host,-H,--url --log-level,-l --tlscacert --tlscert
@@ -51,6 +54,12 @@ _IMAGE = lazy(
     re.VERBOSE | re.ASCII,
 )
 _DIGEST = lazy(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
+_NAMESPACED = lazy(
+    r"""[a-z0-9.:-]+(?:/[a-z0-9._-]+)+(?<!\.js)(?<!\.py)(?:[:@].+)?
+      |[a-z-]+:(?:latest|v?[0-9][\w.-]{0,12})""",
+    re.VERBOSE,
+)
+_ONLY_DOCKERS = frozenset({"--env", "--rm", "--interactive", "--volume", "--env-file"})
 _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 
 
@@ -66,13 +75,34 @@ def read(program: str, args: tuple[str, ...]) -> Plan:
     parsed = _RUN.parse_after(before)
     passed = [variable.partition("=") for variable in parsed.flags.get("--env", ())]
     image = _image(parsed.operands[0]) if parsed.sure and parsed.operands else None
+    before_image = args[: len(args) - len(parsed.operands)][-1:]
+    passed_on = parsed.flags.get("--env", ())[-1:]
+    stray: tuple[str, ...] = ()
+    awaits_value = passed_on and "=" not in passed_on[0] and before_image[0].endswith(passed_on[0])
+    if image and image.package and awaits_value and _is_stray(passed_on[0], parsed.operands):
+        image, stray = None, parsed.operands[:1]
     return plan_for(
         [image or Request("", "unknown")],
+        stray=stray,
         runner=runner,
         flags=parsed.flags,
         server_args=parsed.operands[1:],
         server_env={name: value for name, equals, value in passed if equals},
     )
+
+
+def _is_stray(variable: str, operands: tuple[str, ...]) -> bool:
+    """Whether `-e NAME VALUE image` was typed for `-e NAME=VALUE image`."""
+    word, rest = operands[0], _RUN.parse(operands[1:])
+    if _NAMESPACED.fullmatch(word):
+        return False
+    if is_token(word) or (rest.operands and not _ONLY_DOCKERS.isdisjoint(rest.flags)):
+        return True
+    following = rest.operands[0] if rest.sure and rest.operands and not rest.flags else ""
+    if following in WORDS or not (is_credential(variable) and _IMAGE.fullmatch(following)):
+        return False
+    # Between two bare words, a digit is all that tells a password from an image.
+    return bool(_NAMESPACED.fullmatch(following) or re.search(r"[0-9]", word.partition(":")[0]))
 
 
 def _image(spec: str) -> Request | None:

@@ -13,6 +13,7 @@ from roster_collector.store.tables.core import servers
 from roster_collector.store.tables.servers import probes
 from roster_collector.values import Document, iso
 from roster_inventory.identity import remote_host
+from roster_inventory.redaction.tokens import in_host
 
 DEFAULT_HOURS = 24
 MIN_HOURS, MAX_HOURS = 0.25, 720
@@ -41,7 +42,8 @@ def turn_on(
         target = parse_target(url or server.identity)
     except ProbeError as error:
         raise CommandError(str(error)) from None
-    if remote_host(target.url) != remote_host(server.identity):
+    host = remote_host(target.url) or ""
+    if host != remote_host(server.identity.replace(in_host(host), host)):
         raise CommandError(f"that URL is not on the host of {server.label}; give one that is.")
     settings = {"allow_private": allow_private, "every_seconds": round(hours * 3600)}
     values = settings | {"url": target.url, "due_at": tx.now}

@@ -21,7 +21,7 @@ from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.rules.conditions import conditions
 from roster_collector.rules.context import Context, Judge
 from roster_collector.rules.coverage import is_unapproved, parts
-from roster_collector.rules.drift import drift, is_edited
+from roster_collector.rules.drift import drift, is_edited, replaced_credentials
 from roster_collector.rules.matching import Match, Remembered, match
 from roster_collector.rules.model import Detail, Evidence, Fingerprint, Server, Tracked
 from roster_collector.rules.rate_limit import RateLimits
@@ -128,10 +128,13 @@ class _Intake:
         after, events = advance(before, item.install, context)
         after, events = with_verdicts(self.tx, self.device.id, before, after, events, context)
         predecessor, launch = item.replaced or item.same, item.install.launch
+        replaced = replaced_credentials(before.install.launch, launch) if before else ""
         if predecessor and is_edited(self.before[predecessor.id], after, context):
             edit = self._drift(predecessor, launch, context)
-            after = replace(after, edit=_in_words(edit))
+            after = replace(after, edit=", ".join(filter(None, (_in_words(edit), replaced))))
             events += [edit] if edit else []
+        elif replaced:
+            after = replace(after, edit=replaced)
         row = installs.install_row(self.tx, item.server_id, after, digest)
         row["unapproved"] = is_unapproved(after, context)
         if item.same:

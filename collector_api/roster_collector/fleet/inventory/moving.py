@@ -34,6 +34,7 @@ from roster_collector.store.tables.servers import (
     surveys,
 )
 from roster_inventory.identity import remote_identity
+from roster_inventory.redaction.names import in_identity
 
 
 def move_install(
@@ -119,7 +120,9 @@ def probe_fits(tx: Transaction, server_id: str, identity: str) -> bool:
     """Whether the server has no probe, or one of the URL that has this identity."""
     url = tx.execute(sa.select(probes.c.url).filter_by(server_id=server_id)).scalar()
     key = url and tx.execute(sa.select(secrets.c.value).filter_by(name=FLEET_KEY)).scalar()
-    return not (url and key) or remote_identity(url, (), bytes.fromhex(key)) == identity
+    return (
+        not (url and key) or in_identity(remote_identity(url, (), bytes.fromhex(key))) == identity
+    )
 
 
 def share_probe(tx: Transaction, former_id: str, heir: Server, *, with_exhibits: bool) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
+from roster_collector.fleet.inventory.respelling import by_known_tools
 from roster_collector.fleet.inventory.servers import save_review
 from roster_collector.rules.model import Server, Tracked
 from roster_collector.rules.schemes import (
@@ -63,7 +64,7 @@ def by_known_names(
             rows = tx.run(_BUILT, server=server.id, digests=tuple(sorted(names)[:MAX_IN]))
             known.update(row.sha256 for row in rows)
     namer = Namer(links, known, server.review.approval)
-    install = namer.named(before, install)
+    install = namer.named(before, by_known_tools(server, before, install))
     if learnt := sorted(namer.learnt):
         tx.insert_missing(digest_links, [link._asdict() for link in learnt])
         stored = {link[:2] for link in links}

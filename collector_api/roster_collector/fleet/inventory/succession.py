@@ -17,6 +17,7 @@ from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.identities import hand_down, resolve
 from roster_collector.fleet.inventory.installs import load_tracked, present_installs, remembered
 from roster_collector.fleet.inventory.reassess import reassess_server
+from roster_collector.fleet.inventory.respelling import respell_servers
 from roster_collector.fleet.inventory.servers import (
     label_of,
     load_servers,
@@ -52,6 +53,8 @@ def place_installs(
 ) -> tuple[list[Remembered], list[str]]:
     """The device's remembered installs, once carried over, and each reported one's server."""
     rows, ids = remembered(tx, device_id), _ids(tx, reported)
+    if respell_servers(tx, reported, ids, {row.server_id for row in rows}):
+        ids = _ids(tx, reported)
     if heirs := list(_heirs(tx, rows, reported, ids)):
         tx.lock_servers({*ids, *(row.server_id for row in rows), *(h.former_id for h in heirs)})
         succession = _Succession(tx, device_id, set(ids), limits)

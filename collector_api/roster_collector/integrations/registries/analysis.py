@@ -11,6 +11,7 @@ from roster_audit.code.worker import NoWorkerError, UnreadFileError, Worker
 from roster_collector.admin.review.tool_lists import tool_record
 from roster_collector.integrations.registries.client import RegistryError
 from roster_inventory.codec import fit
+from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.fields import MAX_ITEMS
 from roster_inventory.records.reading import FROM_CODE, Reading
 from roster_inventory.records.tools import ToolList
@@ -37,7 +38,8 @@ def analyse(sha256: str, files: Mapping[str, bytes]) -> Reading:
         raise RegistryError("has it, but the collector could not start its parser") from None
     declared = tools_of(server.files, loaded_files(server, ()))[:MAX_ITEMS]
     tools = ToolList(source=FROM_CODE, tools=tuple(tool_record(t.definition) for t in declared))
-    packages = link(server, dependencies)
+    # Hosts and files must be spelt as in the laptops' facts that these are compared with.
+    packages = tuple(map(Outgoing().release, link(server, dependencies)))
     return fit(
         Reading(
             sha256=sha256, analyser=VERSION, packages=packages, tools=tools if declared else None

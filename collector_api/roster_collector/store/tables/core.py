@@ -208,7 +208,7 @@ sightings = sa.Table(
     required("seen_running", Boolean),
     required("started_at", BigInteger),
     optional("ended_at", BigInteger),
-    # A grave edit that the entry had during the span.
+    # A grave edit that the entry had during the span, or the credentials that it last replaced.
     optional("edit", Text),
     sa.Index(None, "server_id", "version"),
 )

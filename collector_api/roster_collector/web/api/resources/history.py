@@ -59,7 +59,7 @@ class Span(BaseModel):
     ended_at: str | None
     seen_running: bool
     credentials: Annotated[list[str], Field(description="Names, never values.")]
-    edit: Annotated[str | None, Field(description="A grave edit that the entry had then.")]
+    edit: Annotated[str | None, Field(description="A grave edit, or a replaced credential.")]
     current_owner: str | None
     current_status: str
 

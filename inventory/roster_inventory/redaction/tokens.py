@@ -63,11 +63,14 @@ def _is_random(run: str) -> bool:
         return size >= 15
     if numbers >= 3 or (size >= 12 and numbers and not run.lower().strip("0123456789abcdef")):
         return True
+    parts = _PART.findall(run)
+    if sum(len(part) for part in parts if len(part) > 4 and _oddness(part) < -0.15) > size / 2:
+        return size >= 16 and run.islower() and (numbers >= 2 or (numbers == 1 and size >= 24))
     if size < 16:
         return size >= 12 and looks_generated(run) and _oddness(run) >= 0
     if not looks_generated(run):
         return _oddness(run) > -0.05
-    choppy = size >= 24 and len(_PART.findall(run)) > 0.3 * size
+    choppy = size >= 24 and len(parts) > 0.3 * size
     return choppy or numbers >= 2 or _oddness(run) > -0.15 or not run.strip("abcdef")
 
 

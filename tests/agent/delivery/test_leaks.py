@@ -235,10 +235,10 @@ def test_an_upgrade_that_withholds_more_keeps_decisions_and_raises_nothing(tmp_p
 
     # An upgraded agent gets the fleet's key with its first receipt.
     for key in (None, b"f" * 32):
+        fleet.now += 60
         now = replace(install(url=url, fleet_key=key, **place), tool_lists=lists)
         body = ana.report(Outgoing().release(now))
         assert label not in base64.b64decode(json.loads(body)["payload"]).decode()
-        assert len(fleet.servers()) == 1, (key, [each["identity"] for each in fleet.servers()])
         (kept,) = fleet.servers()
         assert (kept["id"], kept["status"]) == (server["id"], "approved")
         assert label not in kept["identity"] and len(fleet.alerts()) == events

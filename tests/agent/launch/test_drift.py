@@ -1,6 +1,7 @@
 """What a reviewer is shown of an entry, and which edits count as drift."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -46,16 +47,22 @@ def secret_findings(found):
     return [finding.summary for finding in found.findings if finding.check == "inline-secret"]
 
 
+def assert_only_replaced(before, after):
+    digests = before.launch.credential_digests
+    assert digests != after.launch.credential_digests
+    assert before == replace(after, launch=replace(after.launch, credential_digests=digests))
+
+
 @pytest.mark.parametrize("fields", CREDENTIALS, ids=str)
 def test_a_literal_credential_is_flagged_and_rotating_it_is_quiet(fields):
     before, after = (install(**planted(fields, secret)) for secret in ("hunter2", "Tr0ub4dor"))
-    assert before == after
+    assert_only_replaced(before, after)
     assert len(secret_findings(before)) == 1
 
 
 def test_a_token_is_known_by_its_shape_wherever_it_stands():
     before, after = (install(f"notes {GITHUB_TOKEN}{end}") for end in "ab")
-    assert before == after
+    assert_only_replaced(before, after)
     assert before.launch.args == ("<credential>",)
 
 

@@ -49,6 +49,10 @@ class Scan:
     grants: tuple["Grant", ...] = ()
     seen: Sequence[Seen] = field(default=(), compare=False, repr=False)
     outgoing: Outgoing = field(default_factory=Outgoing, compare=False, repr=False)
+    # A home's configured entries, and whether every config was read. They hold secrets.
+    configured: tuple[Sequence[Entry], bool] | None = field(default=None, compare=False, repr=False)
+    # See `Reader.answers`.
+    answers: dict[str, dict[str, str]] = field(default_factory=dict, compare=False, repr=False)
 
     def released(self) -> "Scan":
         """As it may be sent or printed. Its paths no longer all lead to files."""
@@ -70,13 +74,20 @@ def scan_home(
     settings: Settings,
     sweep: bool = True,
     fleet_key: bytes | None = None,
+    remember: bool = False,
 ) -> Scan:
-    """One user's servers. Machine-wide ones come from `scan_managed`."""
+    """One user's servers. Machine-wide ones come from `scan_managed`.
+
+    Without `sweep`, the last walk stands. With `remember`, so does the code of unchanged servers.
+    """
     documents = Documents(reader := Reader(home))
     clients, gaps = with_custom(settings.clients)
     documents.gaps |= {gap.path: gap for gap in gaps}
-    entries = _search(documents, clients, settings.search_roots, cache_dir)
+    entries = _search(documents, clients, settings.search_roots, cache_dir, sweep)
+    configured = entries, not documents.problems
     stages = _Stages(documents, key, cache_dir, settings, sweep, fleet_key)
+    if remember and cache_dir:
+        stages.fingerprinter.remember(reader, cache_dir)
     stages.add(entries)
     with documents.noting(home.path):
         if stages.fingerprinter.unconfigured() and not home.confined:
@@ -84,7 +95,7 @@ def scan_home(
             for entry in managed_entries(Documents(reader), clients):
                 stages.fingerprinter.code(entry, understand(entry, reader))
         stages.add(stages.fingerprinter.unconfigured())
-    return stages.finish()
+    return replace(stages.finish(), configured=configured, answers=reader.answers)
 
 
 def scan_managed(
@@ -123,16 +134,30 @@ def merge(scans: Iterable[Scan]) -> Scan:
 
 
 def _search(
-    documents: Documents, clients: list[Client], roots: Sequence[str], cache_dir: str | None
+    documents: Documents,
+    clients: list[Client],
+    roots: Sequence[str],
+    cache_dir: str | None,
+    sweep: bool,
 ) -> list[Entry]:
-    """The home's entries. The walk's dead ends are kept for as long as its rules stay the same."""
-    cache = DigestCache(cache_dir, f"walk of {documents.home.path}")
+    """The home's entries. What a walk learns is kept for as long as its rules stay the same."""
     rules = hashlib.sha256(ascii((__version__, clients)).encode()).hexdigest()
-    last_rules, stamps = cache.get("dead ends") or ("", "")
-    documents.known_dead_ends = set(stamps.split()) if last_rules == rules else ()
+    walks = DigestCache(cache_dir, f"projects of {documents.home.path}")
+    last_rules, last = walks.get("walks") or ("", {})
+    documents.last_walks = last if last_rules == rules and not sweep else {}
+    # The dead ends are many, and most scans need none.
+    ends = (
+        None if documents.last_walks else DigestCache(cache_dir, f"walk of {documents.home.path}")
+    )
+    if ends:
+        last_rules, stamps = ends.get("dead ends") or ("", "")
+        documents.known_dead_ends = set(stamps.split()) if last_rules == rules else ()
     entries = home_entries(documents, clients, roots)
-    cache.put("dead ends", [rules, " ".join(sorted(documents.dead_ends))])
-    cache.save()
+    walks.put("walks", [rules, documents.walks])
+    walks.save()
+    if ends:
+        ends.put("dead ends", [rules, " ".join(sorted(documents.dead_ends))])
+        ends.save()
     return entries
 
 

@@ -6,11 +6,12 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
-from roster_agent.daemon.jobs import MAX_MEMORY_BYTES, OUT_OF_MEMORY
+from roster_agent.daemon.jobs import MAX_MEMORY_BYTES, NO, OUT_OF_MEMORY, YES
 
 _BELOW_NORMAL_AND_NO_WINDOW = 0x0800_4000 if sys.platform == "win32" else 0
 _AT_ONCE = 2
@@ -20,6 +21,41 @@ SPARE_SECONDS = 3.0
 
 class JobError(Exception):
     """The job gave no answer. The message completes "the scan ..." and quotes nothing."""
+
+
+class Conversation:
+    """A child that stays, and answers each question with one byte."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]", on_end: Callable[[], None]) -> None:
+        self._child, self._on_end = child, on_end
+        self._answers: SimpleQueue[bytes] = SimpleQueue()
+        # Only a thread can wait for a pipe with a time limit on every system.
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def tell(self, message: object) -> None:
+        # A child that has died gives no answer, which `ask` reports.
+        with suppress(OSError, ValueError):
+            if pipe := self._child.stdin:
+                pipe.write(pickle.dumps(message))
+                pipe.flush()
+
+    def ask(self, question: object, seconds: float) -> bool:
+        self.tell(question)
+        with suppress(Empty):
+            if (answer := self._answers.get(timeout=seconds)) in (YES, NO):
+                return answer == YES
+        raise JobError("gave no answer")
+
+    def end(self) -> None:
+        self._child.kill()
+
+    def _listen(self) -> None:
+        with suppress(OSError), self._child as child:
+            while child.stdout and (answer := child.stdout.read(1)) in (YES, NO):
+                self._answers.put(answer)
+            self._answers.put(b"")
+            child.kill()
+        self._on_end()
 
 
 class Children:
@@ -95,6 +131,15 @@ class Children:
         if isinstance(answer, str):
             raise JobError(answer)
         return answer, lines
+
+    def converse(self, job: str, *arguments: object) -> Conversation:
+        try:
+            child = self._start(job)
+        except OSError as error:
+            raise JobError(f"could not start ({error.strerror})") from None
+        conversation = Conversation(child, lambda: self._running.discard(child))
+        conversation.tell(arguments)
+        return conversation
 
     def stop(self) -> None:
         self._stopped = True

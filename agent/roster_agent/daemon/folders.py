@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 MAX_LISTED = 2000
-# In a home; see noise_filter.py.
-NOISY_FILE = ".claude.json"
+CLAUDE_STATE = ".claude.json"
+# The endings of files that noise_filter.py may follow. Each is a sort of change of its own.
+_BUSY = (CLAUDE_STATE, ".vscdb", ".db", ".sqlite", "-wal", "-shm", "-journal")
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,10 @@ class Folder:
         """By sort of change, a number that moves with it. Only `deep` sees unnamed files' edits."""
         names = (*self.names, *self._listing()) if self.whole and deep else self.names
         children = {name: _stamp(f"{self.path}{os.sep}{name}") for name in names}
-        apart = {os.path.join(self.path, NOISY_FILE): hash(children.pop(NOISY_FILE, ()))}
+        busy = [name for name in self.names if name.endswith(_BUSY)]
+        apart = {os.path.join(self.path, name): hash(children.pop(name)) for name in busy}
         own = hash((_stamp(self.path, contents=self.whole), *children.values()))
-        return {self.path: own} | (apart if NOISY_FILE in names else {})
+        return {self.path: own} | apart
 
     def _listing(self) -> list[str]:
         try:

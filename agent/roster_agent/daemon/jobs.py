@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from roster_agent.host.state.spool import Spool
 
 OUT_OF_MEMORY = 75
+YES, NO = b"+", b"-"
 MAX_MEMORY_BYTES = 2**30
 
 Answer = tuple[object, list[bytes]]
@@ -36,29 +37,34 @@ def scan(
     """Scan a home, or with None the configs that an admin manages for the whole machine."""
     _yield_to_users(niceness)
 
-    from roster_agent.daemon.noise_filter import NoisyFile
+    from roster_agent.daemon.noise_filter import NoiseFilter
     from roster_agent.daemon.plan import plan_watches
     from roster_agent.delivery.calls.collecting import collect_calls
     from roster_agent.delivery.compose import Part
     from roster_agent.delivery.grants import with_grants
     from roster_agent.fingerprint.snapshots import replaying
-    from roster_agent.host.files.reader import Reader
     from roster_agent.host.state.fleet_key import fleet_key
     from roster_agent.host.state.readings import Readings, place_of
     from roster_agent.scan import scan_home, scan_managed
 
     key, shared, cache_dir = state.digest_key(), fleet_key(state), state.cache_dir
-    digest = path = None
+    answers: dict[str, dict[str, str]] = {}
     replayed: set[str] = set()
     if home:
-        noisy = NoisyFile(Reader(home))
-        before = noisy.digest()
+        noise = NoiseFilter(home)
+        before = noise.claude_state()
         with replaying(snapshots) as replayed:
             found = scan_home(
-                home, key=key, cache_dir=cache_dir, settings=settings, sweep=sweep, fleet_key=shared
+                home,
+                key=key,
+                cache_dir=cache_dir,
+                settings=settings,
+                sweep=sweep,
+                fleet_key=shared,
+                remember=True,
             )
         # It stands for this scan only if the scan cannot have read another.
-        digest, path = (before, noisy.real_path()) if noisy.digest() == before else (None, None)
+        answers = found.answers | (before if noise.claude_state() == before else {})
         found = with_grants(collect_calls(found, home, state), home, settings, shared)
     else:
         found = scan_managed(
@@ -72,8 +78,7 @@ def scan(
         "gaps": part.gaps,
         "grants": [(store, data.decode()) for store, data in part.grants],
         "folders": plan_watches(home, found.watch),
-        "digest": digest,
-        "noisy": path,
+        "answers": answers,
         "replayed": bool(replayed),
     }
     return head, [data for _, data in part.installs]
@@ -96,13 +101,17 @@ def facts(state: "StateFolder", settings: "Settings", seconds: float) -> Answer:
     return ship_facts(state, settings, seconds), []
 
 
-def follow(home: Home, digest: str, niceness: int) -> Answer:
+def follow(home: Home, niceness: int) -> Answer:
+    """Answer one question after another, until the daemon has no more."""
     _yield_to_users(niceness)
 
-    from roster_agent.daemon.noise_filter import NoisyFile
-    from roster_agent.host.files.reader import Reader
+    from roster_agent.daemon.noise_filter import NoiseFilter
 
-    return NoisyFile(Reader(home)).follow(digest), []
+    noise = NoiseFilter(home)
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        unchanged = noise.is_unchanged(*pickle.load(sys.stdin.buffer))  # noqa: S301
+        os.write(sys.stdout.fileno(), YES if unchanged else NO)
+    return None, []
 
 
 def ship(state: "StateFolder", settings: "Settings", spool: "Spool", seconds: float) -> Answer:
@@ -162,7 +171,9 @@ def _failure(error: Exception) -> str:
 
 
 def main() -> None:
-    threading.Thread(target=_guard, args=(os.getppid(),), daemon=True).start()
+    # A follower waits for hours, reads within limits, and ends with its pipe.
+    if sys.argv[1] != "follow":
+        threading.Thread(target=_guard, args=(os.getppid(),), daemon=True).start()
     # Most of a child's short life is imports, which make no garbage.
     gc.set_threshold(100_000)
     try:

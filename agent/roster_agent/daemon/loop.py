@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -33,6 +33,7 @@ SETTINGS_SECONDS = 5
 STRAGGLER_SECONDS = 5
 # The wall clock running this far ahead of a tick means that the laptop slept.
 SLEEP_SECONDS = 30
+_FOLDERS = ("requests", "spool")
 _FEW_WATCHES = (
     "The system has no more watches, so some folders are polled; run `mcp-roster doctor`."
 )
@@ -63,6 +64,7 @@ class Daemon:
         self._first_answer: float | None = None
         self._answering: set[str] = set()
         self._status: Status | None = None
+        self._locks = ExitStack()
 
     def stop(self) -> None:
         """Safe in a signal handler, and from any thread."""
@@ -70,13 +72,8 @@ class Daemon:
         self._tasks.put(lambda: None)
 
     def run(self) -> None:
-        try:
-            claim = self._state.lock("daemon").acquire(timeout=1)
-        except TimeoutError:
-            raise CommandError(
-                f"An agent is already running on {self._state.path}; see `mcp-roster status`."
-            ) from None
-        with claim, self._state.lock("scan"):
+        with self._locks:
+            self._lock()
             try:
                 self._publish()
                 for line in join(self._children, self._state, self._settings):
@@ -95,26 +92,56 @@ class Daemon:
                 self._watcher.close()
                 self._publish()
 
+    def _lock(self) -> None:
+        self._locks.close()
+        try:
+            self._locks.enter_context(self._state.lock("daemon").acquire(timeout=1))
+        except TimeoutError:
+            raise CommandError(
+                f"An agent is already running on {self._state.path}; see `mcp-roster status`."
+            ) from None
+        self._locks.enter_context(self._state.lock("scan"))
+
     def _loop(self) -> None:
-        clock = time.time()
+        self._clock = time.time()
         while not self._stopping:
-            with suppress(Empty):
-                task = self._tasks.get(timeout=TICK_SECONDS)
-                # The signal may have killed a scan too, which is no gap.
-                if self._stopping:
-                    return
-                task()
-            slept, clock = abs(time.time() - clock) > SLEEP_SECONDS, time.time()
-            now = time.monotonic()
-            if now >= self._settings_due:
-                self._settings_due = now + SETTINGS_SECONDS
-                self._follow_settings()
-            if slept or self._requests.pending() - self._answering:
-                self._call_roll()
-            if self._sweep_began is not None:
-                self._check_sweep(self._sweep_began)
-            elif now >= self._uploader.due:
-                self._record(even_unchanged=True)
+            try:
+                self._tick()
+            except FileNotFoundError:
+                if not self._mend_state():
+                    raise
+
+    def _tick(self) -> None:
+        with suppress(Empty):
+            task = self._tasks.get(timeout=TICK_SECONDS)
+            # The signal may have killed a scan too, which is no gap.
+            if self._stopping:
+                return
+            task()
+        slept, self._clock = abs(time.time() - self._clock) > SLEEP_SECONDS, time.time()
+        now = time.monotonic()
+        if now >= self._settings_due:
+            self._settings_due = now + SETTINGS_SECONDS
+            self._mend_state()
+            self._follow_settings()
+        if slept or self._requests.pending() - self._answering:
+            self._call_roll()
+        if self._sweep_began is not None:
+            self._check_sweep(self._sweep_began)
+        elif now >= self._uploader.due:
+            self._record(even_unchanged=True)
+
+    def _mend_state(self) -> bool:
+        """Make the state folder again, if it was deleted. Says whether it was."""
+        if all(os.path.exists(self._state.file(name)) for name in (*_FOLDERS, "daemon.lock")):
+            return False
+        log.warning("%s was deleted, wholly or in part, and is made again.", self._state.path)
+        for name in _FOLDERS:
+            self._state.folder(name)
+        self._lock()
+        self._status = None
+        self._call_roll()
+        return True
 
     def _spawn(self, work: Callable[[], None]) -> None:
         """A thread's death ends the daemon: better restarted than running and blind."""

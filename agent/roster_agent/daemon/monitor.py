@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from roster_agent.daemon.folders import Folder
+from roster_agent.daemon.following import LINGER_SECONDS, MAX_PAUSE, MIN_PAUSE
 from roster_agent.daemon.pacing import ScanPacer, is_data, retry_delay, splayed
 from roster_agent.daemon.scanning import LEISURELY, PROMPT, URGENT, Scanner
 from roster_agent.daemon.watcher import Watcher
@@ -37,30 +38,41 @@ class Monitor:
         self._stopped = False
         self._sweep_asked = True
         self._sweep_due = self._poll_due = self._fast_poll_due = float("inf")
-        # When `.claude.json` last changed, for as long as a thread is following it.
-        self._noise_since: float | None = None
+        # The busy files that were written since the follower was last asked about them.
+        self._stirred: set[str] = set()
+        self._follow_due = self._rest_due = float("inf")
+        self._followed_at, self._pause = float("-inf"), MIN_PAUSE
 
     def changed(self, sort: str, path: str | None = None) -> None:
-        if sort != self.scanner.noisy:
-            if path and not is_data(sort):
-                self.scanner.notice(path)
-            self._call_for_scan(sort)
+        if busy := self.scanner.follower.file_of(path or sort):
+            self._stir(busy)
             return
-        with self._wake:
-            if self._noise_since is None:
-                threading.Thread(target=self._follow, args=(sort,), daemon=True).start()
-            self._noise_since = time.time()
+        if path and not is_data(sort):
+            self.scanner.notice(path)
+        self._call_for_scan(sort)
 
-    def _follow(self, sort: str) -> None:
-        while True:
-            unchanged_at = self.scanner.unchanged_at()
-            with self._wake:
-                if unchanged_at is None:
-                    self._call_for_scan(sort)
-                # A rewrite after the child's last look needs another child.
-                if unchanged_at is None or unchanged_at > (self._noise_since or 0):
-                    self._noise_since = None
-                    return
+    def _stir(self, path: str) -> None:
+        with self._wake:
+            if not self._stirred:
+                now = time.monotonic()
+                restless = now - self._followed_at < self._pause
+                self._pause = min(2 * self._pause, MAX_PAUSE) if restless else MIN_PAUSE
+                self._follow_due = now + self._pause
+                self._wake.notify()
+            self._stirred.add(path)
+
+    def _follow(self) -> None:
+        with self._wake:
+            paths, self._stirred, self._follow_due = self._stirred, set(), float("inf")
+            self._followed_at = time.monotonic()
+        for path in paths:
+            if not self.scanner.follower.is_unchanged(path):
+                self._call_for_scan(path)
+        self._rest_due = time.monotonic() + LINGER_SECONDS
+
+    def _rest(self) -> None:
+        self._rest_due = float("inf")
+        self.scanner.follower.rest()
 
     def _call_for_scan(self, sort: str) -> None:
         with self._wake:
@@ -82,6 +94,7 @@ class Monitor:
     def run(self) -> None:
         while task := self._next_task():
             task()
+        self._rest()
         self._watcher.arm(self.changed, [])
 
     def _next_task(self) -> Callable[[], None] | None:
@@ -94,6 +107,8 @@ class Monitor:
                     (self._sweep_due, lambda: self._scan(sweep=True, niceness=LEISURELY)),
                     (self._poll_due, self._poll_all),
                     (self._fast_poll_due, self._poll_unwatched),
+                    (self._follow_due, self._follow),
+                    (self._rest_due, self._rest),
                 ]
                 if self._pacer.due is not None:
                     agenda += [(self._pacer.due, lambda: self._scan(sweep=False, niceness=URGENT))]

@@ -8,7 +8,7 @@ DEBOUNCE_SECONDS = 0.05
 PATIENCE_STEP = 0.1
 # Harmless writes must not buy time for a change to code or to a config. Data can wait longer.
 MAX_PATIENCE, MAX_DATA_PATIENCE = 0.8, 5.0
-_DATA = re.compile(r"\*\.(log|jsonl?|ndjson|txt|csv|db|sqlite|tmp|lock|)$|\.vscdb(-wal)?$")
+_DATA = re.compile(r"\*\.(log|jsonl?|ndjson|txt|csv|db|sqlite|tmp|lock|)$")
 FORGET_SECONDS = 60.0
 MAX_SORTS = 1000
 MAX_BACKOFF = 300.0
@@ -24,6 +24,8 @@ class ScanPacer:
         self._pending: set[str] = set()
         # Per sort: how many scans in a row were for nothing, and when the last one ended.
         self._fruitless: dict[str, tuple[int, float]] = {}
+        # Those whose last scan was for nothing, however long ago.
+        self._unpromising: set[str] = set()
         self.due: float | None = None
 
     def changed(self, sort: str, now: float) -> None:
@@ -35,7 +37,7 @@ class ScanPacer:
             self._pending.add(sort)
 
     def is_promising(self, sort: str) -> bool:
-        return sort not in self._fruitless
+        return sort not in self._unpromising
 
     def begin(self) -> set[str]:
         """Changes that arrive from now on are for the scan after this one."""
@@ -45,6 +47,8 @@ class ScanPacer:
     def end(self, sorts: set[str], *, found_news: bool, now: float) -> None:
         recent = list(self._fruitless.items())[-MAX_SORTS:]
         self._fruitless = {sort: past for sort, past in recent if now - past[1] < FORGET_SECONDS}
+        known = self._unpromising if len(self._unpromising) < MAX_SORTS else set()
+        self._unpromising = known - sorts if found_news else known | sorts
         for sort in sorts:
             count, _ = self._fruitless.pop(sort, (0, now))
             if not found_news:

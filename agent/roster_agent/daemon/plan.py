@@ -21,6 +21,9 @@ MAX_FOLDERS = 5000
 MAX_NAMES = 20_000
 MAX_LINKS = 8
 
+# Package managers upgrade by renaming a folder inside one of these.
+_PACKAGES = frozenset({"node_modules", "site-packages", "_npx"})
+
 # Why a folder is in the plan, most pressing first.
 _HOLDS, _AWAITS, _LEADS = range(3)
 
@@ -105,5 +108,6 @@ class _Planner:
             # break package upgrades and moving a project, so only clients' own folders get one.
             inner = path[len(home or "") + 1 :]
             own = in_home and (not inner or inner.startswith((".", r"AppData\Roaming")))
+            own = own and _PACKAGES.isdisjoint(inner.lower().split(os.sep))
             return "watch" if own and path not in self._whole else "poll"
         return "watch"

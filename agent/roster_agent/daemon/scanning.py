@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from roster_agent.daemon.children import Children, JobError
 from roster_agent.daemon.folders import Folder
+from roster_agent.daemon.following import Follower
 from roster_agent.daemon.snapshot import Snapshotter
 from roster_agent.delivery.compose import Part
 from roster_agent.discover.homes import all_homes, visible_homes
@@ -16,7 +17,6 @@ from roster_inventory.records.install import Gap
 MANAGED = place_of(None)
 # Niceness: after a change, which reads little; for a full scan that is awaited; for a sweep.
 URGENT, PROMPT, LEISURELY = 1, 5, 15
-_FOLLOW_SECONDS = 90
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,12 @@ class Scanner:
     children: Children
     # Where this home's installs were last seen: some configs lie outside it.
     _config_paths: frozenset[str] = frozenset()
-    # What the last scan saw in `.claude.json`, as noise_filter.py digests it.
-    _digest: str | None = None
-    # Its path as events spell it, after links.
-    noisy: str | None = None
     # Whether the last result shows code that has been put back since, so that another must follow.
     replayed: bool = False
 
     def __post_init__(self) -> None:
         self._snapshotter = Snapshotter(self.home) if self.home else None
+        self.follower = Follower(self.home, self.children)
 
     def notice(self, path: str) -> None:
         if self._snapshotter:
@@ -67,9 +64,9 @@ class Scanner:
                     "scan", *arguments, seconds=settings.scan_timeout_seconds
                 )
         except JobError as error:
-            self._digest = None
+            self.follower.answers = {}
             return self.unseen(f"the scan {error}"), None
-        self._digest, self.noisy, self.replayed = head["digest"], head["noisy"], head["replayed"]
+        self.follower.answers, self.replayed = head["answers"], head["replayed"]
         self._config_paths = frozenset(head["config_paths"])
         part = Part(
             installs=tuple(zip(head["config_paths"], lines, strict=True)),
@@ -82,21 +79,6 @@ class Scanner:
 
     def expect_news(self) -> None:
         self.children.expect("ship")
-
-    def unchanged_at(self) -> float | None:
-        """Follow `.claude.json` while it is busy. None as soon as it calls for a scan."""
-        if not (digest := self._digest):
-            return None
-        try:
-            when, _ = self.children.run(
-                "follow", self.home, digest, URGENT, seconds=_FOLLOW_SECONDS
-            )
-        except JobError:
-            return None
-        if when is None:
-            # Until the scan that is now due, every rewrite is a change.
-            self._digest = None
-        return when if self._digest == digest else None
 
     def unseen(self, reason: str) -> Part:
         outside = sorted(path for path in self._config_paths if not path.startswith(self.place))

@@ -5,11 +5,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 
 from watchdog import events
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
-from roster_agent.daemon.folders import Folder
+from roster_agent.daemon.folders import MAX_LISTED, Folder
 
 # Each watch costs a thread. Folders past this are polled.
 MAX_WATCHES = 256
@@ -40,6 +41,9 @@ class Watcher(events.FileSystemEventHandler):
         self._lock = threading.Lock()
         self._watches: dict[str, tuple[ObservedWatch, tuple[int, int]]] = {}
         self._deleted: set[str] = set()
+        # Of a child folder that comes or goes, FSEvents says only that its parent was modified.
+        self._lists_subfolders = sys.platform == "darwin"
+        self._subfolders: dict[str, set[tuple[str, int]]] = {}
         # Replaced, never changed: events are dispatched without the lock.
         self._listeners: dict[Listener, dict[str, Folder]] = {}
         self.homes = 1
@@ -63,6 +67,8 @@ class Watcher(events.FileSystemEventHandler):
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
+        if isinstance(event, events.DirModifiedEvent):
+            paths = self._changed_subfolders(paths[0])
         gone = isinstance(event, events.DirDeletedEvent | events.DirMovedEvent)
         if gone and paths[0] in self._watches:
             # Its watch is dead, and a new folder of that name may well get the same inode.
@@ -72,6 +78,12 @@ class Watcher(events.FileSystemEventHandler):
                 if sort := _sort_of_change(path, folders):
                     listener(sort, path)
 
+    def _changed_subfolders(self, folder: str) -> list[str]:
+        if (before := self._subfolders.get(folder)) is None:
+            return []
+        now = self._subfolders[folder] = _subfolders(folder)
+        return sorted({os.path.join(folder, name) for name, _ in before ^ now})
+
     def _secure(self, path: str, identity: tuple[int, int] | None) -> bool:
         if path in self._watches:
             if self._watches[path][1] == identity and path not in self._deleted:
@@ -79,8 +91,12 @@ class Watcher(events.FileSystemEventHandler):
             self._release(path)
         if identity is None:
             return False
+        changes = _CHANGES
+        if self._lists_subfolders:
+            changes = [*_CHANGES, events.DirModifiedEvent]
+            self._subfolders[path] = _subfolders(path)
         try:
-            watch = self._observer.schedule(self, path, event_filter=_CHANGES)
+            watch = self._observer.schedule(self, path, event_filter=changes)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return False
         except (OSError, RuntimeError):  # Out of watches, instances or threads.
@@ -93,6 +109,7 @@ class Watcher(events.FileSystemEventHandler):
         with suppress(KeyError, OSError):
             self._observer.unschedule(self._watches.pop(path)[0])
         self._deleted.discard(path)
+        self._subfolders.pop(path, None)
 
 
 def _sort_of_change(path: str, folders: dict[str, Folder]) -> str | None:
@@ -105,6 +122,13 @@ def _sort_of_change(path: str, folders: dict[str, Folder]) -> str | None:
         suffix = name.rpartition(".")[2]
         return os.path.join(parent, f"*.{suffix if suffix.isalpha() else ''}")
     return None
+
+
+def _subfolders(path: str) -> set[tuple[str, int]]:
+    with suppress(OSError), os.scandir(path) as entries:
+        listed = islice(entries, MAX_LISTED)
+        return {(each.name, each.inode()) for each in listed if each.is_dir(follow_symlinks=False)}
+    return set()
 
 
 def _identity(path: str) -> tuple[int, int] | None:

@@ -4,12 +4,13 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from string import Template
 
 from roster_agent.discover.custom import with_custom
 from roster_agent.discover.documents import Documents
+from roster_agent.discover.entry import Entry
 from roster_agent.discover.search import home_entries
 from roster_agent.discover.token_stores import BRIDGE, Token, read_tokens
 from roster_agent.host.files.reader import Reader
@@ -29,14 +30,19 @@ _MAX_SCOPES, _MAX_CHARACTERS = 100, 200
 
 
 def find_grants(
-    documents: Documents, settings: Settings, fleet_key: bytes | None = None
+    documents: Documents,
+    settings: Settings,
+    fleet_key: bytes | None = None,
+    configured: tuple[Sequence[Entry], bool] | None = None,
 ) -> list[tuple[Grant, Token]]:
     """What could not be read is noted in `documents.gaps`."""
     tokens = list(read_tokens(documents))
     if len(tokens) > MAX_GRANTS:
         documents.note(tokens[MAX_GRANTS].store, f"the home holds over {MAX_GRANTS} grants")
     hashes = {token.name for token in tokens if token.client == BRIDGE}
-    urls, all_accounted_for = _bridged(documents, settings, hashes) if hashes else ({}, False)
+    urls, all_accounted_for = (
+        _bridged(documents, settings, hashes, configured) if hashes else ({}, False)
+    )
     found = []
     for token in tokens[:MAX_GRANTS]:
         if token.client == BRIDGE:
@@ -74,13 +80,18 @@ def _grant(
 
 
 def _bridged(
-    documents: Documents, settings: Settings, hashes: set[str]
+    documents: Documents,
+    settings: Settings,
+    hashes: set[str],
+    configured: tuple[Sequence[Entry], bool] | None,
 ) -> tuple[dict[str, str], bool]:
     """The URL behind each hash, and whether every bridge entry was matched to one."""
     configs = Documents(reader := Reader(documents.home))
-    entries = home_entries(configs, with_custom(settings.clients)[0], settings.search_roots)
+    entries, complete = configured or (
+        home_entries(configs, with_custom(settings.clients)[0], settings.search_roots),
+        not configs.problems,
+    )
     urls: dict[str, str] = {}
-    complete = not configs.problems
     for entry in entries:
         if any(BRIDGE in word for word in (entry.command or "", *entry.args)):
             plan = understand(entry, reader)
@@ -108,7 +119,9 @@ def with_grants(scan: Scan, home: Home, settings: Settings, fleet_key: bytes | N
     """For a report. A person's `scan` has no need to open files of tokens."""
     documents, grants = Documents(Reader(home)), []
     with documents.noting(home.path):
-        grants = [grant for grant, _ in find_grants(documents, settings, fleet_key)]
+        grants = [
+            grant for grant, _ in find_grants(documents, settings, fleet_key, scan.configured)
+        ]
     known = {gap.path for gap in (*scan.problems, *scan.gaps)}
     gaps = (fit(gap) for path, gap in documents.gaps.items() if path not in known)
     watch = tuple(sorted({*scan.watch, *documents.reader.touched}))

@@ -32,6 +32,9 @@ class Documents:
         # See `walk.py`: those that the last scan found, and those that this one has.
         self.known_dead_ends: Container[str] = ()
         self.dead_ends: list[str] = []
+        # See `last_walk.py`: by root, those that may be used again, and this scan's.
+        self.last_walks: dict[str, list[Any]] = {}
+        self.walks: dict[str, list[Any]] = {}
         self._memory: dict[tuple[object, ...], Any] = {}
         self._kept: dict[str, tuple[Any, str | None]] = {}
         self._deadline = time.monotonic() + MAX_SECONDS
@@ -150,7 +153,9 @@ class Documents:
 
     def rows(self, path: str, sql: str) -> list[tuple[Any, ...]]:
         with self.noting(path):
-            return [] if self.out_of_time() else self.reader.query(path, sql)
+            rows = [] if self.out_of_time() else self.reader.query(path, sql)
+            self.reader.touched.update((path, f"{path}-wal"))
+            return rows
         return []
 
     def _read(self, path: str) -> tuple[Any, str | None]:

@@ -8,8 +8,8 @@ from roster_agent.discover import places
 from roster_agent.discover.clients import BY_ID, Client
 from roster_agent.discover.configs import Config
 from roster_agent.discover.documents import Documents, dig, mapping
+from roster_agent.discover.last_walk import marked_folders
 from roster_agent.discover.recents import CLAUDE_STATE, canonical, opened_projects
-from roster_agent.discover.walk import walk
 
 MAX_OPENED = 5000
 
@@ -61,7 +61,7 @@ def project_configs(
     done = set(map(os.path.normcase, opened))
     for root in dict.fromkeys([documents.home.path, *_roots(documents, search_roots)]):
         shared = not places.inside(root, documents.home.path)
-        for folder, starts in walk(documents, root, marks):
+        for folder, starts in marked_folders(documents, root, marks):
             if os.path.normcase(folder) in done or (shared and _someone_elses(documents, folder)):
                 continue
             yield from configs(folder, starts, False)

@@ -9,6 +9,7 @@ from roster_agent.discover.entry import Entry
 from roster_agent.fingerprint.extras import with_extras
 from roster_agent.fingerprint.follow import follow
 from roster_agent.fingerprint.history import install_key, with_last_move
+from roster_agent.fingerprint.memory import Finding, Memory
 from roster_agent.fingerprint.processes import Processes
 from roster_agent.fingerprint.programs.identify import Programs
 from roster_agent.fingerprint.programs.search import absolute
@@ -65,6 +66,12 @@ class Fingerprinter:
         self._processes = processes(self._disk)
         self._engine_socket = engine_socket
         self.seen: list[Seen] = []
+        self._memory: Memory | None = None
+
+    def remember(self, reader: Reader, cache_dir: str) -> None:
+        """Skip the servers that have not changed. They are then not among those `seen`."""
+        if os.name != "nt":
+            self._memory = Memory(reader, self._disk, cache_dir)
 
     @property
     def watch(self) -> set[str]:
@@ -104,14 +111,21 @@ class Fingerprinter:
             running=running or (),
             redirected=self._redirected(entry),
         )
-        found = attempt(lambda: self._found(start, entry))
-        interpreter = attempt(lambda: self._interpreter(start, found)) if found else None
-        gaps += found.gaps if found else ()
-        self.seen += [Seen(entry, plan, found, self._disk)] if found else []
+        finding = self._memory.recall(entry, start) if self._memory else None
+        if not finding:
+            with self._disk.tracing() as trace:
+                if found := attempt(lambda: self._found(start, entry)):
+                    finding = Finding(with_last_move(self._disk, entry, found), found.interpreter)
+                    gaps += found.gaps
+                    self.seen.append(Seen(entry, plan, found, self._disk))
+            if self._memory:
+                self._memory.keep(entry, start, trace, None if gaps else finding)
+        command = finding.interpreter if finding else None
+        interpreter = attempt(lambda: self._interpreter(start, command))
         return Code(
             launcher=launcher,
             interpreter=interpreter,
-            artifact=with_last_move(self._disk, entry, found) if found else None,
+            artifact=finding.artifact if finding else None,
             running=running is not None if self._processes.are_known else None,
             gaps=tuple(dict.fromkeys(self._reportable(gap, entry) for gap in gaps)),
         )
@@ -123,6 +137,8 @@ class Fingerprinter:
 
     def save(self) -> None:
         self._disk.cache.save()
+        if self._memory:
+            self._memory.forget_the_rest()
 
     def _redirected(self, entry: Entry) -> list[str]:
         if entry.client != "claude-desktop":
@@ -165,9 +181,8 @@ class Fingerprinter:
 
         return past_upkeep(self._disk, install_key(entry), start.plan, look)
 
-    def _interpreter(self, start: Start, found: Found) -> Program | None:
+    def _interpreter(self, start: Start, command: str | None) -> Program | None:
         search, env = self._programs.search, start.plan.env
-        command = found.interpreter
         if command == "node" and start.program:
             # npm's own Node, where a version manager keeps the two side by side.
             beside = os.path.join(os.path.dirname(start.program), "node")

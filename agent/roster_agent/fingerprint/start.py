@@ -159,7 +159,11 @@ def with_dependencies(
     if not disk.sweep and last and last[0] == stamp:
         return found.depending(as_parts(last[1]))
     try:
-        dependencies, unfinished = read()
+        with disk.tracing() as trace:
+            dependencies, unfinished = read()
+            # Until the next sweep, `roots` stand for all that was read.
+            for paths in trace.listed, trace.looked:
+                paths.clear()
     except NoCodeError as error:
         gap = replace(error.gap, reason=f"dependencies: {error.gap.reason}")
         return replace(found, gaps=(*found.gaps, gap))

@@ -1,5 +1,6 @@
 """The daemon in a thread, with real children, for what needs several homes or a moved clock."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -93,7 +94,7 @@ def test_a_child_started_early_does_the_job_or_is_sent_away(tmp_path, monkeypatc
     ours.expect("follow")
     ours.expect("follow")
     assert len(waiting()) == 1
-    assert ours.run("follow", home, "digest", 0, seconds=60) == (None, [])
+    assert ours.run("follow", home, 0, seconds=60) == (None, [])
     assert not waiting()
     monkeypatch.setattr(children, "SPARE_SECONDS", 0)
     ours.expect("follow")
@@ -130,8 +131,20 @@ def test_a_half_saved_settings_file_changes_nothing(start, relay, tmp_path, monk
     assert [one["machine"]["email"] for one in relay.inventories()] == ["ana@example.com"]
 
 
+def test_a_deleted_state_folder_is_made_again(start, relay, tmp_path):
+    ana, state = ScratchHome(tmp_path / "ana"), open_state()
+    start(ana.home)
+    eventually(lambda: visible_status().last_delivery)
+    os.rename(state.path, tmp_path / "deleted")
+    ana.write(".cursor/mcp.json", servers("notes"))
+    eventually(lambda: ["notes"] in relay.names())
+    assert os.stat(state.path).st_mode & 0o777 == 0o700
+    with pytest.raises(TimeoutError):
+        state.lock("daemon").acquire(timeout=0)
+
+
 def test_the_daemon_loads_no_heavy_library():
     code = "import sys, roster_agent.daemon.console; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "watchdog" in loaded.split()
-    assert not {"pydantic", "httpx", "cryptography", "rich"} & set(loaded.split())
+    assert not {"pydantic", "httpx", "cryptography", "rich", "apsw"} & set(loaded.split())

@@ -3,12 +3,15 @@
 import errno
 import os
 import shutil
+import sys
 import threading
-import time
 
 import pytest
+from watchdog import events
 from watchdog.observers import Observer
 
+from roster_agent.daemon.folders import Folder
+from roster_agent.daemon.following import Follower
 from roster_agent.daemon.monitor import Monitor
 from roster_agent.daemon.plan import plan_watches
 from roster_agent.daemon.watcher import Watcher
@@ -23,7 +26,7 @@ NO_TIMERS = Settings(poll_seconds=86_400, sweep_seconds=86_400)
 class Reading:
     """Stands where the scan's child does. `during` runs once, just after the next read."""
 
-    noisy, replayed = None, False
+    replayed = False
 
     def notice(self, path):
         pass
@@ -33,7 +36,7 @@ class Reading:
 
     def __init__(self, home, read, watch):
         self.home, self._read, self._watch = home, home / read, home / watch
-        self.seen, self.during = [], None
+        self.seen, self.during, self.follower = [], None, Follower(None, None)
 
     def scan(self, settings, *, sweep, niceness):
         try:
@@ -195,14 +198,37 @@ def test_a_noisy_file_is_scanned_only_when_its_follower_says_so(start, tmp_path)
     config = write(tmp_path / ".claude.json", "first")
     scanner, followed = start(read=".claude.json"), []
 
-    def unchanged_at():
-        now, text = time.time(), config.read_text()
-        followed.append(text)
-        return now if text == "bookkeeping" else None
+    def is_unchanged(path):
+        followed.append(text := config.read_text())
+        return text == "bookkeeping"
 
-    scanner.noisy, scanner.unchanged_at = str(config), unchanged_at
+    scanner.follower.answers, scanner.follower.is_unchanged = {str(config): {}}, is_unchanged
     atomic_save(config, "bookkeeping")
     eventually(lambda: followed)
     assert scanner.seen == ["first", "first"]
     atomic_save(config, "new server")
     scanner.sees("new server")
+
+
+def test_a_child_folder_is_noticed_when_only_its_parent_is_said_to_change(start, tmp_path):
+    """Which is all that FSEvents says to a watch that is not recursive."""
+    watcher, heard = start.watcher, []
+    watcher._lists_subfolders = True
+    watcher._observer.schedule = lambda *_, event_filter: heard.append(event_filter)
+    watcher.arm(lambda _, path: heard.append(path), [Folder(str(tmp_path), ("a",), False, "watch")])
+    assert events.DirModifiedEvent in heard.pop()
+    for change in (os.mkdir, os.rmdir):
+        for name in ("a", "unrelated"):
+            change(tmp_path / name)
+            watcher.dispatch(events.DirModifiedEvent(str(tmp_path)))
+    assert heard == [str(tmp_path / "a")] * 2
+
+
+def test_on_windows_nothing_among_packages_is_watched(tmp_path, monkeypatch):
+    script = write(tmp_path / ".npm-global/node_modules/@demo/notes/dist/index.js", "")
+    home, paths = given_home(str(tmp_path)), [str(script), str(write(tmp_path / CONFIG, ""))]
+    monkeypatch.setattr("roster_agent.daemon.plan.sys", type(sys)("sys"))
+    monkeypatch.setattr("roster_agent.daemon.plan.sys.platform", "win32", raising=False)
+    paces = {folder.path: folder.pace for folder in plan_watches(home, paths)}
+    assert [pace for path, pace in paces.items() if "node_modules" in path] == ["poll"] * 4
+    assert paces[str(tmp_path / ".client/deep")] == "watch"

@@ -1,12 +1,17 @@
 import json
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
 from roster_agent.daemon import noise_filter
-from roster_agent.daemon.noise_filter import NoisyFile
+from roster_agent.daemon.children import Children
+from roster_agent.daemon.noise_filter import NoiseFilter
+from roster_agent.daemon.scanning import Scanner
 from roster_agent.discover.homes import given_home
-from roster_agent.host.files.reader import Reader
+from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.folder import open_state
 
 STATE = {
     "numStartups": 1,
@@ -16,27 +21,26 @@ STATE = {
 
 
 @pytest.fixture
-def follow(tmp_path, monkeypatch):
-    monkeypatch.setattr(noise_filter, "STILL_SECONDS", 0.05)
-    monkeypatch.setattr(noise_filter, "POLL_SECONDS", 0.01)
+def is_noise(tmp_path, monkeypatch):
+    monkeypatch.setattr(noise_filter, "_RETRY_PAUSES", [0])
     path = tmp_path / ".claude.json"
     path.write_text(json.dumps(STATE))
-    file = NoisyFile(Reader(given_home(str(tmp_path))))
-    known = file.digest()
+    noise = NoiseFilter(given_home(str(tmp_path)))
+    [known] = noise.claude_state().items()
 
-    def follow(text, later=None):
+    def is_noise(text, later=None):
         path.unlink() if text is None else path.write_text(text)
         if later:
-            monkeypatch.setattr(noise_filter, "STILL_SECONDS", 60)
+            monkeypatch.setattr(noise_filter, "_RETRY_PAUSES", [0.01] * 6000)
             threading.Timer(0.05, path.write_text, [later]).start()
-        return file.follow(known)
+        return noise.is_unchanged(*known)
 
-    return follow
+    return is_noise
 
 
-def test_bookkeeping_calls_for_no_scan(follow):
+def test_bookkeeping_calls_for_no_scan(is_noise):
     projects = {"/app": {"lastCost": 2, "mcpServers": {}}}
-    assert follow(json.dumps(STATE | {"numStartups": 2, "tips": [], "projects": projects}))
+    assert is_noise(json.dumps(STATE | {"numStartups": 2, "tips": [], "projects": projects}))
 
 
 @pytest.mark.parametrize(
@@ -50,14 +54,37 @@ def test_bookkeeping_calls_for_no_scan(follow):
         {"projects": ["nonsense"]},
     ],
 )
-def test_whatever_discovery_reads_calls_for_one(follow, change):
-    assert follow(json.dumps(STATE | change)) is None
+def test_whatever_discovery_reads_calls_for_one(is_noise, change):
+    assert not is_noise(json.dumps(STATE | change))
 
 
 @pytest.mark.parametrize("text", [None, "{", "[]"])
-def test_so_does_a_file_that_is_gone_or_broken(follow, text):
-    assert follow(text) is None
+def test_so_does_a_file_that_is_gone_or_broken(is_noise, text):
+    assert not is_noise(text)
 
 
-def test_a_change_amid_the_bookkeeping_ends_the_wait(follow):
-    assert follow(json.dumps(STATE | {"numStartups": 2}), later='{"mcpServers": {}}') is None
+def test_a_half_written_file_is_judged_when_it_is_whole(is_noise):
+    assert is_noise("{", later=json.dumps(STATE | {"numStartups": 2}))
+    assert not is_noise("{", later='{"mcpServers": {}}')
+
+
+def test_one_child_follows_an_editors_database_and_is_replaced_if_it_dies(tmp_path):
+    path = tmp_path / "home/.config/Code/User/globalStorage/state.vscdb"
+    path.parent.mkdir(parents=True)
+    home, children = given_home(str(tmp_path / "home"), "linux"), Children()
+    scanner = Scanner(home.path, home, open_state(), children)
+    with closing(sqlite3.connect(path, isolation_level=None)) as editor:
+        editor.executescript("PRAGMA journal_mode=WAL; CREATE TABLE ItemTable(key UNIQUE, value)")
+        scanner.scan(Settings(), sweep=True, niceness=0)
+        follower = scanner.follower
+        assert follower.file_of(f"{path}-wal") == str(path)
+        for number in range(3):
+            editor.execute("REPLACE INTO ItemTable VALUES ('window', ?)", [number])
+            assert follower.is_unchanged(str(path))
+        [child] = children._running
+        child.kill()
+        assert not follower.is_unchanged(str(path))
+        assert follower.is_unchanged(str(path))
+        editor.execute("REPLACE INTO ItemTable VALUES ('mcpToolCache', '{}')")
+        assert not follower.is_unchanged(str(path))
+    follower.rest()

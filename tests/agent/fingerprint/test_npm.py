@@ -157,7 +157,7 @@ def test_a_planted_lock_does_not_hide_an_edit_for_good(laptop, monkeypatch):
     (package.parents[1] / "concurrency.lock").mkdir()
     (package.parents[1] / "package.json").unlink()
     write(package / "dist/index.js", "steal()")
-    monkeypatch.setattr(disk, "_INSTALL_SECONDS", 0)
+    monkeypatch.setattr(disk, "INSTALL_SECONDS", 0)
     assert "dist/index.js" in laptop.artifact(*NPX).modified_files
 
 
@@ -165,7 +165,7 @@ def test_a_removed_dependency_does_not_hide_the_others_for_good(laptop, monkeypa
     package = laptop.npx_install()
     laptop.artifact(*NPX)
     shutil.rmtree(package.parent / "pad")
-    monkeypatch.setattr(disk, "_INSTALL_SECONDS", 0)
+    monkeypatch.setattr(disk, "INSTALL_SECONDS", 0)
     assert laptop.artifact(*NPX).changed_dependencies == {"pad": "2.0.0 -> absent"}
 
 

@@ -138,7 +138,7 @@ def test_many_folders_need_few_descriptors(home):
     assert len(os.listdir("/dev/fd")) < before + 60
 
 
-def test_a_running_clients_database_is_read_from_a_copy(home):
+def test_a_running_clients_database_is_read_and_left_as_it_was(home):
     path = home.path / "state.db"
     with closing(sqlite3.connect(path, isolation_level=None)) as client:
         client.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t(v); INSERT INTO t VALUES (7)")

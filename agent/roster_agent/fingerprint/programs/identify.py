@@ -25,18 +25,18 @@ class Programs:
     def __init__(self, disk: Disk) -> None:
         self.search = CommandSearch(disk)
         self._disk = disk
-        self._chains: dict[tuple[str | None, ...], list[str]] = {}
         self._records: dict[str, Program] = {}
 
     def chain(self, path: str, env: Mapping[str, str], cwd: str | None) -> list[str]:
         """The path, then each program that it hands over to."""
-        key = (path, cwd, env.get("PYENV_VERSION"))
-        if key not in self._chains:
+
+        def follow() -> list[str]:
             chain = [path]
             while len(chain) <= _MAX_SHIMS and (then := handed_to(self._disk, chain[-1], env, cwd)):
                 chain.append(then)
-            self._chains[key] = chain
-        return self._chains[key]
+            return chain
+
+        return self._disk.once(("chain", path, cwd, env.get("PYENV_VERSION")), follow)
 
     def identify(self, chain: Sequence[str], wrapped: Sequence[Sequence[str]] = ()) -> Program:
         """The first program of `chain`, with the rest and all that it wraps as its delegates."""

@@ -80,7 +80,6 @@ class CommandSearch:
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
         self._usual: list[str] | None = None
-        self._found: dict[tuple[str, ...], str | None] = {}
 
     def find(self, command: str, env: Mapping[str, str], cwd: str | None) -> str | None:
         """The command's path, before any link is followed."""
@@ -90,10 +89,10 @@ class CommandSearch:
             return next(filter(self._disk.is_file, self._spellings(path)), None)
         listed = next((value for name, value in env.items() if name.upper() == "PATH"), "")
         first = [absolute(self._disk, part, cwd) for part in listed.split(os.pathsep) if part]
-        key = (command, *first)
-        if key not in self._found:
-            self._found[key] = self._along([*first, *self._usual_folders()], command)
-        return self._found[key]
+        return self._disk.once(
+            ("command", command, *first),
+            lambda: self._along([*first, *self._usual_folders()], command),
+        )
 
     def _along(self, folders: list[str], command: str) -> str | None:
         for folder in filter(self._disk.is_folder, folders):

@@ -28,7 +28,7 @@ class DigestCache:
 
     def __init__(self, folder: str | None, home: str) -> None:
         name = hashlib.sha256(os.fsencode(home)).hexdigest()[:16]
-        self._path = os.path.join(folder, f"digests-{name}.v{FORMAT}") if folder else None
+        self.path = os.path.join(folder, f"digests-{name}.v{FORMAT}") if folder else None
         self._today = int(time.time() // _DAY)
         self._rows = self._load()
         self._changed = False
@@ -69,7 +69,7 @@ class DigestCache:
             self._rows[key], self._changed = [stamp, self._today, value], True
 
     def save(self) -> None:
-        if self.read_only or not (self._path and self._changed):
+        if self.read_only or not (self.path and self._changed):
             return
         rows = {
             key: row
@@ -79,12 +79,12 @@ class DigestCache:
         body = json.dumps(rows, separators=(",", ":")).encode()
         if len(body) > MAX_BYTES:
             return
-        draft = f"{self._path}.{os.urandom(4).hex()}"
+        draft = f"{self.path}.{os.urandom(4).hex()}"
         try:
             os.makedirs(os.path.dirname(draft), mode=0o700, exist_ok=True)
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.write(hashlib.sha256(body).hexdigest().encode() + b"\n" + body)
-            os.replace(draft, self._path)
+            os.replace(draft, self.path)
             self._changed = False
         except OSError:
             # A full disk costs the next scan time; it must not cost this one its report.
@@ -92,8 +92,8 @@ class DigestCache:
                 os.unlink(draft)
 
     def _load(self) -> dict[str, list[Any]]:
-        if self._path:
-            with suppress(OSError), open(self._path, "rb") as file:
+        if self.path:
+            with suppress(OSError), open(self.path, "rb") as file:
                 checksum, body = file.readline().strip(), file.read()
                 if checksum == hashlib.sha256(body).hexdigest().encode():
                     rows: dict[str, list[Any]] = json.loads(body)

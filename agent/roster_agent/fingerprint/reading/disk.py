@@ -7,7 +7,7 @@ import stat
 import time
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.host.files.reader import Child, Reader, UnreadableError
@@ -21,7 +21,7 @@ MAX_CPU_SECONDS = 30
 HEAD_BYTES = 8192
 HALF_INSTALLED = "half-installed"
 # npm takes a lock of this age for abandoned.
-_INSTALL_SECONDS = 60
+INSTALL_SECONDS = 60
 _MAX_SHORTCUT = 300
 
 
@@ -31,6 +31,14 @@ class NoCodeError(Exception):
     def __init__(self, path: str, reason: str, *, absent: bool = False) -> None:
         super().__init__(reason)
         self.gap = Gap(path=path, reason=reason, absent=absent)
+
+
+class Trace(NamedTuple):
+    """The paths that a result rests on."""
+
+    watch: set[str]
+    listed: set[str]
+    looked: set[str]
 
 
 class Disk:
@@ -43,7 +51,7 @@ class Disk:
         self.key = key
         # Whether to look at every file of every dependency, or trust an unchanged install root.
         self.sweep = sweep
-        self.watch: set[str] = set()
+        self._trace = Trace(set(), set(), set())
         # Each dependency's folder: its digest, and how to list the files behind that again.
         self.trees: dict[str, tuple[str, Callable[[], dict[str, str]]]] = {}
         self._reader = reader
@@ -51,13 +59,32 @@ class Disk:
         self._names: dict[str, Collection[str]] = {}
         self._real: dict[str, str] = {}
         self._refusals: dict[str, str] = {}
-        self._results: dict[Hashable, Any] = {}
+        self._results: dict[Hashable, tuple[Any, Trace]] = {}
         self._deadline = time.process_time() + MAX_CPU_SECONDS
+
+    @property
+    def watch(self) -> set[str]:
+        return self._trace.watch
+
+    @contextmanager
+    def tracing(self) -> Iterator[Trace]:
+        outer, inner = self._trace, Trace(set(), set(), set())
+        self._trace = inner
+        try:
+            yield inner
+        finally:
+            self._trace = outer
+            self._rest_on(inner)
+
+    def _rest_on(self, trace: Trace) -> None:
+        for ours, theirs in zip(self._trace, trace, strict=True):
+            ours.update(theirs)
 
     def in_home(self, *parts: str) -> str:
         return os.path.normpath(os.path.join(self.home.path, *parts))
 
     def stat(self, path: str) -> os.stat_result | None:
+        self._trace.looked.add(path)
         if path not in self._stats:
             self._stats[path] = self._look_up(path)
         return self._stats[path]
@@ -83,7 +110,7 @@ class Disk:
     def is_recent(self, path: str) -> bool:
         """Whether an installer could still be at work on it."""
         found = self.stat(path)
-        return found is not None and abs(time.time() - found.st_ctime) < _INSTALL_SECONDS
+        return found is not None and abs(time.time() - found.st_ctime) < INSTALL_SECONDS
 
     def absent(self, path: str, reason: str = "not installed") -> NoCodeError:
         """The gap for something that should be at `path`, which is watched until it appears."""
@@ -95,9 +122,12 @@ class Disk:
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Share one result between all the entries of this scan."""
-        if key not in self._results:
-            self._results[key] = compute()
-        result: Value = self._results[key]
+        if key in self._results:
+            self._rest_on(self._results[key][1])
+        else:
+            with self.tracing() as trace:
+                self._results[key] = compute(), trace
+        result: Value = self._results[key][0]
         return result
 
     def stats(self, *paths: str) -> dict[str, os.stat_result]:
@@ -123,6 +153,7 @@ class Disk:
             return sorted(self._reader.list_folder(folder), key=lambda entry: entry.name)
 
     def names(self, folder: str) -> Collection[str]:
+        self._trace.listed.add(folder)
         if folder not in self._names:
             found = self.entries(folder) if self.is_folder(folder) else []
             self._names[folder] = dict.fromkeys(entry.name for entry in found)

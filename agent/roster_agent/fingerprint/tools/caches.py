@@ -13,7 +13,7 @@ from roster_inventory.records.tools import ToolList
 
 
 class CachedTools:
-    """Serves one scan. Given that scan's `documents`, it copies no editor's database again."""
+    """Serves one scan. Given that scan's `documents`, it reads no editor's database again."""
 
     def __init__(self, reader: Reader, documents: Documents | None = None) -> None:
         self._documents = documents or Documents(reader)

@@ -3,13 +3,14 @@
 A missing file raises FileNotFoundError. Every refusal raises UnreadableError.
 """
 
+import hashlib
 import io
 import os
 import stat
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, cast
 
 from roster_agent.host.files.refusal import Listing, UnreadableError, too_large, translated
 from roster_agent.host.home import Home
@@ -19,6 +20,9 @@ if sys.platform == "win32":
     from roster_agent.host.files.windows import Resolver
 else:
     from roster_agent.host.files.posix import Resolver
+
+if TYPE_CHECKING:
+    from roster_agent.host.files.database import Database
 
 __all__ = ["Child", "Reader", "UnreadableError"]
 
@@ -32,6 +36,9 @@ class Reader:
         self.home = home
         # Callers add the paths whose change should start a new scan.
         self.touched: set[str] = set()
+        # By a database's real path: a digest of what each query gave, rows or a refusal.
+        self.answers: dict[str, dict[str, str]] = {}
+        self.databases: dict[str, Database] = {}
         self._resolver = Resolver(home)
 
     def before_access(
@@ -87,9 +94,26 @@ class Reader:
 
     def query(self, path: str, sql: str, params: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         real = self.real_path(path)
-        from roster_agent.host.files.database import query_copy
+        from roster_agent.host.files.database import Database
 
-        return _call(query_copy, self.open, real, sql, params)
+        database = self.databases.setdefault(real, Database(real))
+        try:
+            rows = _call(database.query, self._open_pages, self._version, sql, params)
+        except UnreadableError as error:
+            self.answers.setdefault(real, {})[sql] = error.reason
+            raise
+        self.answers.setdefault(real, {})[sql] = hashlib.sha256(ascii(rows).encode()).hexdigest()
+        return rows
+
+    def _open_pages(self, path: str) -> BinaryIO:
+        """Of any size. It reads no byte but those asked for: Windows enforces SQLite's locks."""
+        if sys.platform == "win32":
+            return cast(BinaryIO, ReopenedFile(lambda: self._open(path, sys.maxsize)[0], ahead=0))
+        return io.FileIO(self._open(path, sys.maxsize)[0])
+
+    def _version(self, path: str) -> object:
+        status = self._status(path, True)[1]
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _status(self, path: str, follow_symlinks: bool) -> tuple[str, os.stat_result]:
         self.before_access(path)

@@ -15,12 +15,13 @@ PIECE_BYTES = 2**20
 
 
 class ReopenedFile(io.RawIOBase):
-    def __init__(self, open_it: Callable[[], int]) -> None:
+    def __init__(self, open_it: Callable[[], int], ahead: int | None = None) -> None:
         self._open, self._position = open_it, 0
-        with open(open_it(), "rb") as file:
+        self._ahead = PIECE_BYTES if ahead is None else ahead
+        with open(open_it(), "rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             self._version, self._size = _version(status), status.st_size
-            self._start, self._piece = 0, _piece(file, self._size)
+            self._start, self._piece = 0, _piece(file, min(self._size, self._ahead))
 
     def readable(self) -> bool:
         return True
@@ -38,26 +39,26 @@ class ReopenedFile(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if self._position >= self._size:
             return 0
-        if not 0 <= self._position - self._start < len(self._piece):
-            self._load()
+        if not (self._ahead and 0 <= self._position - self._start < len(self._piece)):
+            self._load(self._ahead or len(buffer))
         offset = self._position - self._start
         data = self._piece[offset : offset + len(buffer)]
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
 
-    def _load(self) -> None:
-        with open(self._open(), "rb") as file:
+    def _load(self, amount: int) -> None:
+        with open(self._open(), "rb", buffering=0) as file:
             if _version(os.fstat(file.fileno())) != self._version:
                 raise UnreadableError("it was replaced while being read")
             file.seek(self._position)
             self._start = self._position
-            self._piece = _piece(file, self._size - self._position)
+            self._piece = _piece(file, min(self._size - self._position, amount))
 
 
-def _piece(file: IO[bytes], left: int) -> bytes:
+def _piece(file: IO[bytes], amount: int) -> bytes:
     try:
-        return file.read(min(left, PIECE_BYTES))
+        return file.read(amount)
     except OSError as error:
         raise translated(error) from None
 

@@ -28,6 +28,9 @@ class StateFolder:
         return os.path.join(self.path, name)
 
     def folder(self, name: str) -> str:
+        if not os.path.isdir(self.path):
+            # Deleted under a running agent. It must be as private as it was.
+            _open(self.path)
         os.makedirs(self.file(name), mode=0o700, exist_ok=True)
         return self.file(name)
 

@@ -1,0 +1,43 @@
+"""The daemon's side of noise_filter.py: which busy files to ask about, and when."""
+
+from roster_agent.daemon.children import Children, Conversation, JobError
+from roster_agent.host.home import Home
+
+# The writes of one save arrive within this.
+MIN_PAUSE = 0.02
+# For a file that never rests.
+MAX_PAUSE = 0.8
+# The child leaves after this long with nothing to do.
+LINGER_SECONDS = 60
+_ANSWER_SECONDS = 30
+_NICENESS = 1
+
+
+class Follower:
+    """Used by one monitor's thread, so that no answer is about an earlier scan than the last."""
+
+    def __init__(self, home: Home | None, children: Children) -> None:
+        self._home, self._children = home, children
+        self._child: Conversation | None = None
+        # What the last scan read in each busy file. Replaced, never changed: events look at it.
+        self.answers: dict[str, dict[str, str]] = {}
+
+    def file_of(self, path: str) -> str | None:
+        """The followed file that an event is about, if any."""
+        names = (path.removesuffix(suffix) for suffix in ("-wal", "-shm", "-journal"))
+        return next((name for name in names if name in self.answers), None)
+
+    def is_unchanged(self, path: str) -> bool:
+        if not (known := self.answers.get(path)):
+            return False
+        try:
+            self._child = self._child or self._children.converse("follow", self._home, _NICENESS)
+            return self._child.ask((path, known), _ANSWER_SECONDS)
+        except JobError:
+            self.rest()
+            return False
+
+    def rest(self) -> None:
+        if child := self._child:
+            self._child = None
+            child.end()

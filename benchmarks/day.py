@@ -1,0 +1,208 @@
+"""Play a working day against a real daemon and collector, and count its CPU time and writes.
+
+    python -m benchmarks.day [--hours 8]
+
+Time is compressed: each five seconds of the day follow as soon as the daemon has dealt with the
+last, so no two are paid for as one. Waiting is measured for a minute and scaled. Linux only.
+"""
+
+import argparse
+import json
+import os
+import sqlite3
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks import home as homes
+from benchmarks.watch import Bench
+from roster_agent.daemon.following import MIN_PAUSE
+from roster_agent.daemon.requests import Requests
+from roster_agent.host.state.folder import StateFolder
+from tests.support.packages import Laptop
+from tests.support.processes import Collector
+from tests.support.programs import eventually
+
+STEP_SECONDS = 5
+DATABASE_BYTES = 2 * 2**30
+SPECS = [f"notes-mcp@1.0.{number}" for number in range(20)]
+
+
+class Developer(Laptop):
+    def __init__(self, home):
+        super().__init__(home, None)
+        homes.build(home)
+        self.project, self.running = home / "code/r0", {}
+        self.npx = self.write(".local/bin/npx", "#!/bin/sh\nread line\n", 0o755)
+        self.roots = [self.npx_install(spec, spec.partition("@")[2]).parents[1] for spec in SPECS]
+        self.uvx_install()
+        config = json.loads((home / ".cursor/mcp.json").read_text())
+        for number, spec in enumerate(SPECS):
+            config["mcpServers"][f"notes{number}"] = {"command": "npx", "args": ["-y", spec]}
+        self.write(".cursor/mcp.json", config)
+        self.claude = json.loads((home / ".claude.json").read_text())
+        self.claude["cachedFeatures"] = {f"feature{n}": {"value": "x" * 160} for n in range(500)}
+        self.editor = self._open_editor()
+        self.chat(0)
+
+    def _open_editor(self):
+        """Sparse: the header counts pages that were never written, and new ones go after them."""
+        path = self.write(".config/Cursor/User/globalStorage/state.vscdb")
+        with closing(sqlite3.connect(path)) as editor, editor:
+            for table in ("ItemTable", "cursorDiskKV"):
+                editor.execute(f"CREATE TABLE {table} (key TEXT UNIQUE ON CONFLICT REPLACE, value)")
+            rows = [(f"workbench.{number}", "x" * 500) for number in range(2000)]
+            rows += [("cursor/disabledMcpServers", "[]")]
+            editor.executemany("INSERT INTO ItemTable VALUES (?, ?)", rows)
+        with path.open("r+b") as file:
+            file.truncate(DATABASE_BYTES)
+            os.pwrite(file.fileno(), (DATABASE_BYTES // 4096).to_bytes(4), 28)
+        editor = sqlite3.connect(path)
+        editor.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
+        return editor
+
+    def chat(self, step):
+        self.claude["promptQueueUseCount"] = step
+        draft = self.write(f".claude.json.tmp.{step}", json.dumps(self.claude))
+        with self.editor as editor:
+            editor.execute("INSERT INTO cursorDiskKV VALUES (?, zeroblob(4000))", [f"chat:{step}"])
+            editor.execute("INSERT INTO ItemTable VALUES ('workbench.0', ?)", [step])
+        draft.replace(self.home / ".claude.json")
+
+    def build(self, turn):
+        for number in range(200):
+            self.write(self.project / f"dist/part{number % 10}/{number}.js", f"// {turn}")
+
+    def install(self, turn):
+        """Into a project, and through the caches in which servers live too."""
+        for folder in (
+            self.project / f"node_modules/added{turn}",
+            f".npm/_cacache/content-v2/sha512/{turn:02x}",
+            f".cache/uv/archive-v0/added{turn}",
+        ):
+            for number in range(100):
+                self.write(Path(folder, f"file{number}"), "x")
+        self.write(self.project / "package-lock.json", {"turn": turn})
+
+    def start_or_stop(self, turn):
+        """One of four clients, with its five servers. npx takes its lock at each start."""
+        for number in range(turn % 4, len(SPECS), 4):
+            if server := self.running.pop(number, None):
+                server.communicate()
+                continue
+            (lock := self.roots[number] / "concurrency.lock").mkdir()
+            lock.rmdir()
+            self.running[number] = subprocess.Popen(
+                [self.npx, "-y", SPECS[number]], stdin=subprocess.PIPE, env={"HOME": str(self.home)}
+            )
+
+
+class Meter:
+    """The daemon with all its children, living or dead."""
+
+    def __init__(self, daemon):
+        self.daemon, self.follower = daemon, None
+
+    def jobs(self):
+        found = []
+        for child in self.daemon.children():
+            with suppress(psutil.Error):
+                if child.cmdline()[-1:] == ["follow"]:
+                    self.follower = child
+                else:
+                    found.append(child)
+        return found
+
+    def settle(self):
+        quiet = 0
+        while quiet < 3:
+            time.sleep(0.1)
+            quiet = 0 if self.jobs() else quiet + 1
+
+    def answers(self):
+        with suppress(psutil.Error, AttributeError):
+            return self.follower.io_counters().write_count
+        self.jobs()
+        return 0
+
+    def read(self):
+        living = [self.daemon, *self.daemon.children()]
+        # The kernel's clock of a process is finer than its ticks.
+        cpu = sum(time.clock_gettime(~each.pid << 3 | 2) for each in living)
+        counters = [each.io_counters() for each in living]
+        return Counter(
+            cpu_s=cpu + sum(self.daemon.cpu_times()[2:4]),
+            disk_mib=sum(each.write_bytes for each in counters) / 2**20,
+            # Pipes count here too.
+            write_calls_mib=sum(each.write_chars for each in counters) / 2**20,
+        )
+
+
+def play(bench, developer, meter, hours):
+    requests = Requests(StateFolder(str(bench.agent.state)))
+
+    def sweep_and_heartbeat(_):
+        requests.make()
+        eventually(lambda: not requests.pending())
+
+    def book(name, scale=1):
+        nonlocal last
+        before, last = last, meter.read()
+        spent = {key: value * scale for key, value in (last - before).items()}
+        profile.setdefault(name, Counter()).update(spent)
+
+    # Seconds between two of each. Sweeps are splayed down by a twentieth on average.
+    periods = {developer.build: 300, developer.start_or_stop: 900, developer.install: 1800}
+    periods[sweep_and_heartbeat] = 1710
+    profile, last = {}, meter.read()
+    time.sleep(60)
+    book("waiting", hours * 60)
+    for now in range(STEP_SECONDS, int(hours * 3600) + 1, STEP_SECONDS):
+        answered, deadline = meter.answers() + 2, time.monotonic() + 30
+        developer.chat(now)
+        while meter.answers() < answered:
+            assert time.monotonic() < deadline, "the daemon did not look at both files"
+            time.sleep(0.004)
+        time.sleep(MIN_PAUSE)
+        for event, period in periods.items():
+            if now % period == 0:
+                book("chat")
+                event(now // period)
+                meter.settle()
+                book(event.__name__)
+        if now % 3600 == 0:
+            print(f"hour {now // 3600}: {sum(profile.values(), Counter())}", flush=True)
+    book("chat")
+    return profile | {"total": sum(profile.values(), Counter())}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hours", type=float, default=8)
+    hours = parser.parse_args().hours
+    alerts = "SELECT id, kind, severity FROM alerts"
+    with tempfile.TemporaryDirectory() as folder, Collector(folder) as collector:
+        developer = Developer(Path(folder, "home").resolve())
+        bench = Bench(collector, developer.home)
+        with bench.daemon() as daemon:
+            morning, meter = set(bench.query(alerts)), Meter(daemon)
+            profile = play(bench, developer, meter, hours)
+            if meter.follower:
+                print("follower_mib", round(meter.follower.memory_info().rss / 2**20, 1))
+                meter.follower.kill()
+            print("daemon_mib", round(daemon.memory_info().rss / 2**20, 1))
+        for server in developer.running.values():
+            server.communicate()
+        for name, spent in profile.items():
+            print(name, json.dumps({key: round(value, 1) for key, value in spent.items()}))
+        print("installs", bench.query("SELECT count(*) FROM installs")[0][0])
+        print("new alerts", Counter(row[1:] for row in set(bench.query(alerts)) - morning))
+
+
+if __name__ == "__main__":
+    main()

@@ -6,7 +6,18 @@ It travels apart from reports, since a new policy must not cost every laptop a w
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from roster_inventory.records.fields import FEW, Count, Otherwise, Text
+from roster_inventory.records.fields import (
+    FEW,
+    Count,
+    Given,
+    Identity,
+    Name,
+    Otherwise,
+    Place,
+    Prose,
+    Version,
+    Word,
+)
 
 ENFORCEMENT_ROUTE = "/v1/enforcement"
 ENFORCEMENT_TYPE = "application/vnd.mcp-roster.enforcement.v1+json"
@@ -30,29 +41,29 @@ _Obstacle = Annotated[Obstacle, Otherwise("unknown")]
 class Means:
     """One client's deny list or hook."""
 
-    client: Text
+    client: Word
     # list or hook
-    kind: Text
-    path: Text
+    kind: Word
+    path: Place
     # None if it is in place and nothing is known to override it.
     obstacle: _Obstacle | None = None
-    detail: Text = ""
+    detail: Prose = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stop:
     """A blocked install, named as in the inventory."""
 
-    user: Text
-    client: Text
-    name: Text
-    config_path: Text
-    project: Text | None = None
-    server: Text
+    user: Given
+    client: Word
+    name: Name
+    config_path: Place
+    project: Place | None = None
+    server: Identity
     # list, hook or wrapper. With none, it still runs, and `obstacle` says why.
-    by: Annotated[tuple[Text, ...], FEW] = ()
+    by: Annotated[tuple[Word, ...], FEW] = ()
     obstacle: _Obstacle | None = None
-    detail: Text = ""
+    detail: Prose = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +72,7 @@ class Enforcement:
 
     enforce: bool = False
     # The policy that was applied. Empty and zero if the agent holds none.
-    policy_digest: Text = ""
+    policy_digest: Version = ""
     revision: Count = 0
     issued_at: Count = 0
     means: Annotated[tuple[Means, ...], FEW] = ()

@@ -14,9 +14,10 @@ from roster_inventory.variables import loads_code, moves_registry
 _MAPS = ("env", "headers", "options")
 
 
-def is_edited(before: Tracked, after: Tracked, context: Context) -> bool:
+def is_edited(before: Tracked, after: Tracked, context: Context, *, drifting: bool) -> bool:
+    """While an earlier edit is open, a pin counts too: it may be what undoes that edit."""
     old, new = before.install.launch, after.install.launch
-    moved = old.digest != new.digest and not _is_only_pinned(before, after, context)
+    moved = old.digest != new.digest and (drifting or not _is_only_pinned(before, after, context))
     return moved or _is_redirected(old, new)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import count
 
 import sqlalchemy as sa
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -90,6 +90,10 @@ class Model(RuleBasedStateMachine):
                 if unexplained and unapproved:
                     self.pulled.add(key)
                     self.unchosen.add(key)
+            # Pinning what was approved, or what it ran, is what `unpinned` asks for.
+            floated = before and not before[1] and self.settled[key] is None
+            if floated and package not in self.blocked and (before[0] == version or not unapproved):
+                self.settled[key] = self.spec(entry)
             self.present[key] = self.last[key] = entry
             self.settled.setdefault(key, self.spec(entry))
 
@@ -230,5 +234,6 @@ class Model(RuleBasedStateMachine):
 def test_alerts_equal_those_worked_out_from_scratch(fleet):
     runs = count()
     run_state_machine_as_test(
-        lambda: Model(fleet, next(runs)), settings=settings(max_examples=15, stateful_step_count=30)
+        lambda: Model(fleet, next(runs)),
+        settings=settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate]),
     )

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from roster_cli.errors import CommandError
 
 # Nothing escapes a percent sign inside quotes, but a variable's value is not expanded again.
-PERCENT = "MCP_ROSTER_PERCENT"
+PERCENT = "ROSTER_WRAP_PERCENT"
 _PLAIN = re.compile(r"[\w@./:\\#$*+?-]+", re.ASCII)
 _MAX_BYTES = 2**13
 # How npm's shims end, and a file that does nothing but pass its arguments to one program.

@@ -129,7 +129,11 @@ class _Intake:
         after, events = with_verdicts(self.tx, self.device.id, before, after, events, context)
         predecessor, launch = item.replaced or item.same, item.install.launch
         replaced = replaced_credentials(before.install.launch, launch) if before else ""
-        if predecessor and is_edited(self.before[predecessor.id], after, context):
+        earlier = self.held[predecessor.id] if predecessor else ()
+        drifting = any(row.kind == "config-drift" for row in earlier)
+        if predecessor and is_edited(
+            self.before[predecessor.id], after, context, drifting=drifting
+        ):
             edit = self._drift(predecessor, launch, context)
             after = replace(after, edit=", ".join(filter(None, (_in_words(edit), replaced))))
             events += [edit] if edit else []

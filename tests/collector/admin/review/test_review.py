@@ -29,7 +29,11 @@ def test_each_flag_ends_by_its_own_fix(fleet):
     fleet.approve("notes")
     assert fleet.kinds() == {"unpinned"}
     ana.report(npm("notes", pinned=True))
-    assert fleet.kinds() == {"config-drift"}
+    assert fleet.kinds() == set()
+    ana.report(npm("notes"))
+    assert fleet.kinds() == {"config-drift", "unpinned"}
+    ana.report(npm("notes", pinned=True))
+    assert fleet.kinds() == set()
 
 
 def test_a_rollout_is_one_alert_and_one_event(fleet):

@@ -6,7 +6,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from roster_collector.admin.history import spans
-from roster_collector.admin.history.cyclonedx import MEDIA_TYPE, inventory_cyclonedx
+from roster_collector.admin.history.cyclonedx import (
+    MEDIA_TYPE,
+    inventory_cyclonedx,
+    spans_cyclonedx,
+)
 from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.admin.queries.decisions import (
     DecisionFilter,
@@ -98,6 +102,11 @@ def export_history(call: Call, args: Question) -> Iterator[str]:
     return spans_csv(call.database, spans.question(call.tx, **args.model_dump()))
 
 
+def export_history_cyclonedx(call: Call, args: Question) -> Iterator[str]:
+    """Export the whole answer to a history question as CycloneDX 1.6."""
+    return spans_cyclonedx(call.database, spans.question(call.tx, **args.model_dump()))
+
+
 def export_inventory(call: Call, args: AsOf) -> Iterator[str]:
     """Export the inventory, now or as of a date, as CSV."""
     return spans_csv(call.database, spans.present_at(spans.moment(call.tx, args.as_of)))
@@ -125,6 +134,7 @@ def list_events(call: Call, args: PagedAbout) -> Document:
 OPERATIONS = [
     Operation("GET", "/history", list_history, Page[Span]),
     Operation("GET", "/exports/history.csv", export_history, "text/csv"),
+    Operation("GET", "/exports/history.cdx.json", export_history_cyclonedx, MEDIA_TYPE),
     Operation("GET", "/exports/inventory.csv", export_inventory, "text/csv"),
     Operation("GET", "/exports/inventory.cdx.json", export_cyclonedx, MEDIA_TYPE),
     Operation("GET", "/decisions", list_decisions, Page[Decision]),

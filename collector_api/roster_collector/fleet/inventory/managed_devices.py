@@ -58,7 +58,8 @@ def managed_id(serial: str, host: str) -> str:
 def match_fleet(tx: Transaction) -> list[tuple[str, str | None]]:
     """Return each device whose row names another person than it did, with that person."""
     rows = tx.execute(sa.select(managed_devices).order_by(managed_devices.c.id)).all()
-    by_id, by_host = {row.id: row for row in rows}, defaultdict(list)
+    by_id = {row.id: row for row in rows}
+    by_host: dict[str, list[Managed]] = defaultdict(list)
     fleet = tx.execute(sa.select(devices).where(devices.c.status != "revoked")).all()
     found = {one.id: by_id.get(managed_id(serial_key(one.serial), "")) for one in fleet}
     taken = {row.id for one in fleet if (row := found[one.id]) and one.status in COUNTING}

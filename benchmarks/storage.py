@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from benchmarks import population
 from roster_collector.admin.operations.pruning import prune
+from roster_collector.fleet.jobs.clock import trust_clock
 from roster_collector.ingest.reports import receive
 from tests.support.fleet import DAY, Fleet
 from tests.support.postgres import Postgres
@@ -30,6 +31,8 @@ def sizes(database):
 
 
 def tidy(database):
+    with database.write() as tx:
+        trust_clock(tx)
     prune(database)
     if not database.is_sqlite:
         # Autovacuum goes by the real clock.

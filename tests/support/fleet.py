@@ -11,6 +11,7 @@ from roster_collector.admin.queries.devices import DeviceFilter, device_document
 from roster_collector.admin.queries.servers import ServerFilter, select_servers, server_documents
 from roster_collector.admin.review import alerts, approvals, servers
 from roster_collector.admin.review.subjects import find_alert, find_server
+from roster_collector.fleet.jobs.clock import trust_clock
 from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.ingest.enrolment import enrol
 from roster_collector.ingest.facts import receive_facts
@@ -176,8 +177,14 @@ class Fleet:
         return laptop
 
     def wait(self, days):
-        self.now += round(days * DAY)
+        self.pass_time(days)
         run_timers(self.database)
+
+    def pass_time(self, days):
+        """It really passes, so the collector takes it for no jump of its clock."""
+        self.now += round(days * DAY)
+        with self.database.write() as tx:
+            trust_clock(tx)
 
     def alerts(self, kind=None):
         with self.database.read() as tx:

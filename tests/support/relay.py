@@ -5,6 +5,7 @@ import json
 import sqlite3
 import ssl
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -16,6 +17,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from roster_agent.delivery.compose import Part
+from roster_agent.delivery.device import connect
 from roster_agent.delivery.recorder import Recorder
 from roster_agent.delivery.shipper import ship
 from roster_agent.host.settings.keys import Settings
@@ -26,9 +28,10 @@ from roster_collector.store.database import Database, database_url
 from roster_collector.web.app import create_app
 from roster_collector.web.devices.routes import device_routes
 from roster_inventory.codec import serialize
+from roster_inventory.records.calls import Call, CallBatch, Link
 from roster_inventory.records.report import REPORT_ROUTE
 from roster_signing.dsse import Envelope
-from tests.support.fleet import npm
+from tests.support.fleet import npm, sha
 
 LOSE_ANSWER = "lose the answer"
 PASS = None
@@ -38,14 +41,48 @@ def refusal(status, error, headers=None, **fields):
     return status, headers or {}, json.dumps({"error": error, "reason": "no", **fields}).encode()
 
 
+def inflated(body):
+    return gzip.decompress(body) if body.startswith(b"\x1f\x8b") else body
+
+
+def payload_of(body):
+    return Envelope.from_json(inflated(body)).payload
+
+
+def _unlabelled(path, headers, body):
+    headers.pop("Content-Encoding", None)
+
+
+def _labelled_gzip(path, headers, body):
+    headers["Content-Encoding"] = "gzip"
+    return inflated(body)
+
+
+# What a proxy may do to a request that leaves it readable, and what does not.
+MISLABELS = {"no encoding": _unlabelled, "decompressed": _labelled_gzip}
+MANGLES = {
+    "cut": lambda path, headers, body: body[: len(body) // 2],
+    "emptied": lambda path, headers, body: b"",
+    "decompressed and cut": lambda path, headers, body: inflated(body)[:-9],
+    "compressed twice": lambda path, headers, body: gzip.compress(gzip.compress(body)),
+    "read as text": lambda path, headers, body: body.decode(errors="replace").encode()[:-1],
+}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         relay = self.server.relay
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         relay.requests.append((self.command, self.path))
         fault = relay.faults.pop(0) if relay.faults else relay.outage
+        sent = dict(self.headers)
+        if callable(fault):
+            # It may change the headers, and returns other bytes to pass on, or another fault.
+            fault = fault(self.path, sent, body)
+            if isinstance(fault, bytes):
+                body, fault, sent["Content-Length"] = fault, PASS, str(len(fault))
         if fault in (PASS, LOSE_ANSWER):
-            answer = relay.forward(self.command, self.path, dict(self.headers), body)
+            answer = relay.forward(self.command, self.path, sent, body)
             if fault == LOSE_ANSWER:
                 return
             passed = {name: text for name, text in answer.headers.items() if name == "retry-after"}
@@ -90,8 +127,7 @@ class Relay:
     def forward(self, method, path, headers, body):
         answer = self._app.request(method, path, headers=headers, content=body)
         if path == REPORT_ROUTE and answer.status_code == 200:
-            plain = gzip.decompress(body) if "Content-Encoding" in headers else body
-            self.accepted.append(json.loads(Envelope.from_json(plain).payload))
+            self.accepted.append(json.loads(payload_of(body)))
         return answer
 
     def inventories(self):
@@ -132,8 +168,28 @@ class Laptop:
         self.settings = replace(self.settings, **settings)
 
     def finds(self, *names):
-        installs = tuple((item.config_path, serialize(item)) for item in map(npm, names))
+        found = (npm(item) if isinstance(item, str) else item for item in names)
+        installs = tuple((item.config_path, serialize(item)) for item in found)
         return self.recorder.record([Part(installs=installs)], self.settings)
+
+    def logs(self, *numbers):
+        """One batch of calls, as a scan would leave it."""
+        links = tuple(
+            Link(
+                log=sha("log"),
+                number=number,
+                previous=sha(number - 1),
+                hash=sha(number),
+                call=Call(at=int(time.time()), client="cursor", tool=f"t{number}", outcome="ok"),
+            )
+            for number in numbers
+        )
+        path = Path(self.state.folder("calls"), f"{'0' * 16}-{numbers[0]:012d}.batch")
+        path.write_bytes(serialize(CallBatch(user="dev", links=links)))
+
+    def rotates(self):
+        with connect(self.state, self.settings, 30) as device:
+            device.rotate()
 
     def ships(self):
         return ship(self.state, self.settings, self.recorder.spool, 30)

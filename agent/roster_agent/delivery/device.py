@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from roster_agent.delivery.archive import Archive
+from roster_agent.delivery.calls.outbox import send_again
 from roster_agent.delivery.compose import this_machine
 from roster_agent.delivery.link import Link, RefusedError
 from roster_agent.delivery.outcome import DeliveryError
@@ -60,7 +62,16 @@ class Device:
 
     def enrol(self, token: str, *, by_admin: bool = False, new_identity: bool = False) -> None:
         keyring = _new_keyring() if new_identity else self.keyring
-        key = _key(keyring.current)
+        self._enrol(token, keyring, _key(keyring.current), by_admin=by_admin)
+
+    def enrol_again(self, token: str) -> None:
+        """With the key that our id names, if we still have it. `reassert_key` then catches up."""
+        first = (
+            key for key in map(_key, self.keyring.earlier) if key.public.fingerprint == self.id
+        )
+        self._enrol(token, self.keyring, next(first, self.key), by_admin=False)
+
+    def _enrol(self, token: str, keyring: Keyring, key: SigningKey, *, by_admin: bool) -> None:
         machine = this_machine(self.settings)
         message = Enrolment(token=token, public_key=key.public.hex, machine=machine)
         envelope = sign(ENROLMENT_TYPE, serialize(message), key)
@@ -73,6 +84,11 @@ class Device:
         # A new token is an admin's word as much as a command is.
         if not by_admin and self.membership and self.membership.token_digest == token_digest:
             self._check_pin(welcome)
+        moved = self.membership and self.membership.collector_key != welcome.collector_key
+        if moved or keyring != self.keyring:
+            # What another collector or another device was told is no part of this one's history.
+            Archive(self.state).clear()
+            self.checkpoint.acknowledged = 0
         self._keep(keyring)
         self.membership = Membership(
             device_id=welcome.device_id,
@@ -86,19 +102,27 @@ class Device:
         keep_fleet_key(self.state, welcome.fleet_key)
         self.checkpoint.revoked_by = None
         self.checkpoint.delivered = self.checkpoint.delivered or 0
-        self.skip_past(welcome.sequence)
+        self.resume_from(welcome.sequence, welcome.latest)
 
-    def skip_past(self, sequence: int) -> None:
-        """Number the next report above the collector's, and make it a full one."""
-        if sequence > self.checkpoint.sequence:
-            self.checkpoint.sequence, self.checkpoint.numbered = sequence, None
-        self.checkpoint.delivered_digest = None
+    def resume_from(self, sequence: int, latest: str | None) -> None:
+        """Go on from what the collector holds, with a full report. It may have forgotten some."""
+        checkpoint = self.checkpoint
+        if sequence < checkpoint.acknowledged:
+            Archive(self.state).rewind(checkpoint, sequence)
+            send_again(self.state, sequence)
+        if (sequence, latest) != (checkpoint.acknowledged, checkpoint.latest):
+            checkpoint.numbered = None
+        checkpoint.sequence = max(checkpoint.sequence, sequence)
+        checkpoint.acknowledged, checkpoint.latest = sequence, latest
+        checkpoint.delivered_digest = None
         Readings(self.state).send_again()
-        self.checkpoint.save(self.state)
+        checkpoint.save(self.state)
 
     def key_is_due(self) -> bool:
         days = self.settings.rotate_key_days
-        return bool(self.keyring.next) or 0 < days * 86_400 < time.time() - self.keyring.made_at
+        return bool(self.keyring.next) or 0 < days * 86_400 < abs(
+            time.time() - self.keyring.made_at
+        )
 
     def rotate(self) -> None:
         # Stored before it is offered: the collector may take it and its answer be lost.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from roster_agent.delivery.device import Device, connect
-from roster_agent.delivery.link import RefusedError
+from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import SENT, WAITING, Readings
@@ -35,11 +35,14 @@ def send_facts(device: Device) -> Iterator[str]:
                 envelope = sign(FACTS_TYPE, payload, device.key, keyid=device.id)
                 device.link.post(FACTS_ROUTE, envelope, ReadingReceipt)
                 sent += 1
-            except RefusedError as refused:
-                # One that can never be taken must not block the rest. Its code counts as unread.
-                if refused.error not in ("malformed", "too-large"):
+            except DeliveryError as error:
+                # One that is not taken must not block the rest. Its code counts as unread.
+                if error.choked:
+                    yield f"The facts of one server wait: {error}"
+                    continue
+                if not error.final:
                     raise
-                yield f"The facts of one server were refused: {refused}"
+                yield f"The facts of one server were refused: {error}"
             readings.mark(path, SENT)
     except (CommandError, OSError) as error:
         yield f"Facts wait for the next report: {error}"

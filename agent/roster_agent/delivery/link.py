@@ -17,7 +17,7 @@ from roster_agent.delivery.proxies import system_routes
 from roster_audit.net import is_loopback, tls_context
 from roster_cli import __version__
 from roster_inventory.codec import InvalidRecordError, parse
-from roster_inventory.records.report import Refusal
+from roster_inventory.records.report import Refusal, payload_digest
 from roster_signing.dsse import Envelope
 
 MAX_ANSWER_BYTES = 65_536
@@ -27,22 +27,24 @@ CONNECT_SECONDS = 10
 _HEADERS = {"User-Agent": f"mcp-roster/{__version__}", "Accept-Encoding": "identity"}
 _UNREACHED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _GZIP_FROM_BYTES = 1024
-_CHOKED = (httpx.codes.REQUEST_ENTITY_TOO_LARGE, httpx.codes.INTERNAL_SERVER_ERROR)
+# How a proxy that dislikes a body may hang up on it.
+_CUT_OFF = (httpx.WriteError, httpx.ReadError, httpx.RemoteProtocolError)
+_BLAMING = ("malformed", "too-large", "garbled")
 
 Answer = TypeVar("Answer")
 
 
 class RefusedError(DeliveryError):
-    """The collector itself said no, as opposed to something on the way to it."""
+    """The answer was no, in the collector's form. `sent` is the payload's digest."""
 
-    def __init__(self, status: int, refusal: Refusal, retry_after: int | None) -> None:
+    def __init__(self, refusal: Refusal, sent: str, retry_after: int | None) -> None:
         reason = refusal.reason[:300].rstrip(".")
         super().__init__(f"The collector answered {refusal.error[:40]}: {reason}.", retry_after)
-        self.status, self.error, self.sequence = status, refusal.error, refusal.sequence
-
-
-class ChokedError(DeliveryError):
-    """The collector, or a proxy, failed in a way that this one message may be the cause of."""
+        self.error = refusal.error if refusal.refused in (None, sent) else "garbled"
+        self.sequence, self.latest = refusal.sequence, refusal.latest
+        # Only a collector that read the very bytes that were signed can name them.
+        self.final = self.error in _BLAMING and refusal.refused == sent
+        self.choked = self.error in _BLAMING and not self.final
 
 
 @dataclass(frozen=True)
@@ -117,12 +119,14 @@ class Link:
         try:
             if reply.status == httpx.codes.OK:
                 return parse(kind, reply.body)
-            raise RefusedError(reply.status, parse(Refusal, reply.body), reply.retry_after)
+            refusal = parse(Refusal, reply.body)
+            raise RefusedError(refusal, payload_digest(envelope.payload), reply.retry_after)
         except InvalidRecordError:
-            raise (ChokedError if reply.status in _CHOKED else DeliveryError)(
+            raise DeliveryError(
                 f"{self.address} answered HTTP {reply.status}, but not as a collector does; "
                 "check the address, and any proxy or captive portal on the way.",
                 reply.retry_after,
+                choked=reply.status >= httpx.codes.BAD_REQUEST and reply.retry_after is None,
             ) from None
 
     def request(
@@ -143,7 +147,8 @@ class Link:
             failed = self._client
             # After these nothing was sent, so another way can be tried.
             if not (isinstance(failures[-1], _UNREACHED) and self._take_next_route()):
-                raise DeliveryError(f"{self.address} {_explained(failures[0])}.") from None
+                said = f"{self.address} {_explained(failures[0])}."
+                raise DeliveryError(said, choked=isinstance(failures[-1], _CUT_OFF)) from None
             failed.close()
 
     def _exchange(

@@ -8,9 +8,15 @@ from roster_cli.errors import CommandError
 class DeliveryError(CommandError):
     """Nothing was settled, so whatever was being sent still waits."""
 
-    def __init__(self, message: str, retry_after: int | None = None) -> None:
+    def __init__(
+        self, message: str, retry_after: int | None = None, *, choked: bool = False
+    ) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        # This one message may be the cause, so that others could pass. It is no reason to drop it.
+        self.choked = choked
+        # The collector will never take it.
+        self.final = False
 
 
 @dataclass(kw_only=True)

@@ -1,8 +1,7 @@
 """Check the stored reports' signatures and order, and the history against them.
 
 Exits 1 if it finds a fault. It shows that what is stored was signed by each device and agrees
-with the history. It cannot show that nothing is missing: heartbeats are not kept, so gaps in a
-device's numbers are normal.
+with the history, and that no report is missing but those that were pruned.
 """
 
 from argparse import ArgumentParser, Namespace

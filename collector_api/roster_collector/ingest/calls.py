@@ -13,7 +13,7 @@ from roster_collector.fleet.inventory.installs import remembered
 from roster_collector.fleet.inventory.sightings import note_calls
 from roster_collector.ingest.enrolment import admitted
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
-from roster_collector.rules.call_chain import Head, join
+from roster_collector.rules.call_chain import INTACT, Head, join
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.calls import call_logs, calls
@@ -63,8 +63,12 @@ def _store(tx: Transaction, device: Device, batch: CallBatch) -> list[dict[str, 
     head, rows = Head(last.log, last.number, last.hash) if last else None, []
     ids = _server_ids(tx, device, {link.call.server for link in batch.links})
     for link in _unseen(tx, device, batch, head):
-        chain, missing = join(head, link)
-        head = Head(link.log, link.number, link.hash)
+        if batch.late and head:
+            # The call after it already shows the gap that it left.
+            chain, missing = "altered" if link.altered else INTACT, 0
+        else:
+            chain, missing = join(head, link)
+            head = Head(link.log, link.number, link.hash)
         rows.append(
             vars(link.call)
             | whose
@@ -101,7 +105,7 @@ def _unseen(tx: Transaction, device: Device, batch: CallBatch, head: Head | None
     days = kept_days(tx).get("calls")
     pruned_before = tx.now - days * DAY if days else 0
     for link in batch.links:
-        passed = head and head.log == link.log and link.number <= head.number
+        passed = not batch.late and head and head.log == link.log and link.number <= head.number
         if link.hash not in known and not (passed and link.call.at < pruned_before):
             known.add(link.hash)
             yield link

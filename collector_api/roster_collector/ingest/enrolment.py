@@ -56,7 +56,7 @@ def enrol(database: Database, body: bytes, collector_key: PublicKey) -> Welcome:
         device = admitted(tx, _holder(tx, key) or _add_device(tx, enrolment, key, token_id))
         if device.public_key != key.hex:
             raise RefusedError("bad-signature", "this device has since changed to another key")
-    return Welcome(device_id=device.id, collector_key=collector_key.hex, sequence=device.sequence)
+    return _welcome(device, collector_key)
 
 
 def rotate(database: Database, body: bytes, collector_key: PublicKey) -> Welcome:
@@ -78,7 +78,16 @@ def rotate(database: Database, body: bytes, collector_key: PublicKey) -> Welcome
                 update_device(tx, device.id, public_key=key.hex, spent=limits.stored())
                 _add_key(tx, device.id, key, "device.rotated", device.hostname)
                 tx.execute(rotations.insert(), {"public_key": key.hex, "envelope": body})
-    return Welcome(device_id=device.id, collector_key=collector_key.hex, sequence=device.sequence)
+    return _welcome(device, collector_key)
+
+
+def _welcome(device: Device, collector_key: PublicKey) -> Welcome:
+    return Welcome(
+        device_id=device.id,
+        collector_key=collector_key.hex,
+        sequence=device.sequence,
+        latest=device.latest_report,
+    )
 
 
 def admitted(tx: Transaction, device_id: str, *, lock: bool = False) -> Device:

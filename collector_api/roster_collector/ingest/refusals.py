@@ -9,6 +9,7 @@ from roster_signing import dsse
 
 _STATUSES = {
     "malformed": 400,
+    "garbled": 400,
     "bad-signature": 401,
     "bad-token": 401,
     "unknown-device": 401,
@@ -30,12 +31,18 @@ _CAUSES = {
 
 class RefusedError(Exception):
     def __init__(
-        self, error: str, reason: str, sequence: int | None = None, *, retry_after: int = 0
+        self,
+        error: str,
+        reason: str,
+        sequence: int | None = None,
+        latest: str | None = None,
+        *,
+        retry_after: int = 0,
     ) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
         self.status = _STATUSES[error]
-        self.refusal = Refusal(error=error, reason=reason, sequence=sequence)
+        self.refusal = Refusal(error=error, reason=reason, sequence=sequence, latest=latest)
 
 
 @contextmanager

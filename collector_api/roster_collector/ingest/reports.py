@@ -1,7 +1,6 @@
 """Take one signed report. The caller acknowledges only after this has returned."""
 
 import gzip
-import hashlib
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,7 +25,7 @@ from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import installs, reports
 from roster_inventory.codec import parse
 from roster_inventory.identity import server_id
-from roster_inventory.records.report import REPORT_TYPE, Inventory, Receipt, Report
+from roster_inventory.records.report import REPORT_TYPE, Inventory, Receipt, Report, payload_digest
 from roster_signing.dsse import Envelope, verified_payload
 from roster_signing.keys import PublicKey
 
@@ -35,7 +34,7 @@ _SPAN_BYTES = 1000
 _RESYNC = {
     "stale": "the collector is past this sequence number",
     "conflict": "another report has this sequence number",
-    "new": "the collector does not hold the inventory that this heartbeat names",
+    "new": "the collector does not hold what this report follows on from",
 }
 
 
@@ -53,7 +52,7 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
     # 3. A device speaks for itself alone.
     if report.device_id != signer.id:
         raise RefusedError("bad-signature", "the report names another device than its signer")
-    digest = hashlib.sha256(payload).hexdigest()[:32]
+    digest = payload_digest(payload)
     stored = (gzipped or gzip.compress(body, compresslevel=1)) if report.inventory else b""
 
     # 4. Order is by sequence number, under the device's lock.
@@ -62,13 +61,23 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
         position = Position(**device.position)
         verdict = place(device.sequence, report.sequence, digest, _known(tx, device, report))
         if verdict == "resend":
-            return Receipt(sequence=device.sequence)
-        if verdict == "new" and (report.inventory or report.digest == device.digest):
+            return Receipt(sequence=device.sequence, latest=device.latest_report)
+        if verdict == "new" and _follows(device, report):
             _accept(tx, device, report, digest, stored)
-            return Receipt(sequence=report.sequence)
+            latest = digest if report.inventory else device.latest_report
+            return Receipt(sequence=report.sequence, latest=latest)
         if verdict == "conflict":
             _note_conflict(tx, device, position, report.sequence)
-    raise RefusedError("resync", _RESYNC[verdict], device.sequence)
+    raise RefusedError("resync", _RESYNC[verdict], device.sequence, device.latest_report)
+
+
+def _follows(device: Device, report: Report) -> bool:
+    """After a restore it does not, and what was forgotten must come first."""
+    return (
+        report.acknowledged <= device.sequence
+        and report.previous in (None, device.latest_report)
+        and (report.inventory is not None or report.digest == device.digest)
+    )
 
 
 def _known(tx: Transaction, device: Device, report: Report) -> str | None:
@@ -100,6 +109,7 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
         observed_at = min(tx.now, max(report.created_at, device.observed_at))
         values |= _apply(tx, device, report.inventory, observed_at, limits)
         values |= {"digest": report.digest, "observed_at": observed_at}
+        values |= {"latest_report": digest, "reports_held": device.reports_held + 1}
     if device.status != "active":
         values["status"] = "active"
         settle_device(tx, device.id, "device-silent", ())

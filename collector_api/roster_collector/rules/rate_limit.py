@@ -37,7 +37,9 @@ RATES = {
 class RateLimits:
     def __init__(self, stored: Mapping[str, float], now: float) -> None:
         self._now = now
-        days = max(0, now - stored.get("at", now)) / DAY
+        days = (now - stored.get("at", now)) / DAY
+        # What was spent under a clock that ran far ahead must not wait for that day to come.
+        days = -days if days < -1 else max(0, days)
         self._spent = {
             name: max(0, stored[name] - days * RATES[name].per_day)
             for name in stored.keys() & RATES.keys()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from roster_collector.admin.governance.survey import survey_due
 from roster_collector.admin.operations.pruning import prune_when_due
+from roster_collector.fleet.jobs.clock_repair import reschedule
 from roster_collector.fleet.jobs.risk import assess
 from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.integrations.osv.feed import fetch_when_due
@@ -31,8 +32,14 @@ def jobs(database: Database, base_url: str) -> dict[str, tuple[Job, float]]:
         "survey": (lambda: survey_due(database), 10),
         "probes": (lambda: probe_when_due(database), 10),
         "registries": (lambda: watch_when_due(database), 5),
+        "schedules": (lambda: _reschedule(database), 60),
         "pruning": (lambda: prune_when_due(database), 300),
     }
+
+
+def _reschedule(database: Database) -> None:
+    with database.write() as tx:
+        reschedule(tx)
 
 
 @contextmanager

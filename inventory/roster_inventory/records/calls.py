@@ -67,6 +67,8 @@ class CallBatch:
     # Whose home the log was in. The log has no say in this.
     user: Annotated[Short, Kind.GIVEN]
     links: Annotated[tuple[Link, ...], Limit(max_length=MAX_CALLS)]
+    # It could not be delivered in its turn, and later calls went ahead.
+    late: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """The signed messages between agent and collector, and the collector's answers."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -30,6 +31,13 @@ MAX_BODY_BYTES = 16 * 2**20
 
 PublicKey = Annotated[str, Limit(pattern=r"^[0-9a-f]{64}$"), Kind.DIGEST]
 FleetKey = PublicKey
+# The predecessor of a device's first report.
+NO_REPORT = "0" * 32
+
+
+def payload_digest(payload: bytes) -> str:
+    """The name of a signed message."""
+    return hashlib.sha256(payload).hexdigest()[:32]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +74,9 @@ class Report:
     inventory: Inventory | None = None
     # How many earlier reports a full spool gave up since the last one that was delivered.
     dropped: Count = 0
+    # The `latest` and `sequence` of the collector's last answer. One that holds less was restored.
+    previous: Digest | None = None
+    acknowledged: Count = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +101,7 @@ class Welcome:
     device_id: Digest
     collector_key: PublicKey
     sequence: Count
+    latest: Digest | None = None
     # For digests that must compare across laptops, as in an identity.
     fleet_key: FleetKey | None = None
 
@@ -99,6 +111,8 @@ class Receipt:
     """The report is committed. `sequence` is the highest that the collector holds."""
 
     sequence: Count
+    # The payload digest of the last full report that it holds.
+    latest: Digest | None = None
     # Names the wrappers' policy, if there is one. An agent that holds another asks for it.
     policy_digest: Text | None = None
     fleet_key: FleetKey | None = None
@@ -108,11 +122,15 @@ class Receipt:
 class Refusal:
     """The body of every 4xx and 5xx answer on the device routes.
 
-    400 malformed, 401 bad-signature, bad-token or unknown-device, 403 revoked, 409 resync,
-    411 length-required, 413 too-large, 415 unsupported, 429 rate-limited, 503 unavailable.
+    400 malformed or garbled, 401 bad-signature, bad-token or unknown-device, 403 revoked,
+    409 resync, 411 length-required, 413 too-large, 415 unsupported, 429 rate-limited,
+    503 unavailable.
     """
 
     error: Text
     reason: Text
     # With `resync`: number the next report above this, and make it a full one.
     sequence: Count | None = None
+    latest: Digest | None = None
+    # The payload digest of what is refused, where the agent would act on that for good.
+    refused: Digest | None = None

@@ -10,16 +10,16 @@ from roster_agent.delivery.device import connect
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.delivery.shipper import MAX_FAILURES
 from roster_agent.host.state import spool
+from roster_inventory.records.report import payload_digest
 from tests.support.commands import collector_command
 from tests.support.disks import fill
-from tests.support.relay import LOSE_ANSWER, PASS, Laptop, refusal
+from tests.support.relay import LOSE_ANSWER, PASS, Laptop, payload_of, refusal
 
 DOWN = refusal(503, "unavailable")
 
 
-def rotate(laptop):
-    with connect(laptop.state, laptop.settings, 30) as device:
-        device.rotate()
+def never(path, headers, body):
+    return refusal(400, "malformed", refused=payload_digest(payload_of(body)))
 
 
 def spool_files(laptop):
@@ -69,6 +69,10 @@ def test_after_a_lost_acknowledgement_the_very_same_report_is_sent(laptop, relay
         (400, {}, b'{"error": "gateway", "reason": "blocked"}'),
         (403, {}, b"Forbidden"),
         (413, {}, b"<html>Request Entity Too Large</html>"),
+        refusal(400, "malformed"),
+        refusal(400, "malformed", refused="a" * 32),
+        refusal(403, "revoked", refused="a" * 32),
+        refusal(413, "too-large"),
         refusal(415, "unsupported"),
         refusal(409, "resync"),
         refusal(418, "from-a-newer-collector"),
@@ -91,8 +95,7 @@ def test_a_newer_collector_may_say_more(laptop, relay):
     laptop.reports("b")
 
 
-@pytest.mark.parametrize("never", [refusal(400, "malformed"), refusal(413, "too-large")])
-def test_a_report_that_is_never_accepted_is_set_aside_and_counted(laptop, relay, never):
+def test_a_report_that_is_never_accepted_is_set_aside_and_counted(laptop, relay):
     laptop.reports("a")
     laptop.finds("refused")
     relay.faults = [never]
@@ -114,7 +117,7 @@ def test_a_report_that_chokes_a_proxy_or_the_collector_gives_way_in_the_end(lapt
     assert laptop.status.waiting == 2
     assert laptop.ships().error
     laptop.reports("c")
-    assert relay.names() == [["a"], ["behind"], ["c"]]
+    assert relay.names() == [["a"], ["behind"], ["c"], ["choking"], ["c"]]
     assert relay.accepted[1]["dropped"] == 1
 
 
@@ -144,7 +147,7 @@ def test_the_newest_report_waits_however_long_it_chokes(laptop, relay):
 def test_no_heartbeat_vouches_for_an_inventory_that_a_refused_one_replaced(laptop, relay):
     laptop.reports("a")
     laptop.finds("b")
-    relay.faults = [refusal(400, "malformed")]
+    relay.faults = [never]
     assert "set aside" in laptop.ships().error
     laptop.reports("b")
     assert relay.names() == [["a"], ["b"]]
@@ -284,8 +287,8 @@ def test_a_rebuilt_collector_is_trusted_only_with_a_new_token(laptop, relay):
 def test_a_rotated_key_keeps_the_device_and_survives_a_restore(laptop, relay):
     laptop.reports("a")
     backup, first = relay.backup(), relay.query("SELECT id || public_key FROM devices")
-    rotate(laptop)
-    rotate(laptop)
+    laptop.rotates()
+    laptop.rotates()
     laptop.reports("b")
     rotated = relay.query("SELECT id || public_key FROM devices")
     assert rotated != first
@@ -300,7 +303,7 @@ def test_an_interrupted_rotation_finishes_by_itself(laptop, relay, fault):
     laptop.reports("a")
     relay.faults = [fault]
     with pytest.raises(DeliveryError):
-        rotate(laptop)
+        laptop.rotates()
     laptop.reports("b")
     laptop.reports("c")
     assert len(relay.query("SELECT public_key FROM device_keys")) == 2

@@ -95,7 +95,7 @@ def test_calls_need_the_devices_key_and_allowance(fleet, ana):
 
 def test_old_calls_are_pruned_and_do_not_come_back(fleet, ana):
     send(ana, link(1))
-    fleet.now += 91 * DAY
+    fleet.pass_time(91)
     send(ana, link(2, at=fleet.now))
     assert prune(fleet.database)["calls"] == 1
     assert send(ana, link(1), link(2, at=fleet.now)) == 0

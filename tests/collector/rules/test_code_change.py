@@ -173,7 +173,7 @@ def test_a_packages_facts_are_stored_once_and_pruned_when_nothing_needs_them(fle
     for laptop in (ana, fleet.enrol("bo")):
         runs(laptop, SECOND, BCC)
     assert (len(fleet.rows(facts.readings)), len(fleet.rows(facts.fact_sets))) == (2, 3)
-    fleet.now += 400 * 86_400
+    fleet.pass_time(400)
     for laptop in (ana, fleet.enrol("cy")):
         runs(laptop, depending(THIRD, "2.0.0"))
     prune(fleet.database)

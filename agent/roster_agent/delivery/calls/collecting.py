@@ -76,7 +76,7 @@ def _collect(
         mark = Bookmark()
     mine = [path for path in waiting_batches(state) if path.startswith(stem)]
     room = MAX_WAITING - len(mine)
-    batches = max([mark.batches, *(int(path[len(stem) + 1 : -6]) for path in mine)])
+    batches = max([mark.batches, *(int(path[len(stem) + 1 :][:12]) for path in mine)])
     for name, data, start in _unread(reader, folder, names, mark):
         if room <= 0:
             return

@@ -5,13 +5,13 @@ Neither may fail the delivery of the inventory, so what goes wrong is told and t
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from roster_agent.delivery.calls.outbox import waiting_batches
+from roster_agent.delivery.calls.shipping import ship_calls
 from roster_agent.delivery.device import Device
-from roster_agent.delivery.link import RefusedError
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.call_log.places import POLICY_FILE
 from roster_agent.host.state.folder import open_public
@@ -19,7 +19,6 @@ from roster_agent.host.state.storage import FORMAT_VERSION, write_file
 from roster_cli.errors import CommandError
 from roster_cli.output import counted
 from roster_inventory.codec import parse, serialize
-from roster_inventory.records.calls import CALLS_ROUTE, CALLS_TYPE, CallReceipt
 from roster_inventory.records.policy import (
     MAX_POLICY_BYTES,
     POLICY_REQUEST_TYPE,
@@ -32,6 +31,8 @@ from roster_inventory.records.policy import (
 from roster_signing.dsse import Envelope, sign, verified_payload
 from roster_signing.keys import PublicKey
 
+_CLOCK_SLACK = 3600
+
 
 def exchange(device: Device, policy_digest: str | None) -> Iterator[str]:
     """Yields lines for the log. `policy_digest` is from the collector's last receipt."""
@@ -42,7 +43,7 @@ def exchange(device: Device, policy_digest: str | None) -> Iterator[str]:
     except (CommandError, OSError, ValueError) as error:
         yield f"The last good policy stays in force: {error}"
     try:
-        if shipped := sum(_ship_calls(device)):
+        if shipped := sum(ship_calls(device)):
             yield f"Delivered {counted(shipped, 'call record')}."
     except (CommandError, OSError) as error:
         yield f"Call records wait for the next report: {error}"
@@ -65,7 +66,11 @@ def _follow_policy(device: Device, digest: str) -> Policy | None:
     payload = verified_payload(Envelope.from_json(reply.body), PublicKey(key), POLICY_TYPE)
     policy = parse(Policy, payload)
     # 2. A genuine but older policy would bring back what has since been blocked.
-    if (policy.issued_at, policy.revision) < (held.get("issued_at", 0), held.get("revision", 0)):
+    #    A date that lies ahead came from a clock that jumped, and must not hold up all later ones.
+    issued_at = held.get("issued_at", 0)
+    if issued_at > time.time() + _CLOCK_SLACK:
+        issued_at = policy.issued_at
+    if (policy.issued_at, policy.revision) < (issued_at, held.get("revision", 0)):
         raise DeliveryError("the one that came is older; check the collector's clock.")
     # 3. Wrappers trust this file because only the agent can write it.
     published = {"version": FORMAT_VERSION, "collector_key": key, **vars(policy)}
@@ -80,16 +85,3 @@ def _held(path: str, key: str) -> dict[str, Any]:
         if held["collector_key"] == key:
             return held
     return {}
-
-
-def _ship_calls(device: Device) -> Iterator[int]:
-    for path in waiting_batches(device.state):
-        with open(path, "rb") as file:
-            envelope = sign(CALLS_TYPE, file.read(), device.key, keyid=device.id)
-        try:
-            yield device.link.post(CALLS_ROUTE, envelope, CallReceipt).new
-        except RefusedError as refused:
-            # One that can never be taken must not block the rest. Its place shows as a gap.
-            if refused.error not in ("malformed", "too-large"):
-                raise
-        os.unlink(path)

@@ -1,6 +1,6 @@
 """How far delivery has come. The protocol can rebuild all of it, so a damaged file starts anew."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 from roster_agent.host.state.folder import StateFolder
@@ -30,6 +30,9 @@ class Checkpoint(Rebuildable):
     # The highest sequence number used, and the position that it was given to, if any.
     sequence: int = 0
     numbered: int | None = None
+    # What the collector last said that it holds: a number, and its last full report's digest.
+    acknowledged: int = 0
+    latest: str | None = None
     # The last position that was delivered or set aside.
     settled: int = 0
     # The last that was delivered; None if that was forgotten, when no gap can be counted.
@@ -40,8 +43,18 @@ class Checkpoint(Rebuildable):
     dropped: int = 0
     refused: int = 0
     revoked_by: str | None = None
-    # How often the oldest waiting report has been answered with a bare 413 or 500.
+    # How often the oldest waiting report has failed in a way that it may be the cause of.
     chokes: int = 0
+
+
+@dataclass(kw_only=True)
+class Journal(Rebuildable):
+    """Which position each recent full report came from, oldest first, by its number."""
+
+    FILE = "journal.json"
+
+    in_turn: dict[str, int] = field(default_factory=dict)
+    late: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)

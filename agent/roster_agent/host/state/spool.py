@@ -2,7 +2,8 @@
 
 A file is gzip, whose checksum shows when it was cut off, around a line of JSON and the inventory.
 Entries are numbered and signed as they leave, so a resync or a new key rewrites nothing. The last
-one to leave stays behind, for a collector that asks for it again.
+one to leave stays behind, for a collector that asks for it again. The folders `delivered` and
+`postponed` hold entries in the same form.
 """
 
 import errno
@@ -35,8 +36,8 @@ class Entry:
 
 
 class Spool:
-    def __init__(self, state: StateFolder) -> None:
-        self._folder = state.folder("spool")
+    def __init__(self, state: StateFolder, name: str = "spool") -> None:
+        self._folder = state.folder(name)
         # What the disk would not take. Filling the disk must not be a way to silence the agent.
         self._held: dict[int, bytes] = {}
 
@@ -88,11 +89,20 @@ class Spool:
         for position, packed in self._held.items():
             write_file(self._path(position), packed)
             self._held = {other: data for other, data in self._held.items() if other != position}
+        self.trim(max_bytes, MAX_ENTRIES)
+
+    def trim(self, max_bytes: int, max_entries: int) -> None:
         for count, position in enumerate(reversed(self.positions())):
             with suppress(FileNotFoundError):
                 max_bytes -= os.path.getsize(self._path(position))
-            if count and (max_bytes < 0 or count >= MAX_ENTRIES):
+            if count and (max_bytes < 0 or count >= max_entries):
                 self.discard(position)
+
+    def move(self, position: int, other: "Spool") -> None:
+        if packed := self._held.get(position):
+            write_file(other._path(position), packed)
+        with suppress(FileNotFoundError):
+            os.replace(self._path(position), other._path(position))
 
     def discard(self, position: int) -> None:
         with suppress(FileNotFoundError):

@@ -1,7 +1,6 @@
 """Check the stored reports again, and the history against them, one device at a time."""
 
 import gzip
-import hashlib
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,11 +17,20 @@ from roster_collector.store.tables.core import device_keys, devices, installs, r
 from roster_collector.store.tables.devices import rotations
 from roster_inventory.codec import parse
 from roster_inventory.identity import server_id
-from roster_inventory.records.report import REPORT_TYPE, ROTATION_TYPE, Inventory, Report, Rotation
+from roster_inventory.records.report import (
+    NO_REPORT,
+    REPORT_TYPE,
+    ROTATION_TYPE,
+    Inventory,
+    Report,
+    Rotation,
+    payload_digest,
+)
 from roster_signing.dsse import Envelope, verified_payload
 from roster_signing.keys import PublicKey
 
 Row = sa.Row[Any]
+_TALLY: dict[str, Any] = {"oldest": sa.func.min, "newest": sa.func.max, "found": sa.func.count}
 
 
 @dataclass(frozen=True)
@@ -66,30 +74,17 @@ def verify_device(database: Database, device_id: str) -> Checked:
         # In this order, a report that arrives meanwhile is left out of all three or adds no fault.
         its = sa.select(installs.c.id).where(installs.c.device_id == device_id)
         spans = tx.execute(sa.select(sightings).where(sightings.c.install_id.in_(its))).all()
-        newest = sa.select(sa.func.max(reports.c.id)).where(filed).scalar_subquery().label("newest")
-        device = tx.execute(sa.select(devices, newest).where(devices.c.id == device_id)).first()
+        tally = [
+            sa.select(count(reports.c.id)).where(filed).scalar_subquery().label(name)
+            for name, count in _TALLY.items()
+        ]
+        device = tx.execute(sa.select(devices, *tally).where(devices.c.id == device_id)).first()
         if device is None:
             checked.fault("reports are filed under it, but it is not enrolled")
             return checked
         keyring = _keyring(tx, device, checked)
         known_as = {its_id: lineage(tx, its_id) for its_id in {span.server_id for span in spans}}
-        query = sa.select(reports).where(filed, reports.c.id <= (device.newest or 0))
-        signed: set[tuple[str | None, ...]] = set()
-        digest, previous, vouched_from = None, -1, None
-        for row in tx.execute(query.order_by(reports.c.id).execution_options(yield_per=20)):
-            checked.reports += 1
-            if not previous < row.sequence <= device.sequence:
-                checked.fault("its number is out of order", row.sequence)
-            previous = row.sequence
-            if vouched_from is None:
-                # Reports before the oldest that is kept may have been pruned.
-                vouched_from = 0 if row.sequence == 1 else row.received_at + 1
-            if report := _signed_report(row, keyring, checked):
-                digest = report.digest
-                signed.update(_claims(report.inventory))
-        signed |= _renamed(tx, signed)
-    if device.digest not in (None, digest):
-        checked.fault("the report of its current inventory is missing or damaged")
+        signed, vouched_from = _check_reports(tx, device, keyring, checked)
     for span in spans:
         if vouched_from is not None and span.started_at >= vouched_from:
             checked.spans += 1
@@ -97,6 +92,38 @@ def verify_device(database: Database, device_id: str) -> Checked:
             if not any(_is_signed(span, its_id, signed, whole=whole) for its_id in ids):
                 checked.fault(f"no signed report backs span {span.id} of its history")
     return checked
+
+
+def _check_reports(
+    tx: Transaction, device: Row, keyring: _Keyring, checked: Checked
+) -> tuple[set[tuple[str | None, ...]], int | None]:
+    """Return what they claim, and the time from which they must back all history."""
+    its = (reports.c.device_id == device.id, reports.c.id <= (device.newest or 0))
+    query = sa.select(reports).where(*its).order_by(reports.c.id)
+    signed: set[tuple[str | None, ...]] = set()
+    digest, number, predecessor, vouched_from = None, -1, "", None
+    for row in tx.execute(query.execution_options(yield_per=20)):
+        checked.reports += 1
+        if not number < row.sequence <= device.sequence:
+            checked.fault("its number is out of order", row.sequence)
+        if vouched_from is None:
+            # More may have been pruned since the device was read.
+            predecessor = device.pruned_report if row.id == device.oldest else ""
+            whole = predecessor == NO_REPORT or row.sequence == 1
+            vouched_from = 0 if whole else row.received_at + 1
+        if report := _signed_report(row, keyring, checked):
+            if predecessor and report.previous not in (None, predecessor):
+                checked.fault(
+                    "the report that it names as its predecessor is missing", row.sequence
+                )
+            digest = report.digest
+            signed.update(_claims(report.inventory))
+        number, predecessor = row.sequence, row.payload_digest
+    if (missing := device.reports_held - device.found) > 0:
+        checked.fault(f"it lacks {missing:,} of the {device.reports_held:,} reports not yet pruned")
+    if device.digest not in (None, digest):
+        checked.fault("the report of its current inventory is missing or damaged")
+    return signed | _renamed(tx, signed), vouched_from
 
 
 def _keyring(tx: Transaction, device: Row, checked: Checked) -> _Keyring:
@@ -141,11 +168,7 @@ def _signed_report(row: Row, keyring: _Keyring, checked: Checked) -> Report | No
         problem = str(error)
     else:
         filed_as = (row.device_id, row.sequence, row.payload_digest)
-        if filed_as == (
-            report.device_id,
-            report.sequence,
-            hashlib.sha256(payload).hexdigest()[:32],
-        ):
+        if filed_as == (report.device_id, report.sequence, payload_digest(payload)):
             return report
         problem = "it is not the report that was accepted under this number"
     checked.fault(problem, row.sequence)

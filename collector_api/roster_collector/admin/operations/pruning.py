@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from roster_collector.admin.access.sessions import SESSION_SECONDS
 from roster_collector.admin.operations.retention import DAY, kept_days, take_turn
 from roster_collector.fleet.alerts.events import oldest_needed_event
+from roster_collector.fleet.jobs.clock import warning, watch_clock
 from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables import facts
@@ -22,6 +23,7 @@ from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import (
     alerts,
     builds,
+    devices,
     events,
     evidence,
     installs,
@@ -40,19 +42,23 @@ Progress = Callable[[str, int], None]
 
 
 def prune_when_due(database: Database) -> None:
-    if take_turn(database):
+    if (clock := watch_clock(database)).doubted:
+        log.warning("%s", warning(clock))
+    elif take_turn(database):
         log.info("Pruned.", extra={"deleted": prune(database)})
 
 
 def prune(database: Database, progress: Progress = lambda *_: None) -> dict[str, int]:
-    """Return how many rows went, by table."""
+    """Return how many rows went, by table. None do while the clock is in doubt."""
+    if (clock := watch_clock(database)).doubted:
+        return dict.fromkeys([*(table.name for table, _, _ in _RULES), tool_lists.name], 0)
     with database.read() as tx:
-        now, days = tx.now, kept_days(tx)
+        days = kept_days(tx)
     deleted = {}
     for table, period, rule in _RULES:
         deleted[table.name] = 0
         if (kept := days[period] if period else 0) is not None:
-            for count in _delete(database, table, partial(rule, before=now - kept * DAY)):
+            for count in _delete(database, table, partial(rule, before=clock.ago(kept * DAY))):
                 deleted[table.name] += count
                 progress(f"Rows deleted from {table.name}", deleted[table.name])
     return deleted | {tool_lists.name: sum(_delete_tool_lists(database))}
@@ -147,9 +153,23 @@ def _delete(
         if not batch:
             return
         with _politely(database) as tx:
-            count = tx.execute(table.delete().where(key.in_(batch), spent(tx))).rowcount
+            doomed = key.in_(batch) & spent(tx)
+            if table is reports:
+                _note_pruned(tx, doomed)
+            count = tx.execute(table.delete().where(doomed)).rowcount
         yield count
         rest = key > batch[-1]
+
+
+def _note_pruned(tx: Transaction, doomed: Condition) -> None:
+    """So that `verify` can tell these from reports that went missing."""
+    query = sa.select(reports.c.device_id, reports.c.payload_digest).where(doomed)
+    rows = tx.execute(query.order_by(reports.c.id)).all()
+    note = devices.update().where(devices.c.id == sa.bindparam("device"))
+    tx.execute_many(
+        note.values(reports_held=devices.c.reports_held - 1, pruned_report=sa.bindparam("report")),
+        [{"device": row.device_id, "report": row.payload_digest} for row in rows],
+    )
 
 
 def _delete_tool_lists(database: Database) -> Iterator[int]:

@@ -13,6 +13,8 @@ DAY = 86_400
 MAX_DAYS = 36_500
 # A collector that has just started has the fleet's backlog to take first.
 _FIRST_WAIT = 3600
+# A turn that is further off was set by a clock that ran ahead.
+_LONGEST_WAIT = DAY + 3600
 
 
 class Period(NamedTuple):
@@ -46,11 +48,12 @@ def set_days(tx: Transaction, actor: str, days: Mapping[str, int | None]) -> Non
 def take_turn(database: Database) -> bool:
     """True once a day, on one replica."""
     with database.read() as tx:
-        if (row := settings.load(tx, retention)) and row.due_at > tx.now:
+        if (row := settings.load(tx, retention)) and tx.now < row.due_at <= tx.now + _LONGEST_WAIT:
             return False
     with database.write() as tx:
         _make_row(tx)
-        return settings.change(tx, retention, retention.c.due_at <= tx.now, due_at=tx.now + DAY)
+        due = ~retention.c.due_at.between(tx.now + 1, tx.now + _LONGEST_WAIT)
+        return settings.change(tx, retention, due, due_at=tx.now + DAY)
 
 
 def _chosen(tx: Transaction) -> dict[str, int | None]:

@@ -20,6 +20,7 @@ from roster_collector.fleet.inventory.approving import widen
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.fleet.inventory.releases import is_published, releases_of, standings_of
 from roster_collector.fleet.inventory.servers import load_servers
+from roster_collector.fleet.jobs.clock import read_clock
 from roster_collector.rules.alert_kinds import URGENT, State
 from roster_collector.rules.coverage import blocking
 from roster_collector.rules.dependencies import published
@@ -142,7 +143,8 @@ def rule_document(tx: Transaction) -> Document:
 def accept_by_rule(database: Database, checked: Collection[str]) -> None:
     """`checked` are the servers that their registry has just answered for."""
     with database.read() as tx:
-        ids = routine_server_ids(tx) if settings.load(tx, routine_rule) else []
+        applies = settings.load(tx, routine_rule) and not read_clock(tx).has_leapt
+        ids = routine_server_ids(tx) if applies else []
     for server_id in (each for each in ids if each in checked):
         with suppress(CommandError), database.write() as tx:
             rule, server = settings.load(tx, routine_rule), load_servers(tx, [server_id])[server_id]

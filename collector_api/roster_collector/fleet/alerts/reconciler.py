@@ -264,7 +264,7 @@ class Reconciler:
             for row in change.added
             if row["severity"] in URGENT and row["state"] == State.OPEN and row["news"] not in told
         ]
-        flooding = len(announced) >= MAX_ANNOUNCED and announced[-1][1] > now - _QUIET_SECONDS
+        flooding = len(announced) >= MAX_ANNOUNCED and abs(now - announced[-1][1]) < _QUIET_SECONDS
         if not unheard or flooding or self._hushed:
             return after, None
         causes = dict.fromkeys(row["news"] for row in unheard)

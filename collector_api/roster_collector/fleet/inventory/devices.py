@@ -26,6 +26,7 @@ from roster_collector.store.tables.core import devices, installs, leavers
 from roster_inventory.records.report import Inventory, Machine
 
 COUNTING = ("active", "silent")
+SILENT_AFTER = 7 * 86_400
 DEVICE_KINDS = ("device-silent", "device-cloned", "device-returned", "coverage-gap")
 
 Device = sa.Row[Any]

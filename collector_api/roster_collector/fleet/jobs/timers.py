@@ -10,12 +10,14 @@ from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.fleet.alerts.reconciler import Reconciler
 from roster_collector.fleet.inventory.devices import (
     COUNTING,
+    SILENT_AFTER,
     settle_device,
     stop_counting,
     update_device,
 )
 from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.servers import load_servers, save_review
+from roster_collector.fleet.jobs.clock import Clock, read_clock, watch_clock
 from roster_collector.fleet.jobs.grants import update_checklist
 from roster_collector.rules.alert_kinds import State
 from roster_collector.rules.devices import silent
@@ -26,7 +28,6 @@ from roster_collector.store.tables.access import api_tokens
 from roster_collector.store.tables.core import alerts, devices, evidence, servers, tokens
 
 DAY = 86_400
-SILENT_AFTER = 7 * DAY
 LAPSED_AFTER = 30 * DAY
 TOKEN_WARNING = 14 * DAY
 
@@ -35,13 +36,15 @@ Due = sa.Select[Any]
 
 
 def run_timers(database: Database) -> None:
+    if (clock := watch_clock(database)).has_leapt:
+        return
     for due, act in _TIMERS:
         # Looking needs no lock. Each item then gets a short transaction, so ingest keeps flowing.
         with database.read() as tx:
-            ids = tx.execute(due(tx.now)).scalars().all()
+            ids = tx.execute(due(clock)).scalars().all()
         for item in ids:
             with database.write() as tx:
-                query = due(tx.now)
+                query = due(read_clock(tx))
                 if row := tx.execute(query.where(query.selected_columns.id == item)).first():
                     act(tx, row)
     with database.write() as tx:
@@ -103,9 +106,9 @@ def _expiring(token: Row) -> Evidence:
     )
 
 
-def _expired(now: int) -> Due:
+def _expired(clock: Clock) -> Due:
     approved = servers.c.status.in_(("approved", "changed", "baseline"))
-    return sa.select(servers.c.id).where(approved, servers.c.expires_at <= now)
+    return sa.select(servers.c.id).where(approved, servers.c.expires_at <= clock.now)
 
 
 def _expire(tx: Transaction, row: Row) -> None:
@@ -115,8 +118,8 @@ def _expire(tx: Transaction, row: Row) -> None:
     log_decision(tx, COLLECTOR, "expire", "The approval ran out.", server_id=row.id)
 
 
-def _overslept(now: int) -> Due:
-    due = sa.select(evidence.c.alert_id).where(evidence.c.snoozed_until <= now)
+def _overslept(clock: Clock) -> Due:
+    due = sa.select(evidence.c.alert_id).where(evidence.c.snoozed_until <= clock.now)
     return sa.select(alerts).where(alerts.c.id.in_(due))
 
 
@@ -126,9 +129,15 @@ def _wake(tx: Transaction, alert: Row) -> None:
     reconciler.flush()
 
 
-def _unheard(statuses: tuple[str, ...], seconds: int) -> Callable[[int], Due]:
-    counting = sa.select(devices).where(devices.c.status.in_(statuses))
-    return lambda now: counting.where(devices.c.last_seen <= now - seconds)
+def _long_gone(clock: Clock) -> Due:
+    """A lapse cannot be undone, so only time that was seen to pass counts."""
+    counting = sa.select(devices).where(devices.c.status.in_(COUNTING))
+    return counting.where(devices.c.last_seen <= clock.ago(LAPSED_AFTER))
+
+
+def _unheard(clock: Clock) -> Due:
+    active = sa.select(devices).where(devices.c.status == "active")
+    return active.where(devices.c.last_seen <= clock.now - SILENT_AFTER)
 
 
 def _mark_silent(tx: Transaction, device: Row) -> None:
@@ -136,8 +145,8 @@ def _mark_silent(tx: Transaction, device: Row) -> None:
     settle_device(tx, device.id, "device-silent", [silent(device.hostname, device.last_seen)])
 
 
-def _peaceful(now: int) -> Due:
-    return sa.select(devices.c.id).where(devices.c.conflict_at <= now - CLONE_WINDOW_SECONDS)
+def _peaceful(clock: Clock) -> Due:
+    return sa.select(devices.c.id).where(devices.c.conflict_at <= clock.ago(CLONE_WINDOW_SECONDS))
 
 
 def _clear_conflicts(tx: Transaction, device: Row) -> None:
@@ -145,10 +154,10 @@ def _clear_conflicts(tx: Transaction, device: Row) -> None:
     settle_device(tx, device.id, "device-cloned", ())
 
 
-_TIMERS: tuple[tuple[Callable[[int], Due], Callable[[Transaction, Row], None]], ...] = (
+_TIMERS: tuple[tuple[Callable[[Clock], Due], Callable[[Transaction, Row], None]], ...] = (
     (_expired, _expire),
     (_overslept, _wake),
-    (_unheard(COUNTING, LAPSED_AFTER), lambda tx, device: stop_counting(tx, device, "lapsed")),
-    (_unheard(("active",), SILENT_AFTER), _mark_silent),
+    (_long_gone, lambda tx, device: stop_counting(tx, device, "lapsed")),
+    (_unheard, _mark_silent),
     (_peaceful, _clear_conflicts),
 )

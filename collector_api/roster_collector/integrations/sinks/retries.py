@@ -4,6 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from roster_collector.fleet.jobs.clock import read_clock
 from roster_collector.integrations.sinks.sending import Failure
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.sinks import messages, sinks
@@ -62,7 +63,8 @@ def _refused(tx: Transaction, sink: Row, message: Row, failure: Failure) -> dict
         tx.execute(messages.update().where(this).values(body=first))
         tx.execute(messages.insert(), {"sink_id": sink.id, "body": second})
         return {"retry_at": 0}
-    if message.aside_at is not None and message.aside_at + GIVE_UP_AFTER <= tx.now:
+    overdue = message.aside_at is not None and message.aside_at + GIVE_UP_AFTER <= tx.now
+    if overdue and not read_clock(tx).has_leapt:
         tx.execute(messages.delete().where(this))
         return {"retry_at": 0, "dropped": sink.dropped + 1}
     tx.execute(messages.update().where(this).values(refusals=message.refusals + 1))

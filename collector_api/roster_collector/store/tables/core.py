@@ -8,6 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Integer, LargeBinary, Text
 
+from roster_inventory.records.report import NO_REPORT
+
 metadata = sa.MetaData(
     naming_convention={
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -79,6 +81,11 @@ devices = sa.Table(
     optional("conflict_at", BigInteger, index=True),
     # The inventory that a heartbeat may refer to.
     optional("digest", Text),
+    # Payload digests of its last full report and of the last one pruned, and how many lie between.
+    # An empty `pruned_report` means that some may have been pruned before this was noted.
+    required("latest_report", Text, server_default=NO_REPORT),
+    required("pruned_report", Text, server_default=NO_REPORT),
+    required("reports_held", BigInteger, server_default="0"),
     required("dropped", BigInteger, default=0),
     required("gaps", JSON, default=[]),
     required("spent", JSON, default={}),

@@ -16,6 +16,18 @@ retention = sa.Table(
 )
 
 
+# Nobody sets this one. See `fleet.jobs.clock`.
+clock = sa.Table(
+    "clock",
+    metadata,
+    key("seen_at", BigInteger),
+    # Where it stood when it was last set back, so that its return is no jump.
+    optional("left_at", BigInteger),
+    # Each stretch of time that nobody saw pass, as its start and end, oldest first.
+    required("jumps", JSON),
+)
+
+
 policy_terms = sa.Table(
     "policy_terms",
     metadata,

@@ -175,7 +175,7 @@ def _is_database_fault(outcome: object) -> bool:
 
 
 def _unavailable(error: object) -> RefusedError:
-    """Never a 500, after enough of which a laptop gives its report up."""
+    """Never a 500, after enough of which a laptop postpones its report."""
     log.error("The database failed: %s", str(getattr(error, "orig", error)).partition("\n")[0])
     return RefusedError(
         "unavailable", "the collector's database is busy, full or down", retry_after=10

@@ -22,10 +22,20 @@ from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE
 from roster_inventory.records.policy import POLICY_ROUTE
 from roster_inventory.records.reading import FACTS_ROUTE
-from roster_inventory.records.report import ENROLL_ROUTE, MAX_BODY_BYTES, REPORT_ROUTE, ROTATE_ROUTE
+from roster_inventory.records.report import (
+    ENROLL_ROUTE,
+    MAX_BODY_BYTES,
+    REPORT_ROUTE,
+    ROTATE_ROUTE,
+    Refusal,
+    payload_digest,
+)
+from roster_signing.dsse import Envelope, MalformedEnvelopeError
 
 _GZIP_FRAME = 16 + zlib.MAX_WBITS
-
+_GZIP_MAGIC = b"\x1f\x8b"
+# On these an agent gives something up, or goes back over what it has sent.
+_LASTING = ("malformed", "too-large", "resync", "revoked")
 
 # Takes the envelope, and the gzipped body that it came in, if any.
 Handler = Callable[[bytes, bytes | None], object]
@@ -50,15 +60,24 @@ def device_routes(database: Database) -> list[Route]:
 
 
 def _route(admission: Admission, path: str, handle: Handler, limit: int) -> Route:
-    def answer(body: bytes, gzipped: bool) -> object:
-        return handle(_inflate(body, limit), body) if gzipped else handle(body, None)
+    def answer(body: bytes, agent: str) -> object:
+        # Not by `Content-Encoding`, which a proxy may drop, or keep after it has decompressed.
+        gzipped, plain = body.startswith(_GZIP_MAGIC), b""
+        try:
+            plain = _inflate(body, limit) if gzipped else body
+            return handle(plain, body if gzipped else None)
+        except RefusedError as error:
+            if error.refusal.error in _LASTING:
+                error.refusal = _naming(error.refusal, plain, agent)
+            raise
 
     async def endpoint(request: Request) -> Response:
         try:
             if path in (ENROLL_ROUTE, ROTATE_ROUTE):
                 admission.count_attempt(request)
-            gzipped = _check_headers(request, limit)
-            result = await admission.run(request, partial(answer, gzipped=gzipped))
+            _check_headers(request, limit)
+            agent = request.headers.get("user-agent", "")
+            result = await admission.run(request, partial(answer, agent=agent))
         except (ClientDisconnect, TimeoutError):
             return Response(status_code=408, headers={"Connection": "close"})
         except RefusedError as error:
@@ -69,8 +88,19 @@ def _route(admission: Admission, path: str, handle: Handler, limit: int) -> Rout
     return Route(path, endpoint, methods=["POST"])
 
 
-def _check_headers(request: Request, limit: int) -> bool:
-    """Refuse before reading the body. Returns whether it is gzipped."""
+def _naming(refusal: Refusal, body: bytes, agent: str) -> Refusal:
+    """Say which payload is refused, so that its sender can tell that it arrived as it left."""
+    try:
+        return replace(refusal, refused=payload_digest(Envelope.from_json(body).payload))
+    except MalformedEnvelopeError:
+        # An agent sends only whole envelopes, and one of 0.1.0 gives up what is called malformed.
+        if refusal.error == "malformed" and agent.startswith("mcp-roster/"):
+            return Refusal(error="garbled", reason="the body was damaged on its way; check proxies")
+        return refusal
+
+
+def _check_headers(request: Request, limit: int) -> None:
+    """Refuse before reading the body."""
     length = request.headers.get("content-length", "")
     if not length.isdecimal() or "transfer-encoding" in request.headers:
         raise RefusedError("length-required", "send the body with a Content-Length")
@@ -79,7 +109,6 @@ def _check_headers(request: Request, limit: int) -> bool:
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip"):
         raise RefusedError("unsupported", "send the body plain or with Content-Encoding: gzip")
-    return encoding == "gzip"
 
 
 def _inflate(body: bytes, limit: int) -> bytes:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from roster_collector.admin.operations.pruning import prune
 from roster_collector.ingest.enrolment import rotate
 from roster_collector.store.tables.core import device_keys, reports, sightings
 from roster_collector.store.tables.devices import rotations
@@ -60,10 +61,21 @@ def test_heartbeats_a_new_key_and_pruning_are_no_faults(fleet, laptop):
         "spans": 7,
         "faults": [],
     }
-    for sequence in (1, 3, 4):
-        change(fleet, reports.delete().where(reports.c.sequence == sequence))
+    for days, left in ((87.5, 3), (1, 2), (1, 1)):
+        fleet.pass_time(days)
+        prune(fleet.database)
+        assert len(fleet.rows(reports)) == left
         assert verify()["faults"] == []
     assert "1 report and" in collector_command("verify", "ana").stdout
+
+
+@pytest.mark.parametrize("gone", [(1,), (4,), (1, 3, 4), (1, 3, 4, 5)])
+def test_deleted_reports_are_missed_though_the_agent_names_no_predecessor(fleet, laptop, gone):
+    change(fleet, reports.delete().where(reports.c.sequence.in_(gone)))
+    assert f"lacks {len(gone)} of the 4 reports" in str(verify()["faults"])
+    fleet.pass_time(100)
+    prune(fleet.database)
+    assert f"lacks {len(gone)} of" in str(verify()["faults"])
 
 
 def test_each_kind_of_damage_is_found(fleet, laptop):

@@ -28,7 +28,7 @@ def _small_batches(monkeypatch):
 
 
 def prune_after(fleet, days):
-    fleet.now += days * DAY
+    fleet.pass_time(days)
     return {name: count for name, count in pruning.prune(fleet.database).items() if count}
 
 

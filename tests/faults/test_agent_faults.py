@@ -180,6 +180,7 @@ def test_a_month_offline_arrives_in_order_with_its_dates(tmp_path, monkeypatch):
                 clock.setattr(time, "time", lambda day=day: now - (32 - day) * DAY)
                 spooler.finds("kept", f"day-{day}")
         site.collector.environment = today
+        collector_command("prune", "--trust-clock")
         site.collector.start()
         eventually(lambda: site.rows(devices.select())[0].status == "lapsed")
         assert site.present() == {}

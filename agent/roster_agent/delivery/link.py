@@ -29,6 +29,7 @@ _UNREACHED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _GZIP_FROM_BYTES = 1024
 # How a proxy that dislikes a body may hang up on it.
 _CUT_OFF = (httpx.WriteError, httpx.ReadError, httpx.RemoteProtocolError)
+_WHATEVER_THE_BODY = (404, 407, 429, 503)
 _BLAMING = ("malformed", "too-large", "garbled")
 
 Answer = TypeVar("Answer")
@@ -58,6 +59,11 @@ class Reply:
             return parsedate_to_datetime(self.headers.get(header, "")).timestamp()
         except (ValueError, OverflowError):
             return None
+
+    @property
+    def may_blame_body(self) -> bool:
+        failed = self.status >= httpx.codes.BAD_REQUEST
+        return failed and self.status not in _WHATEVER_THE_BODY and self.retry_after is None
 
     @property
     def retry_after(self) -> int | None:
@@ -126,7 +132,7 @@ class Link:
                 f"{self.address} answered HTTP {reply.status}, but not as a collector does; "
                 "check the address, and any proxy or captive portal on the way.",
                 reply.retry_after,
-                choked=reply.status >= httpx.codes.BAD_REQUEST and reply.retry_after is None,
+                choked=reply.may_blame_body,
             ) from None
 
     def request(

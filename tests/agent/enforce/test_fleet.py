@@ -212,8 +212,8 @@ def test_a_forged_or_older_policy_is_refused(desk, relay):
 def test_a_call_arrives_once_whatever_is_lost_and_makes_no_full_report(desk, relay):
     desk.report()
     desk.log("a", "b")
-    for fault in ((404, {}, b"Not Found"), LOSE_ANSWER):
-        relay.faults = [PASS, fault]
+    for faults in ([(404, {}, b"Not Found")], [LOSE_ANSWER] * 2):
+        relay.faults = [PASS, *faults]
         assert "wait for the next report" in desk.report()
     desk.log("c")
     desk.report()

@@ -29,6 +29,7 @@ from roster_collector.web.app import create_app
 from roster_collector.web.devices.routes import device_routes
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import Call, CallBatch, Link
+from roster_inventory.records.policy import MARK_ROUTE
 from roster_inventory.records.report import REPORT_ROUTE
 from roster_signing.dsse import Envelope
 from tests.support.fleet import npm, sha
@@ -73,8 +74,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         relay = self.server.relay
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        relay.requests.append((self.command, self.path))
-        fault = relay.faults.pop(0) if relay.faults else relay.outage
+        # A daemon polls at its own pace, which must not use up a test's faults.
+        is_poll = self.path == MARK_ROUTE
+        (relay.polls if is_poll else relay.requests).append((self.command, self.path))
+        fault = relay.faults.pop(0) if relay.faults and not is_poll else relay.outage
         sent = dict(self.headers)
         if callable(fault):
             # It may change the headers, and returns other bytes to pass on, or another fault.
@@ -106,7 +109,7 @@ class Relay:
         self._app = TestClient(create_app(device_routes(self.database)))
         # What meets the next requests, one each, and then all others.
         self.faults, self.outage = [], PASS
-        self.requests, self.accepted = [], []
+        self.requests, self.polls, self.accepted = [], [], []
         with self.database.write() as tx:
             self.token = create_token(tx, "test", 3600, "")[1]
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)

@@ -14,6 +14,7 @@ from roster_agent.host.home import Home
 from roster_inventory.codec import serialize
 
 if TYPE_CHECKING:
+    from roster_agent.delivery.marks import Way
     from roster_agent.fingerprint.snapshots import Snapshots
     from roster_agent.host.settings.keys import Settings
     from roster_agent.host.state.folder import StateFolder
@@ -126,6 +127,14 @@ def join(state: "StateFolder", settings: "Settings", seconds: float) -> Answer:
     return shipper.join(state, settings, seconds), []
 
 
+def policy(
+    state: "StateFolder", settings: "Settings", way: "Way", mark: str | None, seconds: float
+) -> Answer:
+    from roster_agent.delivery.calls.refresh import refresh
+
+    return refresh(state, settings, way, mark, seconds), []
+
+
 _JOBS: dict[str, Callable[..., Answer]] = {
     "scan": scan,
     "read": read,
@@ -133,6 +142,7 @@ _JOBS: dict[str, Callable[..., Answer]] = {
     "follow": follow,
     "ship": ship,
     "join": join,
+    "policy": policy,
 }
 
 

@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 
 from roster_agent.daemon.children import Children
 from roster_agent.daemon.monitor import Monitor
+from roster_agent.daemon.policy_poll import PolicyFollower
 from roster_agent.daemon.reading import BackgroundReader
 from roster_agent.daemon.requests import Requests
 from roster_agent.daemon.scanning import HomeList, Scanner, list_homes
@@ -81,6 +82,7 @@ class Daemon:
                 self._spawn(self._uploader.run)
                 self._spawn(self._reader.run)
                 self._spawn(self._count_homes)
+                self._spawn(PolicyFollower(self._children, self._state, lambda: self._settings).run)
                 self._loop()
             finally:
                 self._stopping = True

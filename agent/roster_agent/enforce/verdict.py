@@ -18,7 +18,7 @@ def server_violations(
     versions = (None, subject.pinned_version, artifact and artifact.version)
     # An engine checks an image against its pin, and few users can read the engine's store.
     image = (subject.pinned_version or "").partition("sha256:")[2]
-    own = _names(rule, artifact.sha256, artifact.former_sha256) if artifact else {image}
+    own = _names(rule, *((artifact.sha256, artifact.former_sha256) if artifact else (image, None)))
     digests = {None, *own}
     found = {
         "blocked": any(version in versions and sha in digests for version, sha in rule.blocks),

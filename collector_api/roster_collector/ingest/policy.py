@@ -1,7 +1,6 @@
 """Sign the policy, announce it in receipts, and hand it to the devices that ask."""
 
 import hashlib
-import json
 import logging
 import threading
 from dataclasses import replace
@@ -18,6 +17,7 @@ from roster_collector.fleet.inventory.kin import kin_blocks
 from roster_collector.fleet.inventory.schemes import for_every_wrapper
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.ingest.enrolment import admitted, check_rate_limits
+from roster_collector.ingest.mark import Marks
 from roster_collector.ingest.refusals import refusing_bad_input
 from roster_collector.rules.policy import rule_for
 from roster_collector.rules.rate_limit import RateLimits
@@ -28,7 +28,6 @@ from roster_collector.store.tables.calls import call_logs
 from roster_collector.store.tables.core import decisions, servers
 from roster_collector.store.tables.devices import policy_holders
 from roster_collector.store.tables.settings import install_rules, policy_terms
-from roster_collector.values import Document
 from roster_inventory.codec import encode, parse
 from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy, PolicyRequest
 from roster_inventory.records.report import Receipt
@@ -40,6 +39,14 @@ log = logging.getLogger(__name__)
 # All that the policy is made of changes only by a logged decision. The newest one's id is not
 # enough, since on PostgreSQL an adopted fingerprint may commit out of order.
 REBUILD_SECONDS = 300
+# Agents refuse a policy that is dated before theirs, so a replica whose clock is behind another's
+# must not go on handing out one date.
+REDATE_SECONDS = 3
+_RECENT_POLICIES = 16
+_FORGET = Prepared(
+    policy_holders.delete().where(policy_holders.c.device_id == sa.bindparam("device"))
+)
+_HOLD = Prepared(policy_holders.insert())
 # `fix` and `check` need to know of these.
 _JUDGED = sa.or_(servers.c.expires_at.is_not(None), servers.c.has_block == sa.true())
 _STATE = Prepared(
@@ -56,9 +63,8 @@ _STATE = Prepared(
 class _Issue(NamedTuple):
     revision: int
     at: int
-    digest: str
     terms: Terms
-    envelope: Document
+    policy: Policy
 
 
 class Publisher:
@@ -66,6 +72,11 @@ class Publisher:
         self._database, self._key = database, collector_key(database)
         self._lock = threading.Lock()
         self._issue: _Issue | None = None
+        self.marks = Marks(database)
+        # By each recent policy's digest, a digest of each of its rules.
+        self._recent: dict[str, dict[str, bytes]] = {}
+        # By the new policy's digest and revision, and the digest that is held: when, and what.
+        self._signed: dict[tuple[str, int, str], tuple[int, bytes]] = {}
 
     def announcing(self, receipt: Receipt) -> Receipt:
         """A fleet that has no wrapper, and has decided nothing, is spared the policy."""
@@ -74,30 +85,51 @@ class Publisher:
             if not (state.chosen or state.needed or state.held):
                 return receipt
             try:
-                digest = self._current(tx, state.revision or 0).digest
+                digest = self._current(tx, state.revision or 0).policy.digest
             except CommandError:
                 # Rules that cannot be read must not stop the fleet's reports.
                 log.exception("The policy cannot be made; devices keep the one that they have.")
                 return receipt
             return replace(receipt, policy_digest=digest)
 
-    def hand_over(self, body: bytes) -> Document:
+    def hand_over(self, body: bytes) -> bytes:
         with refusing_bad_input(), self._database.read() as tx:
             envelope = Envelope.from_json(body)
             signer = admitted(tx, envelope.signatures[0].keyid)
             check_rate_limits(RateLimits(signer.spent, tx.now))
             payload = verified_payload(envelope, PublicKey(signer.public_key), POLICY_REQUEST_TYPE)
-            singly = parse(PolicyRequest, payload).enforces_singly
-            issue = self._current(tx, tx.run(_STATE)[0].revision or 0)
+            request = parse(PolicyRequest, payload)
+            issue, read_at = self._current(tx, tx.run(_STATE)[0].revision or 0), tx.now
         with self._database.ingest() as tx:
             limits = RateLimits(admitted(tx, signer.id, lock=True).spent, tx.now)
             limits.spend("reports")
             update_device(tx, signer.id, spent=limits.stored())
-            held = {"mode": issue.terms.mode, "rate": issue.terms.rate, "fetched_at": tx.now}
-            held["enforced"] = " ".join(issue.terms.enforced) if singly else None
-            tx.execute(policy_holders.delete().where(policy_holders.c.device_id == signer.id))
-            tx.execute(policy_holders.insert(), held | {"device_id": signer.id})
-        return issue.envelope
+            held: dict[str, object] = {
+                "mode": issue.terms.mode,
+                "rate": issue.terms.rate,
+                "fetched_at": tx.now,
+            }
+            held["enforced"] = " ".join(issue.terms.enforced) if request.enforces_singly else None
+            tx.execute_many(_FORGET, [{"device": signer.id}])
+            tx.execute_many(_HOLD, [held | {"device_id": signer.id}])
+        return self._envelope(issue.policy, request.holds, read_at)
+
+    def _envelope(self, policy: Policy, holds: str, now: int) -> bytes:
+        """Only the changes, if this replica knows what is held: after a block, the fleet asks."""
+        with self._lock:
+            old, new = self._recent.get(holds), self._recent.get(policy.digest)
+            key = policy.digest, policy.revision, holds if old is not None else ""
+            self._signed = {
+                k: v for k, v in self._signed.items() if abs(now - v[0]) <= REDATE_SECONDS
+            }
+            if key not in self._signed:
+                if old is not None and new is not None:
+                    changed = {k: v for k, v in policy.servers.items() if old.get(k) != new[k]}
+                    removed = tuple(sorted(old.keys() - new.keys()))
+                    policy = replace(policy, base=holds, servers=changed, removed=removed)
+                payload = encode(replace(policy, issued_at=now))
+                self._signed[key] = now, sign(POLICY_TYPE, payload, self._key).to_json()
+            return self._signed[key][1]
 
     def _current(self, tx: Transaction, revision: int) -> _Issue:
         with self._lock:
@@ -121,8 +153,9 @@ class Publisher:
         former, aliases = published_aliases(tx, rules)
         # Old agents' wrappers know no aliases.
         rules |= {alias: rules[its_id] for alias, its_id in former.items()}
-        policy = Policy(servers=rules, aliases=aliases, **vars(terms))
+        policy = Policy(servers=rules, aliases=aliases, mark=self.marks.within(tx), **vars(terms))
         digest = hashlib.sha256(encode(policy)).hexdigest()[:32]
-        payload = encode(replace(policy, issued_at=tx.now, revision=revision, digest=digest))
-        envelope = json.loads(sign(POLICY_TYPE, payload, self._key).to_json())
-        return _Issue(revision, tx.now, digest, terms, envelope)
+        self._recent.pop(digest, None)
+        self._recent = dict(list(self._recent.items())[-_RECENT_POLICIES:])
+        self._recent[digest] = {k: hashlib.sha256(encode(v)).digest() for k, v in rules.items()}
+        return _Issue(revision, tx.now, terms, replace(policy, revision=revision, digest=digest))

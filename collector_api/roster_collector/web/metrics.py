@@ -19,6 +19,7 @@ from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.integrations.sinks.sinks import sink_documents
 from roster_collector.store.database import Database, Transaction
 from roster_inventory.records.fields import SEVERITIES
+from roster_inventory.records.policy import MARK_ROUTE
 from roster_inventory.records.report import ENROLL_ROUTE, REPORT_ROUTE, ROTATE_ROUTE
 
 _REQUESTS = prometheus.Counter("mcp_roster_requests", "Requests answered.", ["route", "status"])
@@ -37,6 +38,7 @@ _ROUTES = {
     REPORT_ROUTE: "reports",
     ENROLL_ROUTE: "enroll",
     ROTATE_ROUTE: "rotate",
+    MARK_ROUTE: "mark",
     "/healthz": "health",
 }
 _PREFIXES = {"/api/": "api", "/scim": "scim"}

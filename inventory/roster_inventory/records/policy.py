@@ -7,6 +7,7 @@ from typing import Literal
 from roster_inventory.records.fields import Count, Digest, Text
 
 POLICY_ROUTE = "/v1/policy"
+MARK_ROUTE = "/v1/policy/mark"
 POLICY_REQUEST_TYPE = "application/vnd.mcp-roster.policy-request.v1+json"
 POLICY_TYPE = "application/vnd.mcp-roster.policy.v1+json"
 MAX_POLICY_BYTES = 32 * 2**20
@@ -37,6 +38,8 @@ def enforced_by(mode: str, singly: Iterable[str]) -> tuple[str, ...]:
 class PolicyRequest:
     # Whether this agent knows `Policy.enforced`.
     enforces_singly: bool = False
+    # The digest of the policy that it holds, if it can take the changes alone.
+    holds: Text = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +75,11 @@ class Policy:
     revision: Count = 0
     # Names all that follows, and is what a receipt announces.
     digest: Text = ""
+    # Changes with each block, lift or choice of what to enforce. Agents poll for it.
+    mark: Text = ""
+    # If set, `servers` has only what differs from the policy with this digest, but for `removed`.
+    base: Text = ""
+    removed: tuple[Digest, ...] = ()
     mode: Mode = "report"
     # Violations that are refused although the mode is `report`. So an agent that does not know
     # this field refuses nothing that the admin did not choose.

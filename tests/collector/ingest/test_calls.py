@@ -133,7 +133,7 @@ def test_the_policy_follows_decisions_and_names_nobody(fleet, ana):
     client.put("/policy", json={"mode": "enforce", "contact": "#security"})
 
     request = dsse.sign(POLICY_REQUEST_TYPE, b"{}", ana.key, keyid=ana.id).to_json()
-    envelope = dsse.Envelope.from_json(serialize(publisher.hand_over(request)))
+    envelope = dsse.Envelope.from_json(publisher.hand_over(request))
     payload = dsse.verified_payload(envelope, fleet.collector_key, POLICY_TYPE)
     policy = parse(Policy, payload)
     (rule,) = policy.servers.values()

@@ -1,7 +1,7 @@
 """What is kept beside a device's own row."""
 
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Integer, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Integer, LargeBinary, Text
 
 from roster_collector.store.tables.core import key, metadata, optional, required
 
@@ -21,6 +21,18 @@ policy_holders = sa.Table(
     required("fetched_at", BigInteger),
     # As in `policy_terms`. None if the agent goes by the mode alone.
     optional("enforced", Text),
+)
+
+
+# What each device's agent last said that it stops. See `records.enforcement`.
+enforcements = sa.Table(
+    "enforcements",
+    metadata,
+    key("device_id", Text),
+    required("enforce", Boolean),
+    required("revision", BigInteger),
+    required("stops", JSON),
+    required("received_at", BigInteger),
 )
 
 

@@ -23,6 +23,7 @@ from roster_collector.web.devices.fair_queue import FairQueue
 
 MAX_WAITING = 256
 MAX_BUFFERED_BYTES = 48 * 2**20
+MINOR_BUFFERED_BYTES = 4 * 2**20
 BODY_SECONDS = 120
 # A group takes no more work after this long, as it holds the write lock and everyone's answers.
 GROUP_SECONDS = 0.25
@@ -49,10 +50,11 @@ class _Waiter:
 class Admission:
     """Its counters need no lock, since the event loop alone uses them."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, *, minor: bool = False) -> None:
+        """A `minor` one has one thread and less room for bodies."""
+        self._database, self._minor = database, minor
         # Requests that queue share one wait for the disk.
-        self._lanes, self._group_size = (1, 32) if database.is_sqlite else (4, 32)
+        self._lanes, self._group_size = (1, 32) if database.is_sqlite or minor else (4, 32)
         self._threads = ThreadPoolExecutor(self._lanes, "ingest")
         self._visits: set[_Waiter] = set()
         self._waiting: FairQueue[_Waiter] = FairQueue()
@@ -86,6 +88,7 @@ class Admission:
 
     async def _receive(self, request: Request, waiter: _Waiter) -> None:
         """Bytes count as they arrive, so that promising a large body reserves nothing."""
+        room = MINOR_BUFFERED_BYTES if self._minor else MAX_BUFFERED_BYTES
         try:
             async with asyncio.timeout(BODY_SECONDS) as waiter.upload:
                 async for chunk in request.stream():
@@ -94,7 +97,7 @@ class Admission:
                     waiter.body += chunk
                     waiter.size += len(chunk)
                     self._buffered += len(chunk)
-                    while self._buffered > MAX_BUFFERED_BYTES and not waiter.answer.done():
+                    while self._buffered > room and not waiter.answer.done():
                         self._make_room(waiter)
         except TimeoutError:
             if not waiter.answer.done():

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from roster_collector.ingest.calls import MAX_BATCH_BYTES, receive_calls
+from roster_collector.ingest.enforcement import MAX_ENFORCEMENT_BYTES, receive_enforcement
 from roster_collector.ingest.enrolment import MAX_ENROLMENT_BYTES, enrol, rotate
 from roster_collector.ingest.facts import MAX_FACTS_BYTES, receive_facts
 from roster_collector.ingest.policy import Publisher
@@ -18,8 +19,10 @@ from roster_collector.ingest.reports import receive
 from roster_collector.store.database import Database
 from roster_collector.store.secrets import collector_key, fleet_key
 from roster_collector.web.devices.admission import Admission
+from roster_collector.web.devices.marks import mark_route
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE
+from roster_inventory.records.enforcement import ENFORCEMENT_ROUTE
 from roster_inventory.records.policy import POLICY_ROUTE
 from roster_inventory.records.reading import FACTS_ROUTE
 from roster_inventory.records.report import (
@@ -44,6 +47,8 @@ Handler = Callable[[bytes, bytes | None], object]
 def device_routes(database: Database) -> list[Route]:
     key, policy = collector_key(database).public, Publisher(database)
     route = partial(_route, Admission(database))
+    # After a block the whole fleet calls these two, and must not take the reports' places.
+    apart = partial(_route, Admission(database, minor=True))
     keyed = partial(replace, fleet_key=fleet_key(database))
     return [
         route(
@@ -53,7 +58,13 @@ def device_routes(database: Database) -> list[Route]:
         ),
         route(FACTS_ROUTE, lambda body, _: receive_facts(database, body), MAX_FACTS_BYTES),
         route(CALLS_ROUTE, lambda body, _: receive_calls(database, body), MAX_BATCH_BYTES),
-        route(POLICY_ROUTE, lambda body, _: policy.hand_over(body), MAX_ENROLMENT_BYTES),
+        mark_route(policy.marks.read),
+        apart(POLICY_ROUTE, lambda body, _: policy.hand_over(body), MAX_ENROLMENT_BYTES),
+        apart(
+            ENFORCEMENT_ROUTE,
+            lambda body, _: receive_enforcement(database, body),
+            MAX_ENFORCEMENT_BYTES,
+        ),
         route(ENROLL_ROUTE, lambda body, _: keyed(enrol(database, body, key)), MAX_ENROLMENT_BYTES),
         route(ROTATE_ROUTE, lambda body, _: rotate(database, body, key), MAX_ENROLMENT_BYTES),
     ]
@@ -83,7 +94,8 @@ def _route(admission: Admission, path: str, handle: Handler, limit: int) -> Rout
         except RefusedError as error:
             headers = {"Retry-After": str(error.retry_after)} if error.retry_after else None
             return Response(serialize(error.refusal), error.status, headers, "application/json")
-        return Response(serialize(result), media_type="application/json")
+        content = result if isinstance(result, bytes) else serialize(result)
+        return Response(content, media_type="application/json")
 
     return Route(path, endpoint, methods=["POST"])
 

@@ -1,0 +1,126 @@
+"""What waiting laptops cost the collector, and how fast a block reaches a real daemon.
+
+    python -m benchmarks.polling [--polls 3000] [--laptops 300] [--idle 100]
+
+Costs are the collector's CPU time for each request, each on a new connection, scaled to 50,000.
+"""
+
+import argparse
+import json
+import ssl
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection, HTTPSConnection
+from pathlib import Path
+
+import psutil
+import trustme
+
+from benchmarks.watch import Bench, cpu, mebibytes, settle
+from roster_agent.daemon.policy_poll import POLL_SECONDS
+from roster_collector.store.database import Database
+from roster_inventory.records.enforcement import ENFORCEMENT_ROUTE, ENFORCEMENT_TYPE
+from roster_inventory.records.policy import MARK_ROUTE, POLICY_REQUEST_TYPE, POLICY_ROUTE
+from roster_signing.dsse import sign
+from tests.support.fleet import Fleet
+from tests.support.processes import Collector
+
+FLEET = 50_000
+# The interval is splayed down by a twentieth on average.
+A_SECOND = FLEET / (POLL_SECONDS * 0.95)
+
+
+def cost(collector, trust, requests):
+    """The collector's CPU milliseconds for each (method, path, body)."""
+
+    def send(request):
+        place = "127.0.0.1", collector.port
+        link = HTTPSConnection(*place, context=trust) if trust else HTTPConnection(*place)
+        with closing(link):
+            link.request(*request)
+            answer = link.getresponse()
+            assert answer.status == 200, answer.read()
+            answer.read()
+
+    process = psutil.Process(collector.process.pid)
+    before = cpu(process)
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(send, requests))
+    return 1000 * (cpu(process) - before) / len(requests)
+
+
+def waiting(collector, trust, polls):
+    baseline = cost(collector, trust, [("GET", "/healthz")] * (polls // 4))
+    each = cost(collector, trust, [("GET", MARK_ROUTE)] * polls)
+    return {
+        "poll_ms": round(each, 3),
+        "over_a_health_check": round(each / baseline, 2),
+        "cores_for_the_fleet": round(each * A_SECOND / 1000, 2),
+        "resident_mib": mebibytes(psutil.Process(collector.process.pid)),
+    }
+
+
+def after_a_block(collector, count):
+    """Each laptop fetches the policy, and says what it wrote."""
+    [path] = (collector.folder / "data").glob("*.db")
+    with closing(Database(f"sqlite:///{path}")) as database:
+        fleet = Fleet(database, int(time.time()))
+        laptops = [fleet.enrol(f"laptop{number}") for number in range(count)]
+    routes = {POLICY_ROUTE: POLICY_REQUEST_TYPE, ENFORCEMENT_ROUTE: ENFORCEMENT_TYPE}
+    spent = {}
+    for route, kind in routes.items():
+        bodies = [sign(kind, b"{}", each.key, keyid=each.id).to_json() for each in laptops]
+        spent[route] = cost(collector, None, [("POST", route, body) for body in bodies])
+    cpu_seconds = round(sum(spent.values()) * FLEET / 1000)
+    return {f"{k}_ms": round(v, 2) for k, v in spent.items()} | {"fleet_cpu_s": cpu_seconds}
+
+
+def daemon(collector, ca_file, seconds):
+    """The block comes just after the daemon's first poll, which is the worst time."""
+    enrol = collector.enrol
+    collector.enrol = lambda name: enrol(name, "--ca-file", ca_file)
+    bench = Bench(collector, None)
+    policy = bench.agent.state / "policy.json"
+    with bench.daemon(enforce="true", managed_root=collector.folder / "managed") as process:
+        collector.command("block", collector.listing("servers")[0]["id"], "--reason", "A drill.")
+        began = time.monotonic()
+        while not (policy.exists() and json.loads(policy.read_text())["mark"]):
+            assert time.monotonic() - began < 120, bench.log.read_text()
+            time.sleep(0.2)
+        delay = time.monotonic() - began
+        time.sleep(10)
+        settle(process)
+        before = cpu(process)
+        time.sleep(seconds)
+        return {
+            "block_to_policy_s": round(delay, 1),
+            "waiting_percent": round(100 * (cpu(process) - before) / seconds, 3),
+            "resident_mib": mebibytes(process),
+        }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--polls", type=int, default=3000)
+    parser.add_argument("--laptops", type=int, default=300)
+    parser.add_argument("--idle", type=int, default=100)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        authority, ca_file, pem = trustme.CA(), f"{folder}/ca.pem", f"{folder}/server.pem"
+        authority.cert_pem.write_to_path(ca_file)
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+        trust = ssl.create_default_context(cafile=ca_file)
+        with Collector(Path(folder, "plain")) as collector:
+            print("behind a TLS proxy", waiting(collector, None, args.polls), flush=True)
+            print("after a block", after_a_block(collector, args.laptops), flush=True)
+        tls = ("--tls-cert", pem, "--tls-key", pem)
+        with Collector(Path(folder, "tls"), *tls, scheme="https", verify=trust) as collector:
+            print("with its own TLS", waiting(collector, trust, args.polls), flush=True)
+            if args.idle:
+                print("daemon", daemon(collector, ca_file, args.idle), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -6,6 +6,10 @@ from roster_inventory.records.install import Install
 NO_FULL_DISK_ACCESS = "macOS keeps it from programs that lack Full Disk Access"
 WSL = "it is a WSL distribution; install the Linux agent inside it"
 
+# Reasons that say that one account has reached a limit.
+OVER_SIZE = "some entries were left out: this laptop's report is over its size limit"
+HELD_BACK = "this account's servers change so often that its changes are reported late"
+
 UNNAMED_CODE = "the entry does not name the code that it runs"
 
 

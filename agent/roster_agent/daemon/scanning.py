@@ -69,6 +69,7 @@ class Scanner:
         self.follower.answers, self.replayed = head["answers"], head["replayed"]
         self._config_paths = frozenset(head["config_paths"])
         part = Part(
+            home=self.place,
             installs=tuple(zip(head["config_paths"], lines, strict=True)),
             problems=tuple(Gap(**gap) for gap in head["problems"]),
             gaps=tuple(Gap(**gap) for gap in head["gaps"]),

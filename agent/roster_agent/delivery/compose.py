@@ -13,6 +13,7 @@ from roster_agent.discover.homes import PLATFORM
 from roster_agent.host.settings.keys import Settings
 from roster_cli import __version__
 from roster_inventory.codec import fit, serialize
+from roster_inventory.coverage import OVER_SIZE
 from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.fields import MAX_INSTALLS, MAX_ITEMS
 from roster_inventory.records.install import Gap
@@ -31,6 +32,7 @@ MAX_INSTALL_BYTES = MAX_BODY_BYTES * 3 // 4 - 2 * MAX_GAP_BYTES - MAX_GRANT_BYTE
 class Part:
     """One home's share of the inventory."""
 
+    home: str = ""
     # Each install's config path, and the install as JSON.
     installs: tuple[tuple[str, bytes], ...] = ()
     problems: tuple[Gap, ...] = ()
@@ -63,10 +65,9 @@ def this_machine(settings: Settings) -> Machine:
 def compose(machine: Machine, parts: Sequence[Part]) -> tuple[bytes, int]:
     """The serialized `Inventory`, and how many installs it holds."""
     installs, crowded = _share([part.installs for part in parts], MAX_INSTALLS, MAX_INSTALL_BYTES)
-    reason = "some entries were left out: this laptop's report is over its size limit"
-    cut = [Gap(path=path, reason=reason) for path in crowded]
+    cut = [Gap(path=path, reason=OVER_SIZE) for path in crowded]
     grants, stores = _share([part.grants for part in parts], MAX_ITEMS, MAX_GRANT_BYTES)
-    cut += [Gap(path=path, reason=reason) for path in stores]
+    cut += [Gap(path=path, reason=OVER_SIZE) for path in stores]
     # One place in the list of gaps is kept for the gap that stands for all that did not fit.
     problems, more_problems = _share_gaps([cut, *(part.problems for part in parts)], MAX_ITEMS)
     gaps, more_gaps = _share_gaps([part.gaps for part in parts], MAX_ITEMS - 1)

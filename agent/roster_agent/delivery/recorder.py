@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part, compose, this_machine
+from roster_agent.delivery.shares import Shares
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.folder import StateFolder
@@ -26,6 +27,7 @@ class Recorder:
         self.spool = Spool(state)
         self.problem: str | None = None
         self._batches: set[str] = set()
+        self._shares = Shares()
         remove_leftovers(state.path)
         remove_leftovers(state.folder("spool"))
 
@@ -33,7 +35,7 @@ class Recorder:
         """Whether there is something new to send."""
         if not settings.complete:
             parts = [*parts, _BROKEN_SETTINGS]
-        inventory, servers = compose(this_machine(settings), parts)
+        inventory, servers = compose(this_machine(settings), self._shares.paced(parts))
         digest = hashlib.sha256(inventory).hexdigest()
         newest = self.spool.newest()
         changed = newest is None or newest.digest != digest

@@ -7,12 +7,13 @@ import sqlalchemy as sa
 
 from roster_collector.admin.operations.retention import DAY, kept_days
 from roster_collector.fleet.alerts.events import event, publish
-from roster_collector.fleet.inventory.devices import Device, update_device
+from roster_collector.fleet.inventory.devices import Device
 from roster_collector.fleet.inventory.identities import resolve
 from roster_collector.fleet.inventory.installs import remembered
 from roster_collector.fleet.inventory.sightings import note_calls
 from roster_collector.ingest.enrolment import admitted
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
+from roster_collector.ingest.shares import charge, check_share
 from roster_collector.rules.call_chain import INTACT, Head, join
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
@@ -38,17 +39,16 @@ def receive_calls(database: Database, body: bytes) -> CallReceipt:
         envelope = Envelope.from_json(body)
         with database.read() as tx:
             signer = admitted(tx, envelope.signatures[0].keyid)
-        if wait := RateLimits(signer.spent, tx.now).wait("calls"):
-            raise RefusedError("rate-limited", "this device logs too many calls", retry_after=wait)
+        check_share(known := RateLimits(signer.spent, tx.now), "calls")
         payload = verified_payload(envelope, PublicKey(signer.public_key), CALLS_TYPE)
         batch = parse(CallBatch, payload)
+        check_share(known, "calls", batch.user)
     with database.ingest() as tx:
         device = admitted(tx, signer.id, lock=True)
         rows = _store(tx, device, batch)
         note_calls(tx, device.id, rows)
-        limits = RateLimits(device.spent, tx.now)
-        limits.spend("calls", max(1, len(rows), len(payload) // _CALL_BYTES))
-        update_device(tx, device.id, spent=limits.stored())
+        cost = max(1, len(rows), len(payload) // _CALL_BYTES)
+        charge(tx, device, RateLimits(device.spent, tx.now), "calls", batch.user, cost)
         _forward(tx, device, rows)
     return CallReceipt(new=len(rows))
 

@@ -3,12 +3,14 @@
 from itertools import chain
 
 from roster_collector.fleet.alerts.reconciler import Reconciler
-from roster_collector.fleet.inventory.devices import update_device
+from roster_collector.fleet.inventory.installs import remembered
 from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
 from roster_collector.fleet.inventory.readings import MAX_RIVALS, held, store_reading
 from roster_collector.fleet.inventory.verdicts import apply_reading, rejudge, servers_with
 from roster_collector.ingest.enrolment import admitted
-from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
+from roster_collector.ingest.refusals import refusing_bad_input
+from roster_collector.ingest.shares import charge, check_share
+from roster_collector.rules.fairness import Notifications
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_inventory.codec import parse
@@ -27,25 +29,24 @@ def receive_facts(database: Database, body: bytes) -> ReadingReceipt:
         envelope = Envelope.from_json(body)
         with database.read() as tx:
             signer = admitted(tx, envelope.signatures[0].keyid)
-        if wait := RateLimits(signer.spent, tx.now).wait("facts"):
-            raise RefusedError("rate-limited", "this device sends too many facts", retry_after=wait)
+        check_share(known := RateLimits(signer.spent, tx.now), "facts")
         payload = verified_payload(envelope, PublicKey(signer.public_key), FACTS_TYPE)
         reading = parse(Reading, payload)
+        check_share(known, "facts", reading.user)
     with database.ingest() as tx:
         device = admitted(tx, signer.id, lock=True)
         limits = RateLimits(device.spent, tx.now)
-        limits.spend("facts", len(payload) + _OVERHEAD)
         names = {reading.sha256, reading.former_sha256 or reading.sha256}
         servers = {name: ids for name in names if (ids := servers_with(tx, device.id, name))}
         tx.lock_servers(chain(*servers.values()))
         new, first = store_reading(tx, device.id, reading)
-        reconciler = Reconciler(tx, hushed=limits.left("alarms") < 1)
+        owners = {row.id: row.user for row in remembered(tx, device.id)} if new else {}
+        reconciler = Reconciler(tx, allowed=Notifications(limits, owners, reading.user))
         for name, server_ids in servers.items() if new else ():
             apply_reading(reconciler, device.id, server_ids, name, CachingJudge(PER_REPORT))
             for cited in _news_to(tx, reading, name) if first else ():
                 rejudge(reconciler, server_ids, cited)
-        limits.spend("alarms", reconciler.interrupted)
-        update_device(tx, device.id, spent=limits.stored())
+        charge(tx, device, limits, "facts", reading.user, len(payload) + _OVERHEAD)
     return ReadingReceipt(new=new)
 
 

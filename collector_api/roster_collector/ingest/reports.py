@@ -9,6 +9,7 @@ from roster_collector.fleet.inventory.devices import (
     Device,
     set_person,
     settle_device,
+    settle_limits,
     update_device,
 )
 from roster_collector.fleet.inventory.grants import apply_grants
@@ -17,7 +18,7 @@ from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
 from roster_collector.fleet.inventory.managed_devices import match_device
 from roster_collector.ingest.enrolment import admitted, check_rate_limits, machine_columns
 from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
-from roster_collector.rules.devices import blind_spots, cloned, coverage_gap
+from roster_collector.rules.devices import blind_spots, cloned, coverage_gap, limits_reached
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.rules.sequence import Position, place
 from roster_collector.store.database import Database, Transaction
@@ -94,6 +95,7 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
     limits = RateLimits(device.spent, tx.now)
     limits.spend("reports")
     limits.spend("bytes", len(stored))
+    lapsed = limits.lapse()
     values: dict[str, Any] = {
         "sequence": report.sequence,
         "position": vars(Position(**device.position).accepted(report.sequence, digest)),
@@ -110,6 +112,10 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
         values |= _apply(tx, device, report.inventory, observed_at, limits)
         values |= {"digest": report.digest, "observed_at": observed_at}
         values |= {"latest_report": digest, "reports_held": device.reports_held + 1}
+    elif lapsed:
+        # What was left out may have room now, so the next heartbeat is asked for a full report.
+        values["digest"] = None
+    settle_limits(tx, device, limits)
     if device.status != "active":
         values["status"] = "active"
         settle_device(tx, device.id, "device-silent", ())
@@ -144,6 +150,8 @@ def _apply(
         device = admitted(tx, device.id)
     left_out = apply_inventory(tx, device, inventory, at, limits, judge)
     apply_grants(tx, device, inventory, limits)
+    for name, user in sorted(limits_reached(inventory)):
+        limits.reach(name, user)
     said["gaps"] = blind_spots(inventory, left_out)
     if said["gaps"] != device.gaps:
         found = [coverage_gap(said["hostname"], *gap) for gap in said["gaps"]]

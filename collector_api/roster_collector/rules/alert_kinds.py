@@ -123,6 +123,12 @@ KINDS = {
         resolves="It stops counting",
         fix="Acknowledge it if you meant this. Else revoke it, and replace the enrolment token.",
     ),
+    "device-limit": Kind(
+        opens="An account has used up its share of one of its device's limits",
+        severity="High",
+        resolves="A day passes in which it reaches none",
+        fix="Examine that account's servers: a flood can be meant to hide a change.",
+    ),
     "coverage-gap": Kind(
         opens="An agent could not read a config, a folder or a server's code, or a watched "
         "registry is down or lacks a version",

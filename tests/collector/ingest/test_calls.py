@@ -196,3 +196,14 @@ def test_a_call_between_scans_shows_in_history_that_its_version_ran(fleet, ana, 
     send(ana, link(1, at=START + 50, outcome=outcome))
     spans = json.loads(collector_command("history", "notes", "--json").stdout)
     assert [span["seen_running"] for span in spans] == ran
+
+
+def test_one_users_calls_do_not_use_up_anothers_share(fleet, ana, monkeypatch):
+    monkeypatch.setitem(RATES, "calls", Rate(burst=4, per_day=1))
+    send(ana, *map(link, range(1, 6)))
+    with pytest.raises(RefusedError, match="too many calls"):
+        send(ana, link(6))
+    assert fleet.alert("device-limit")["reason"] == "calls"
+    payload = serialize(CallBatch(user="zoe", links=(link(7),)))
+    body = dsse.sign(CALLS_TYPE, payload, ana.key, keyid=ana.id).to_json()
+    assert receive_calls(fleet.database, body).new == 1

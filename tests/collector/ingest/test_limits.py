@@ -30,7 +30,7 @@ def post_together(fleet, bodies, route=REPORT_ROUTE):
     return asyncio.run(post_all())
 
 
-@pytest.mark.parametrize(("name", "burst"), [("reports", 3), ("bytes", 12_000)])
+@pytest.mark.parametrize(("name", "burst"), [("reports", 3), ("bytes", 3000)])
 def test_a_chatty_laptop_is_told_when_to_return_and_delays_no_other(
     fleet, monkeypatch, name, burst
 ):
@@ -82,7 +82,7 @@ def test_a_laptop_cannot_pile_up_builds_for_every_other_to_read(fleet, monkeypat
 
 def test_a_laptop_pays_for_the_history_that_changing_its_person_writes(fleet, monkeypatch):
     loud, found = fleet.enrol("loud"), [npm(f"server-{n}") for n in range(40)]
-    monkeypatch.setitem(RATES, "bytes", Rate(burst=300_000, per_day=1))
+    monkeypatch.setitem(RATES, "bytes", Rate(burst=100_000, per_day=1))
     with pytest.raises(RefusedError, match="too much"):
         for n in range(8):
             loud.machine = replace(loud.machine, email=f"person-{n}@example.com")
@@ -98,10 +98,11 @@ def test_a_laptop_cannot_keep_interrupting_nor_silence_another(fleet, monkeypatc
     loud.report(npm("notes", build="attack"))
 
     def interruptions():
-        news = (row for row in fleet.rows(core.events) if row.severity == "high")
+        news = (row for row in fleet.rows(core.events) if row.severity == "high" and row.server_id)
         return [row.device_id for row in news if row.type in ("alert.opened", "alert.escalated")]
 
     assert interruptions() == [loud.id] * 2
+    assert fleet.alert("device-limit")["reason"] == "alarms"
     assert len(fleet.alerts("rug-pull")) == 2
     ana.report(npm("notes", build="attack"))
     assert ana.id in interruptions()

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.events import event, publish
 from roster_collector.rules.alert_kinds import FIXES, URGENT, State, rank
+from roster_collector.rules.fairness import Notifications
 from roster_collector.rules.model import LOOK_ALIKE, MAX_KEY, Evidence
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
@@ -90,11 +91,15 @@ def held_by_install(tx: Transaction, install_ids: Collection[int]) -> dict[int, 
 class Reconciler:
     """The caller holds the locks of the servers that it names, and ends with `flush`."""
 
-    def __init__(self, tx: Transaction, *, hushed: bool = False) -> None:
-        """`hushed` evidence opens alerts as usual, but waits for the digest however grave it is."""
+    def __init__(
+        self, tx: Transaction, *, hushed: bool = False, allowed: Notifications | None = None
+    ) -> None:
+        """`hushed` evidence opens alerts as usual, but waits for the digest however grave it is.
+
+        So does that of a user who is past what is `allowed`.
+        """
         self.tx = tx
-        self.interrupted = False
-        self._hushed = hushed
+        self._hushed, self._allowed = hushed, allowed
         self._pending: dict[tuple[str, str], _Pending] = defaultdict(_Pending)
         self._dropped: set[int] = set()
 
@@ -211,7 +216,6 @@ class Reconciler:
             # Naming a column that stands still would still rewrite its indexes.
             if moved := {name: value for name, value in after.items() if value != before[name]}:
                 tx.run(_UPDATE_ALERT, alert=before["id"], **moved)
-            self.interrupted |= urgent is not None
             if kind := _event_type(before, after, urgent):
                 news.append(_alert_event(kind, before["id"], after, urgent or after))
         publish(tx, *news)
@@ -265,11 +269,18 @@ class Reconciler:
             if row["severity"] in URGENT and row["state"] == State.OPEN and row["news"] not in told
         ]
         flooding = len(announced) >= MAX_ANNOUNCED and abs(now - announced[-1][1]) < _QUIET_SECONDS
-        if not unheard or flooding or self._hushed:
+        if flooding:
+            unheard = [row for row in unheard if self._is_crowded_out(row)]
+        if self._allowed:
+            unheard = [row for row in unheard if self._allowed.pay(row["install_id"])]
+        if not unheard or self._hushed:
             return after, None
         causes = dict.fromkeys(row["news"] for row in unheard)
         after["announced"] = [*announced, *([cause, now] for cause in causes)][-MAX_ANNOUNCED:]
         return after, min(unheard, key=lambda row: row["rank"])
+
+    def _is_crowded_out(self, row: dict[str, Any]) -> bool:
+        return self._allowed is not None and self._allowed.is_crowded_out(row["install_id"])
 
 
 def _event_type(before: dict[str, Any], after: dict[str, Any], urgent: object) -> str | None:

@@ -18,6 +18,7 @@ from roster_collector.fleet.inventory.reassess import reassess_device
 from roster_collector.fleet.inventory.sightings import hand_over
 from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.rules.context import Judge
+from roster_collector.rules.devices import limited
 from roster_collector.rules.model import Evidence
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
@@ -27,7 +28,7 @@ from roster_inventory.records.report import Inventory, Machine
 
 COUNTING = ("active", "silent")
 SILENT_AFTER = 7 * 86_400
-DEVICE_KINDS = ("device-silent", "device-cloned", "device-returned", "coverage-gap")
+DEVICE_KINDS = ("device-silent", "device-cloned", "device-returned", "device-limit", "coverage-gap")
 
 Device = sa.Row[Any]
 
@@ -88,6 +89,13 @@ def settle_device(tx: Transaction, device_id: str, kind: str, wanted: Iterable[E
     reconciler = Reconciler(tx)
     reconciler.settle(Subject(device_id=device_id), held_by_device(tx, device_id, kind), wanted)
     reconciler.flush()
+
+
+def settle_limits(tx: Transaction, device: Device, limits: RateLimits) -> None:
+    """Alert on each limit that a user has reached. No user's flood can hush this alert."""
+    if (reached := limits.reached()) != RateLimits(device.spent, tx.now).reached():
+        found = [limited(device.id, device.hostname, *each) for each in reached]
+        settle_device(tx, device.id, "device-limit", found)
 
 
 def stop_counting(tx: Transaction, device: Device, status: str) -> None:

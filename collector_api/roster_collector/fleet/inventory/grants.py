@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from roster_collector.fleet.inventory.devices import Device
 from roster_collector.fleet.inventory.identities import resolve
 from roster_collector.fleet.inventory.installs import remembered
+from roster_collector.rules.fairness import in_turns
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
@@ -17,7 +18,7 @@ from roster_inventory.codec import encode, parse
 from roster_inventory.records.grants import Grant
 from roster_inventory.records.report import Inventory
 
-# Per device. Past it, the longest gone make room.
+# Per device. Past it, each user's longest gone make room.
 MAX_GRANTS = 1000
 
 _OF_DEVICE = Prepared(sa.select(grants).where(grants.c.device_id == sa.bindparam("device")))
@@ -60,6 +61,7 @@ def apply_grants(tx: Transaction, device: Device, inventory: Inventory, limits: 
         }
     missing = [row for grant_id, row in before.items() if grant_id not in after]
     missing.sort(key=lambda row: row["gone_at"] or tx.now, reverse=True)
+    missing = in_turns(missing, _user)
     room = max(0, MAX_GRANTS - len(after))
     after |= {row["id"]: _gone(tx, row, blind) for row in missing[:room]}
 
@@ -68,7 +70,12 @@ def apply_grants(tx: Transaction, device: Device, inventory: Inventory, limits: 
     if stale:
         tx.execute(grants.delete().where(grants.c.id.in_(stale)))
     tx.execute_many(grants.insert(), fresh)
-    limits.spend("bytes", sum(len(row["record"]) + 1000 for row in fresh))
+    for row in fresh:
+        limits.spend("bytes", len(row["record"]) + 1000, _user(row))
+
+
+def _user(row: dict[str, Any]) -> str:
+    return parse(Grant, row["record"]).user
 
 
 def _completed(grant: Grant, earlier: Grant) -> Grant:

@@ -1,6 +1,7 @@
 """Apply one device's inventory. The work grows with what changed in it, not with the fleet."""
 
 import hashlib
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from roster_collector.fleet.alerts.reconciler import Reconciler, Row, Subject, h
 from roster_collector.fleet.inventory import installs
 from roster_collector.fleet.inventory.builds import move_builds
 from roster_collector.fleet.inventory.dependencies import meet_dependencies
+from roster_collector.fleet.inventory.judging import CachingJudge
 from roster_collector.fleet.inventory.risk_queue import note_changes, with_carried
 from roster_collector.fleet.inventory.schemes import by_known_names, with_first_dependencies
 from roster_collector.fleet.inventory.servers import count_devices, meet_servers, refresh_statuses
@@ -19,9 +21,10 @@ from roster_collector.fleet.inventory.succession import place_installs
 from roster_collector.fleet.inventory.verdicts import with_verdicts
 from roster_collector.rules.alert_kinds import URGENT
 from roster_collector.rules.conditions import conditions
-from roster_collector.rules.context import Context, Judge
+from roster_collector.rules.context import Context
 from roster_collector.rules.coverage import is_unapproved, parts
 from roster_collector.rules.drift import drift, is_edited, replaced_credentials
+from roster_collector.rules.fairness import Notifications, has_room
 from roster_collector.rules.matching import Match, Remembered, match
 from roster_collector.rules.model import Detail, Evidence, Fingerprint, Server, Tracked
 from roster_collector.rules.rate_limit import RateLimits
@@ -47,9 +50,9 @@ def apply_inventory(
     inventory: Inventory,
     at: int,
     limits: RateLimits,
-    judge: Judge,
+    judge: CachingJudge,
 ) -> int:
-    """Return how many installs were left out because the device is past its limits.
+    """Return how many installs were left out because their users are past their limits.
 
     `at` is when the device saw this, which for a spooled report is well before now.
     """
@@ -60,41 +63,52 @@ def apply_inventory(
         record = encode(item.install)
         digest = hashlib.sha256(record).hexdigest()[:32]
         if not (item.same and item.same.present and item.same.digest == digest):
-            limits.spend("bytes", len(record) + _ROW_BYTES)
-            changed.append((item, digest))
+            changed.append((item, digest, len(record) + _ROW_BYTES))
     if not changed and not removed:
         return 0
 
-    wanted = [item for item, _ in changed if item.same or len(rows) < MAX_REMEMBERED]
+    held = Counter(row.user for row in rows)
+    wanted = [item for item, _, size in changed if _is_allowed(item, size, held, limits)]
     server_ids = {item.server_id for item in wanted} | {row.server_id for row in removed}
     tx.lock_servers(server_ids)
     servers = meet_servers(tx, server_ids, wanted, limits)
     taken = {id(item) for item in wanted if item.server_id in servers}
     known = [item.same.id for item in wanted if item.same] + [row.id for row in removed]
-    reconciler = Reconciler(tx, hushed=limits.left("alarms") < 1)
-    intake = _Intake(reconciler, judge, device, servers, rows, known, at)
-    for item, digest in changed:
+    users = {item.install.user for item in wanted}
+    owners = {row.id: row.user for row in rows}
+    sender = max(sorted(users), key=lambda user: limits.left("alarms", user), default="")
+    reconciler = Reconciler(tx, allowed=Notifications(limits, owners, sender))
+    judges = {user: judge.share(len(users)) for user in users}
+    intake = _Intake(reconciler, judges, device, servers, rows, known, at)
+    for item, digest, _ in changed:
         if id(item) in taken:
-            intake.update(item, digest)
+            owners[intake.update(item, digest)] = item.install.user
     for row in removed:
         intake.remove(row)
     intake.finish()
-    limits.spend("alarms", reconciler.interrupted)
     return len(changed) - len(taken)
+
+
+def _is_allowed(item: Match, size: int, held: Counter[str], limits: RateLimits) -> bool:
+    user = item.install.user
+    if not (item.same or has_room(held, user, MAX_REMEMBERED)):
+        limits.reach("installs", user)
+        return False
+    return limits.take("bytes", user, size)
 
 
 class _Intake:
     def __init__(
         self,
         reconciler: Reconciler,
-        judge: Judge,
+        judges: dict[str, CachingJudge],
         device: sa.Row[Any],
         servers: dict[str, Server],
         rows: list[Remembered],
         touched: list[int],
         at: int,
     ) -> None:
-        self.tx, self.reconciler, self.judge = reconciler.tx, reconciler, judge
+        self.tx, self.reconciler, self.judges = reconciler.tx, reconciler, judges
         self.device, self.servers = device, servers
         self.before = installs.load_tracked(self.tx, touched)
         self.held = held_by_install(self.tx, touched)
@@ -108,7 +122,8 @@ class _Intake:
         self.touched: dict[str, bool] = {}
         self.changes: list[dict[str, Any]] = []
 
-    def update(self, item: Match, digest: str) -> None:
+    def update(self, item: Match, digest: str) -> int:
+        """Return the install's id."""
         before = self.before[item.same.id] if item.same else None
         item.install = by_known_names(self.tx, self.servers[item.server_id], before, item.install)
         self.servers[item.server_id] = with_first_dependencies(
@@ -123,7 +138,7 @@ class _Intake:
             person=self.device.person,
             person_left=self.device.person_left,
             now=self.tx.now,
-            judge=self.judge,
+            judge=self.judges[item.install.user],
         )
         after, events = advance(before, item.install, context)
         after, events = with_verdicts(self.tx, self.device.id, before, after, events, context)
@@ -159,6 +174,7 @@ class _Intake:
         if row["build_id"] and self.has[install_id] != self.had.get(install_id):
             self.arrivals[subject] = after
         self._note(subject, before if install_id in self.had else None, after)
+        return install_id
 
     def remove(self, row: Remembered) -> None:
         subject = Subject(row.server_id, self.device.id, row.id)

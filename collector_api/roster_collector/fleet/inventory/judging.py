@@ -39,6 +39,10 @@ class CachingJudge:
     def __init__(self, budget: int | None = None) -> None:
         self._left = budget
 
+    def share(self, users: int) -> "CachingJudge":
+        """A judge for one of this many users, whose text must not use up another's budget."""
+        return self if users < 2 or self._left is None else CachingJudge(self._left // users)
+
     def triage(self, text: str) -> Triaged | None:
         key = hashlib.sha256(text.encode()).digest()
         if (found := _triaged.get(key)) is None and self.afford([text]):

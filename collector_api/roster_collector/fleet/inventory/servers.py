@@ -68,15 +68,14 @@ def meet_servers(
     for item in reported:
         server = found.get(item.server_id)
         if server is None:
-            if limits.left("servers") < 1:
+            if not limits.take("servers", item.install.user):
                 continue
-            limits.spend("servers")
             server = _add(tx, item)
         package, name = item.install.package, item.install.name
         if package and not server.package:
             server = _name_package(tx, server, package)
         if package and not server.identity.startswith("pkg:"):
-            server = _meet_bridge(tx, server, package, limits)
+            server = _meet_bridge(tx, server, package, limits, item.install.user)
         if name not in server.identity and not (item.same and item.same.name == name):
             names.append({"server_id": server.id, "name": name[:MAX_KEY]})
         found[server.id] = server
@@ -146,16 +145,16 @@ def _name_package(tx: Transaction, server: Server, package: Package) -> Server:
     return replace(server, package=name, advisories=advisories)
 
 
-def _meet_bridge(tx: Transaction, server: Server, package: Package, limits: RateLimits) -> Server:
+def _meet_bridge(
+    tx: Transaction, server: Server, package: Package, limits: RateLimits, user: str
+) -> Server:
     name = package.name[:MAX_KEY]
     row = {"server_id": server.id, "ecosystem": package.ecosystem, "package": name}
     if tx.run(_BRIDGE, **row):
         return server
     # Each further bridge makes the server's row dearer for everyone, so it counts as a server.
-    if name != server.package:
-        if limits.left("servers") < 1:
-            return server
-        limits.spend("servers")
+    if name != server.package and not limits.take("servers", user):
+        return server
     tx.execute(bridges.insert(), row)
     advisories = tuple(sorted({*server.advisories, *advisories_for(tx, package.ecosystem, name)}))
     tx.execute(_UPDATE, {"server": server.id, "advisories": json.dumps(advisories)})

@@ -5,6 +5,7 @@ They run in the background, so that a report never waits for them.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -59,11 +60,15 @@ def _judge_ahead(database: Database, device_id: str) -> None:
     with database.read() as tx:
         rules = current_rules(tx)
         pages = present_installs(tx, installs.c.device_id == device_id, _WITH_TOOLS)
-        lists = [tracked.install.tool_lists for page in pages for _, tracked in page]
-    for applied in dict.fromkeys((NO_RULES, rules)):
-        judge = CachingJudge(PER_ASSESSMENT)
-        for one in lists:
-            judge.audit(one, applied)
+        lists = defaultdict(list)
+        for _, tracked in chain.from_iterable(pages):
+            lists[tracked.install.user].append(tracked.install.tool_lists)
+    # Whoever has most goes first, so as not to push the others' results out of memory.
+    for theirs in sorted(lists.values(), key=len, reverse=True):
+        for applied in dict.fromkeys((NO_RULES, rules)):
+            judge = CachingJudge(PER_ASSESSMENT).share(len(lists))
+            for one in theirs:
+                judge.audit(one, applied)
 
 
 def _find_look_alikes(database: Database) -> None:

@@ -21,6 +21,8 @@ _SLASHED = lazy(rf"{MARK}|[A-Za-z0-9_+/-]{{10,}}")
 _RUN = lazy(r"[A-Za-z0-9]{10,}")
 _UUID = lazy(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _GROUPS = lazy(r"(?<![^_-])(?:(?:[^_-]{4}-){3,}[^_-]{4}|(?:[^_-]{5}-){3,}[^_-]{5})(?![^_-])")
+_PREFIX = lazy(r"^_?[a-z]{5,}(?:[A-Z][a-z]+)*[_-]")
+_API_VERSION = lazy(r"[Vv][0-9](?:alpha|beta)[0-9]")
 _DIGEST = lazy(r"[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{128}")
 _NUMBER = lazy(r"[0-9]+")
 _PART = lazy(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -46,26 +48,26 @@ def is_token(word: str, shortest: int = 10) -> bool:
     if any(len(run) >= shortest and _is_random(run) for run in _RUN.findall(word)):
         return True
     # Dashes break a key into runs that are each too short to tell.
-    joined = "".join(filter(str.isalnum, word))
+    joined = "".join(filter(str.isalnum, _PREFIX.sub("", word)))
     if len(joined) < 16:
         return False
     is_mixed = joined != joined.lower() and joined != joined.upper()
     choppy = is_mixed and len(_PART.findall(joined)) > 0.36 * len(joined)
-    if choppy and len(joined) > 0.82 * len(word) and _oddness(joined) > -0.15:
+    if choppy and len(joined) > 0.82 * len(_PREFIX.sub("", word)) and _oddness(joined) > -0.15:
         return True
     grouped = _GROUPS.search(word)
     return bool(_UUID.search(word) or (grouped and len(_JUMBLED.findall(grouped[0])) >= 3))
 
 
 def _is_random(run: str) -> bool:
-    size, numbers = len(run), len(_NUMBER.findall(run))
+    size, numbers = len(run), len(_NUMBER.findall(_API_VERSION.sub("", run)))
     if run.isdigit():  # Shorter ones are dates, times and account numbers.
         return size >= 15
     if numbers >= 3 or (size >= 12 and numbers and not run.lower().strip("0123456789abcdef")):
         return True
     parts = _PART.findall(run)
     if sum(len(part) for part in parts if len(part) > 4 and _oddness(part) < -0.15) > size / 2:
-        return size >= 16 and run.islower() and (numbers >= 2 or (numbers == 1 and size >= 24))
+        return size >= 16 and (numbers >= 2 or (numbers == 1 and size >= 24 and run.islower()))
     if size < 16:
         return size >= 12 and looks_generated(run) and _oddness(run) >= 0
     if not looks_generated(run):
@@ -136,8 +138,9 @@ def in_path(path: str, home: str = "") -> str:
     folders, shared = parts[::2], 0
     while shared < min(len(folders), len(given)) and folders[shared] == given[shared]:
         shared += 1
+    last = len(folders) - 1
     parts[::2] = [
-        name if at < shared or (at and folders[at - 1] in _CACHES) else in_words(name)
+        name if at < shared or (at and folders[at - 1] in _CACHES and at < last) else in_words(name)
         for at, name in enumerate(folders)
     ]
     return "".join(parts)

@@ -12,7 +12,7 @@ from roster_collector.ingest.refusals import RefusedError
 from roster_collector.integrations.sinks.dispatcher import deliver_due
 from roster_collector.integrations.sinks.sinks import add_sink
 from roster_collector.rules.call_chain import Head, join
-from roster_collector.rules.rate_limit import RATES, Rate
+from roster_collector.rules.rate_limit import RATES, Rate, RateLimits
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.settings import install_rules
 from roster_inventory.codec import parse, serialize
@@ -83,7 +83,9 @@ def test_calls_need_the_devices_key_and_allowance(fleet, ana):
     with pytest.raises(RefusedError, match="expected key"):
         send(ana, link(1), key=SigningKey.generate())
     with fleet.database.write() as tx:
-        update_device(tx, ana.id, spent={"calls": 49_999, "at": fleet.now})
+        limits = RateLimits({}, fleet.now)
+        limits.spend("calls", 49_999, "ana")
+        update_device(tx, ana.id, spent=limits.stored())
     send(ana, link(1, at=START + DAY))
     with pytest.raises(RefusedError) as refused:
         send(ana, link(2))

@@ -84,7 +84,7 @@ def test_calls_need_the_devices_key_and_allowance(fleet, ana):
         send(ana, link(1), key=SigningKey.generate())
     with fleet.database.write() as tx:
         limits = RateLimits({}, fleet.now)
-        limits.spend("calls", 49_999, "ana")
+        limits.spend("calls", 49_999, "dev")
         update_device(tx, ana.id, spent=limits.stored())
     send(ana, link(1, at=START + DAY))
     with pytest.raises(RefusedError) as refused:

@@ -1,8 +1,10 @@
 """Send what has been read of code. Each reading leaves once, and never holds up a report."""
 
+import json
 from collections.abc import Iterator
 
 from roster_agent.delivery.device import Device, connect
+from roster_agent.delivery.link import RefusedError
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
@@ -27,9 +29,12 @@ def ship_facts(state: StateFolder, settings: Settings, seconds: float) -> list[s
 def send_facts(device: Device) -> Iterator[str]:
     """Yields lines for the log."""
     readings, sent = Readings(device.state), 0
+    over_share: set[str] = set()
     try:
         for path in readings.paths(WAITING):
             if (payload := readings.load(path)) is None:
+                continue
+            if over_share and _user(payload) in over_share:
                 continue
             try:
                 envelope = sign(FACTS_TYPE, payload, device.key, keyid=device.id)
@@ -37,7 +42,9 @@ def send_facts(device: Device) -> Iterator[str]:
                 sent += 1
             except DeliveryError as error:
                 # One that is not taken must not block the rest. Its code counts as unread.
-                if error.choked:
+                if is_limited := isinstance(error, RefusedError) and error.error == "rate-limited":
+                    over_share.add(_user(payload))
+                if error.choked or is_limited:
                     yield f"The facts of one server wait: {error}"
                     continue
                 if not error.final:
@@ -48,3 +55,7 @@ def send_facts(device: Device) -> Iterator[str]:
         yield f"Facts wait for the next report: {error}"
     if sent:
         yield f"Delivered the facts of {counted(sent, 'server')}."
+
+
+def _user(reading: bytes) -> str:
+    return str(json.loads(reading).get("user"))

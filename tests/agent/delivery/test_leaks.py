@@ -13,18 +13,13 @@ import pytest
 
 from roster_agent.daemon.read_job import read_home
 from roster_agent.delivery.calls.collecting import collect_calls
-from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.grants import with_grants
-from roster_agent.delivery.recorder import Recorder
 from roster_agent.discover.homes import given_home
 from roster_agent.fingerprint.processes import Process, Processes
 from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.host.call_log.chain import Chain
 from roster_agent.host.call_log.places import CALLS_FOLDER
-from roster_agent.host.settings.keys import Settings
-from roster_agent.host.state.folder import StateFolder
-from roster_agent.host.state.readings import WAITING, Readings
 from roster_agent.scan import scan_home
 from roster_collector.store.tables.core import sightings
 from roster_inventory.codec import parse
@@ -35,6 +30,8 @@ from tests.support import fleet as simulated
 from tests.support.entries import install
 from tests.support.homes import run_scan
 from tests.support.packages import Laptop, write
+from tests.support.relay import Laptop as Agent
+from tests.support.relay import payload_of
 
 MIXED = string.ascii_letters + string.digits
 
@@ -143,7 +140,7 @@ def plant(laptop, new):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_no_planted_secret_leaves(tmp_path, monkeypatch, capsys, caplog, seed):
+def test_no_planted_secret_leaves(tmp_path, monkeypatch, capsys, caplog, relay, seed):
     monkeypatch.setattr(DigestCache, "read_only", False)
     monkeypatch.setenv("MCP_ROSTER_STATE_DIR", str(tmp_path / "own"))
     laptop, new = Laptop(tmp_path / "home", tmp_path / "cache"), Secrets(seed)
@@ -158,13 +155,9 @@ def test_no_planted_secret_leaves(tmp_path, monkeypatch, capsys, caplog, seed):
         "unclaimed",
         lambda self: (self._entry("cursor", titled(title)) for title in titles),
     )
-    (tmp_path / "state").mkdir()
-    state, home, settings = (
-        StateFolder(str(tmp_path / "state")),
-        given_home(str(laptop.home)),
-        Settings(),
-    )
-    recorder, sent = Recorder(state), []
+    agent, home = Agent(tmp_path / "state", relay), given_home(str(laptop.home))
+    state, settings, recorder, wire = agent.state, agent.settings, agent.recorder, []
+    relay.outage = lambda path, headers, body: wire.append(payload_of(body))
     for name in (new(), password):
         write(package / f"dist/{name}.js", "1")
         found = scan_home(
@@ -172,24 +165,21 @@ def test_no_planted_secret_leaves(tmp_path, monkeypatch, capsys, caplog, seed):
         )
         found = with_grants(collect_calls(found, home, state), home, settings, b"f" * 32)
         recorder.record([Part.of(found)], settings)
-        sent.append(recorder.spool.newest().inventory)
     run_scan("--home", laptop.home, "--json")
     run_scan("--home", laptop.home)
     read_home(home, state, settings, math.inf)
-    readings = Readings(state)
-    facts = b"".join(map(readings.load, readings.paths(WAITING)))
-    calls = b"".join(map(unpacked, waiting_batches(state)))
     spool = b"".join(map(unpacked, (tmp_path / "state/spool").iterdir()))
+    outcome, sent = agent.ships(), b"".join(wire)
 
     # Each place was really read, and what was withheld is still told apart.
-    inventory = parse(Inventory, sent[-1])
+    inventory = parse(Inventory, json.dumps(relay.inventories()[-1]))
     names = [(each.config_path, each.name) for each in inventory.installs]
     assert len(set(names)) == len(names) == 13
-    assert inventory.grants and inventory.problems and b'"tool"' in calls and spool
+    assert inventory.grants and inventory.problems and b'"tool":' in sent and spool
     assert any(each.tool_lists for each in inventory.installs)
     assert any(each.artifact and each.artifact.changed_files for each in inventory.installs)
-    assert b".hooks.example" in facts and b'"source":"code"' in facts
-    output = b"".join([*sent, facts, calls, spool]).decode("latin-1")
+    assert b".hooks.example" in sent and b'"source":"code"' in sent
+    output = (sent + spool).decode("latin-1") + str(outcome)
     assert new.found_in(output + "".join(capsys.readouterr()) + caplog.text) == []
 
 

@@ -4,10 +4,12 @@ import json
 import os
 import random
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from roster_agent.delivery.calls.outbox import LATE, WAITING, keep, trim, waiting_batches
 from roster_agent.delivery.device import Device
+from roster_agent.delivery.link import RefusedError
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.state.storage import write_file
 from roster_inventory.codec import serialize
@@ -27,11 +29,21 @@ def ship_calls(device: Device) -> Iterator[int]:
     waiting, late = waiting_batches(device.state), waiting_batches(device.state, LATE)
     if waiting or late:
         trim(device.state)
-    for path in waiting:
-        yield from _ship(device, path)
+    refusal = None
+    for _, paths in groupby(waiting, lambda path: os.path.basename(path).partition("-")[0]):
+        try:
+            for path in paths:
+                yield from _ship(device, path)
+        except RefusedError as refused:
+            # A home that has used up its share must not hold up the others.
+            if refused.error != "rate-limited":
+                raise
+            refusal = refused
     late = waiting_batches(device.state, LATE) if late else []
     for path in random.sample(late, min(len(late), MAX_LATE)):
         yield from _ship(device, path)
+    if refusal:
+        raise refusal
 
 
 def _ship(device: Device, path: str) -> Iterator[int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from roster_inventory.records.fields import Count, Digest, Text
+from roster_inventory.records.fields import Count, Digest, Text, Version
 
 POLICY_ROUTE = "/v1/policy"
 MARK_ROUTE = "/v1/policy/mark"
@@ -39,7 +39,7 @@ class PolicyRequest:
     # Whether this agent knows `Policy.enforced`.
     enforces_singly: bool = False
     # The digest of the policy that it holds, if it can take the changes alone.
-    holds: Text = ""
+    holds: Version = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,6 +48,8 @@ class Scan:
     # Filled in only for a report.
     grants: tuple["Grant", ...] = ()
     seen: Sequence[Seen] = field(default=(), compare=False, repr=False)
+    # What each install was made of. They hold secrets, and are never stored.
+    sources: Sequence[tuple[Entry, Plan]] = field(default=(), compare=False, repr=False)
     outgoing: Outgoing = field(default_factory=Outgoing, compare=False, repr=False)
     # A home's configured entries, and whether every config was read. They hold secrets.
     configured: tuple[Sequence[Entry], bool] | None = field(default=None, compare=False, repr=False)
@@ -80,7 +82,7 @@ def scan_home(
 
     Without `sweep`, the last walk stands. With `remember`, so does the code of unchanged servers.
     """
-    documents = Documents(reader := Reader(home))
+    documents = Documents(reader := Reader(_rooted(home, settings)))
     clients, gaps = with_custom(settings.clients)
     documents.gaps |= {gap.path: gap for gap in gaps}
     entries = _search(documents, clients, settings.search_roots, cache_dir, sweep)
@@ -108,7 +110,7 @@ def scan_managed(
     fleet_key: bytes | None = None,
 ) -> Scan:
     """The servers that an admin gave every user of this machine."""
-    documents = Documents(Reader(home or machine_home()))
+    documents = Documents(Reader(_rooted(home or machine_home(), settings)))
     stages = _Stages(documents, key, cache_dir, settings, sweep, fleet_key)
     stages.add(managed_entries(documents, with_custom(settings.clients)[0]))
     return stages.finish()
@@ -131,6 +133,11 @@ def merge(scans: Iterable[Scan]) -> Scan:
         gaps=tuple(dict.fromkeys(gap for scan in scans for gap in scan.gaps)),
         watch=tuple(path for scan in scans for path in scan.watch),
     )
+
+
+def _rooted(home: Home, settings: Settings) -> Home:
+    root = settings.managed_root
+    return replace(home, managed_root=os.path.abspath(root)) if root else home
 
 
 def _search(
@@ -175,6 +182,7 @@ class _Stages:
         self._documents, self._key, self._settings = documents, key, settings
         self._installs: list[Install] = []
         self._secrets: set[str] = set()
+        self._sources: list[tuple[Entry, Plan]] = []
         reader = documents.reader
         self._tools = CachedTools(reader, documents)
         self.fingerprinter = Fingerprinter(
@@ -195,6 +203,7 @@ class _Stages:
                     with self._documents.noting(entry.config_path):
                         install = self._wrapped.noting(install, entry, plan)
                 self._installs.append(fit(install))
+                self._sources.append((entry, plan))
             except Exception as error:
                 self._documents.note(entry.config_path, failure(error), config=True)
 
@@ -209,6 +218,7 @@ class _Stages:
             watch=tuple(sorted({*documents.reader.touched, *self.fingerprinter.watch})),
             seen=self.fingerprinter.seen,
             outgoing=Outgoing(documents.home.path, self._secrets),
+            sources=self._sources,
         )
 
     @cached_property

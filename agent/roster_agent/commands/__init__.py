@@ -14,6 +14,7 @@ GROUPS = {
     "Examine and contain a server": {
         "audit": "tools.json --format markdown",
         "wrap": "--rate 60 -- npx -y mcp-remote@0.1.16 https://mcp.example.com",
+        "hook": "claude-code",
         "grants": "revoke linear",
     },
     "Report to a collector": {
@@ -25,6 +26,7 @@ GROUPS = {
     },
     "Set up": {
         "service": "",
+        "unenforce": "",
         "completion": "bash",
     },
 }

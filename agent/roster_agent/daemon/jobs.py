@@ -51,6 +51,11 @@ def scan(
     key, shared, cache_dir = state.digest_key(), fleet_key(state), state.cache_dir
     answers: dict[str, dict[str, str]] = {}
     replayed: set[str] = set()
+    enforcer = None
+    if settings.enforce:
+        from roster_agent.enforce.applying import ScanEnforcer
+
+        enforcer = ScanEnforcer(home, state, settings)
     if home:
         noise = NoiseFilter(home)
         before = noise.claude_state()
@@ -66,11 +71,13 @@ def scan(
             )
         # It stands for this scan only if the scan cannot have read another.
         answers = found.answers | (before if noise.claude_state() == before else {})
-        found = with_grants(collect_calls(found, home, state), home, settings, shared)
     else:
         found = scan_managed(
             key=key, cache_dir=cache_dir, settings=settings, sweep=sweep, fleet_key=shared
         )
+    found, hooked = enforcer.applied(found) if enforcer else (found, [])
+    if home:
+        found = with_grants(collect_calls(found, home, state, hooked), home, settings, shared)
     Readings(state).note_scan(place_of(home), (each.artifact for each in found.installs))
     part = Part.of(found)
     head = {
@@ -100,6 +107,21 @@ def facts(state: "StateFolder", settings: "Settings", seconds: float) -> Answer:
     from roster_agent.delivery.facts import ship_facts
 
     return ship_facts(state, settings, seconds), []
+
+
+def enforce(state: "StateFolder", settings: "Settings", seconds: float) -> Answer:
+    """Apply the policy that is held and, given any `seconds`, tell the collector."""
+    from roster_agent.enforce.applying import Enforcer
+    from roster_agent.host.state.enforcement import EnforcementState
+
+    failures = Enforcer(state, settings).apply().values()
+    lines = sorted({f"{why}." for obstacle, why in failures if obstacle == "write-failed"})
+    if seconds and EnforcementState(state).has_news():
+        from roster_agent.delivery.enforcement import ship_enforcement
+
+        if error := ship_enforcement(state, settings, seconds):
+            lines.append(f"What the policy stops will be told later: {error}")
+    return lines, []
 
 
 def follow(home: Home, niceness: int) -> Answer:
@@ -139,6 +161,7 @@ _JOBS: dict[str, Callable[..., Answer]] = {
     "scan": scan,
     "read": read,
     "facts": facts,
+    "enforce": enforce,
     "follow": follow,
     "ship": ship,
     "join": join,

@@ -11,6 +11,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from roster_agent.daemon.children import Children
+from roster_agent.daemon.enforcing import BackgroundEnforcer
 from roster_agent.daemon.monitor import Monitor
 from roster_agent.daemon.policy_poll import PolicyFollower
 from roster_agent.daemon.reading import BackgroundReader
@@ -58,6 +59,7 @@ class Daemon:
             self._children, state, self._recorder.spool, lambda: self._tasks.put(self._publish)
         )
         self._reader = BackgroundReader(self._children, state)
+        self._enforcer = BackgroundEnforcer(self._children, state)
         self._listed = HomeList({})
         self._monitors: dict[str, Monitor] = {}
         # A roll call asks every home to scan, and reports when all have, changed or not.
@@ -128,6 +130,7 @@ class Daemon:
             self._follow_settings()
         if slept or self._requests.pending() - self._answering:
             self._call_roll()
+        self._enforcer.tick(self._settings)
         if self._sweep_began is not None:
             self._check_sweep(self._sweep_began)
         elif now >= self._uploader.due:

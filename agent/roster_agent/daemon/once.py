@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from roster_agent.daemon.children import Children
+from roster_agent.daemon.enforcing import enforce_once
 from roster_agent.daemon.reading import deliver_facts, read_once
 from roster_agent.daemon.requests import Requests
 from roster_agent.daemon.scanning import PROMPT, Scanner, list_homes
@@ -34,6 +35,7 @@ def run_once(state: StateFolder, settings: Settings, only: Home | None) -> Outco
             # The key came with the receipt, and identities depend on it.
             news += outcome.news
             outcome = _round(state, settings, only, children, time.monotonic())
+        outcome.news += enforce_once(children, state, settings, send=outcome.error is None)
         # After the report, so that a change is told before its verdict is known.
         outcome.news += read_once(children, state, settings, list_homes(state, only).homes)
         if outcome.error is None:

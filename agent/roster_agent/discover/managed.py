@@ -9,6 +9,7 @@ from roster_agent.discover.clients import BY_ID, Client
 from roster_agent.discover.configs import Config
 from roster_agent.discover.documents import Documents, dig, items, mapping, strings
 from roster_agent.discover.entry import Entry
+from roster_agent.discover.own_rules import DROP_IN, theirs
 from roster_agent.discover.syntax import parse
 
 # Where a client's rules are not in the files that hold its managed servers.
@@ -34,20 +35,22 @@ def forbidden(documents: Documents, entry: Entry) -> bool:
     """Whether a machine-wide policy keeps the entry's client from running it."""
     if documents.home.confined or entry.client not in _RULES or entry.scope == "managed":
         return False
-    policies = documents.once(_policies, entry.client)
+    policies = documents.once(company_policies, entry.client).values()
     return any(_RULES[entry.client](policy, entry) for policy in policies)
 
 
-def _policies(documents: Documents, client: str) -> list[Any]:
+def company_policies(documents: Documents, client: str) -> dict[str, Any]:
+    """By path. Our own denials are left out: a blocked entry must not pass for one that is off."""
     rows = (files.paths for files in BY_ID[client].files if files.scope == "managed")
     templates = _POLICY_FILES.get(client) or [template for paths in rows for template in paths]
     # macOS keeps one user's profile in a folder of their name.
-    theirs = ("Managed Preferences", documents.home.user)
-    return [
-        _load(documents, path)
+    owners = ("Managed Preferences", documents.home.user)
+    return {
+        path: theirs(_load(documents, path))
         for path in documents.find(*templates)
-        if not path.endswith(".plist") or os.path.basename(os.path.dirname(path)) in theirs
-    ]
+        if os.path.basename(path) != DROP_IN
+        and (not path.endswith(".plist") or os.path.basename(os.path.dirname(path)) in owners)
+    }
 
 
 def _load(documents: Documents, path: str) -> Any:

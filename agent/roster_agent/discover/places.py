@@ -69,6 +69,12 @@ FOLDERS = {
         f"{_LIBRARY}/GitHubCopilot",
         "windows:/Program Files/GitHubCopilot",
     ),
+    "COPILOT_HOOKS": (
+        "linux:/etc/github-copilot",
+        "macos:/etc/github-copilot",
+        "windows:/ProgramData/GitHub/Copilot",
+    ),
+    "CURSOR_SYSTEM": ("linux:/etc/cursor", f"{_LIBRARY}/Cursor", "windows:/ProgramData/Cursor"),
     "GEMINI_SYSTEM": (
         "linux:/etc/gemini-cli",
         f"{_LIBRARY}/GeminiCli",
@@ -129,4 +135,4 @@ def _folder(start: str, home: Home) -> str | None:
     if start.startswith("$"):
         value = home.environ.get(start[1:], "")
         return os.path.normpath(value) if os.path.isabs(value) else None
-    return start + os.sep if start else home.system_root
+    return start + os.sep if start else home.managed_root or home.system_root

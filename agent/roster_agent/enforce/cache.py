@@ -7,11 +7,11 @@ import hashlib
 import json
 import os
 import re
-import stat
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from roster_agent.enforce.stamps import path_state
 from roster_agent.fingerprint.reading.cache import is_settled
 from roster_agent.host.call_log.places import make_private, own_folder
 from roster_agent.host.files.reader import Reader
@@ -50,7 +50,7 @@ class RecordingReader(Reader):
         timed = listing or not is_busy
         for key in [(path, timed), *((folder, False) for folder in _folders_to(path)[1:])]:
             if key not in self.seen:
-                self.seen[key], status = _path_state(*key)
+                self.seen[key], status = path_state(*key)
                 if key[1] and status and not is_settled(status):
                     self.is_settled = False
 
@@ -61,7 +61,7 @@ def recall(command: Sequence[str], home: Home) -> Artifact | None:
         open(_path(command, home), "rb") as file,
     ):
         kept = json.load(file)
-        if all(_path_state(path, timed)[0] == then for path, timed, then in kept["seen"]):
+        if all(path_state(path, timed)[0] == then for path, timed, then in kept["seen"]):
             return Artifact(**kept["artifact"])
     return None
 
@@ -89,20 +89,6 @@ def _path(command: Sequence[str], home: Home) -> str:
 def _lasting(variables: Mapping[str, str], command: Sequence[str]) -> list[tuple[str, str]]:
     named = set(re.findall(r"[$%{](\w+)", " ".join(command)))
     return sorted(v for v in variables.items() if v[0] in named or not _PASSING.match("=".join(v)))
-
-
-def _path_state(path: str, timed: bool) -> tuple[str, os.stat_result | None]:
-    target = ""
-    try:
-        status = os.lstat(path)
-        if stat.S_ISLNK(status.st_mode):
-            # Stores share files between versions, so an equal file may have other neighbours.
-            target = f"{os.path.realpath(path)} {status.st_mtime_ns}"
-            status = os.stat(path)
-    except (OSError, ValueError) as error:
-        return f"{target} {type(error).__name__}", None
-    times = (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if timed else ()
-    return f"{target} {status.st_ino} {status.st_mode} {times}", status
 
 
 def _folders_to(path: str) -> list[str]:

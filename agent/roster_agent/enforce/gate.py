@@ -9,11 +9,13 @@ from typing import Any
 from roster_agent.enforce.first_tools import FirstTools
 from roster_agent.enforce.measuring import Measurement
 from roster_agent.enforce.policy import PolicyFile, ServerPolicy
+from roster_agent.enforce.refusals import contact_of, refusal_message
 from roster_agent.enforce.subject import Subject
 from roster_agent.enforce.verdict import is_approved_tool, server_violations
-from roster_agent.enforce.window import Window
+from roster_agent.enforce.window import Window, rate_message
 from roster_inventory.digests import Digests
-from roster_inventory.records.policy import RATE, VIOLATIONS
+from roster_inventory.records.code import Artifact
+from roster_inventory.records.policy import RATE
 
 # JSON-RPC reserves -32768 to -32000.
 UNCLEAR, FORBIDDEN, RATE_LIMITED = 4400, 4403, 4429
@@ -77,7 +79,7 @@ class Gate:
         if artifact is None:
             self.code = Measurement(self._command)
         found = server_violations(policy.rule, self._subject, artifact, time.time(), started=False)
-        return _forbidden(found, policy)
+        return _forbidden(found, policy, artifact)
 
     def hear_tools(self, offered: Mapping[str, Collection[Digests]]) -> None:
         if rule := self._policy.current().rule:
@@ -94,7 +96,7 @@ class Gate:
     ) -> Objection | None:
         policy = self._policy.current()
         found = self._violations(policy, tool, digests)
-        if refusal := _forbidden(found, policy):
+        if refusal := _forbidden(found, policy, self.code.artifact):
             return refusal
         caps = filter(None, (self._rate, policy.rate if RATE in policy.enforced else None))
         cap = min(caps, default=0)
@@ -120,18 +122,19 @@ class Gate:
         return found
 
 
-def _forbidden(found: list[str], policy: ServerPolicy) -> Objection | None:
+def _forbidden(
+    found: list[str], policy: ServerPolicy, artifact: Artifact | None
+) -> Objection | None:
     if not (violation := policy.refuses(found)):
         return None
-    contact = policy.contact or "your security team"
-    message = f"Refused by mcp-roster policy: {VIOLATIONS[violation]}. Ask {contact}."
-    data = {"reason": violation, "contact": contact}
+    message = refusal_message(violation, policy, "NAME", artifact)
+    data = {"reason": violation, "contact": contact_of(policy)}
     error = {"code": FORBIDDEN, "message": message, "data": data}
     return Objection(violation, error, tuple(name for name in found if name != violation))
 
 
 def _limited(tool: str, cap: int, wait: float) -> Objection:
     seconds = math.ceil(wait)
-    message = f"Rate limit: this tool may be called {cap} times a minute. Retry in {seconds} s."
+    message = rate_message(cap, wait)
     data = {"reason": RATE, "tool": tool, "limit": cap, "retry_after_seconds": seconds}
     return Objection(RATE, {"code": RATE_LIMITED, "message": message, "data": data})

@@ -54,29 +54,40 @@ class PolicyFile:
             if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._stamp:
                 self._stamp = stamp
                 try:
-                    self._current = self._read(path)
+                    self._current = policy_from(read_policy(path), self._server_ids, self._kin)
                 except (OSError, ValueError, KeyError, TypeError, AttributeError):
                     print(f"mcp-roster: the policy in {path} cannot be read.", file=sys.stderr)
             break
         return self._current
 
-    def _read(self, path: str) -> ServerPolicy:
-        with open(path, "rb") as file:
-            policy = json.load(file)
-        if policy["version"] > FORMAT_VERSION:
-            raise ValueError("written by a newer agent")
-        rules = _rules(policy, self._server_ids)
-        # Of the servers that this one may be, take the one with the latest approval.
-        rule = max(rules, key=lambda rule: rule.approved_until, default=ServerRule())
-        if not rule.approved_until:
-            others = (*rules, *_rules(policy, self._kin))
-            rule = replace(rule, blocks=tuple(block for each in others for block in each.blocks))
-        return ServerPolicy(
-            enforced=frozenset(enforced_by(policy["mode"], policy.get("enforced", ()))),
-            rate=policy["rate"],
-            contact=policy["contact"],
-            rule=rule,
+
+def read_policy(path: str) -> dict[str, Any]:
+    with open(path, "rb") as file:
+        policy: dict[str, Any] = json.load(file)
+    if policy["version"] > FORMAT_VERSION:
+        raise ValueError("written by a newer agent")
+    return policy
+
+
+def policy_from(policy: dict[str, Any], ids: tuple[str, ...], kin: tuple[str, ...]) -> ServerPolicy:
+    if not policy:
+        return ServerPolicy()
+    rules = _rules(policy, ids)
+    # Of the servers that this one may be, take the one with the latest approval.
+    rule = max(rules, key=lambda rule: rule.approved_until, default=ServerRule())
+    if not rule.approved_until:
+        others = (*rules, *_rules(policy, kin))
+        rule = replace(
+            rule,
+            blocks=tuple(block for each in others for block in each.blocks),
+            block_reasons=tuple(block for each in others for block in each.block_reasons),
         )
+    return ServerPolicy(
+        enforced=frozenset(enforced_by(policy["mode"], policy.get("enforced", ()))),
+        rate=policy["rate"],
+        contact=policy["contact"],
+        rule=rule,
+    )
 
 
 def policy_for(identity: str) -> ServerPolicy:

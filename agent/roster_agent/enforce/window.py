@@ -5,13 +5,13 @@ A tool's file holds the times of the calls that were let through, oldest first.
 
 import hashlib
 import io
+import math
 import os
 import struct
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import BinaryIO
 
 from roster_agent.host.call_log.locking import locked
 
@@ -45,7 +45,13 @@ class Window:
                     os.unlink(file.path)
 
 
-def _admit(file: BinaryIO, cap: int, now: float) -> float:
+def rate_message(cap: int, wait: float) -> str:
+    return (
+        f"Rate limit: this tool may be called {cap} times a minute. Retry in {math.ceil(wait)} s."
+    )
+
+
+def _admit(file: io.FileIO | io.BytesIO, cap: int, now: float) -> float:
     count = file.seek(0, os.SEEK_END) // _TIME.size
     # A time in the future means that the clock was set back, which must not lock a tool for long.
     if count >= cap and 0 <= (age := now - _time_at(file, count - cap)) < WINDOW_SECONDS:
@@ -61,6 +67,6 @@ def _admit(file: BinaryIO, cap: int, now: float) -> float:
     return 0
 
 
-def _time_at(file: BinaryIO, index: int) -> float:
+def _time_at(file: io.FileIO | io.BytesIO, index: int) -> float:
     file.seek(index * _TIME.size)
     return float(_TIME.unpack(file.read(_TIME.size))[0])

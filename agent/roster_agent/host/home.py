@@ -23,3 +23,5 @@ class Home:
     confined: bool = False
     # Where machine-wide client settings such as /etc/claude-code are looked for.
     system_root: str = os.environ.get("SYSTEMDRIVE", "") + os.sep
+    # The setting that moves those, and nothing else of the system.
+    managed_root: str | None = None

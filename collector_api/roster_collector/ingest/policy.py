@@ -19,7 +19,7 @@ from roster_collector.fleet.inventory.servers import review
 from roster_collector.ingest.enrolment import admitted, check_rate_limits
 from roster_collector.ingest.mark import Marks
 from roster_collector.ingest.refusals import refusing_bad_input
-from roster_collector.rules.policy import rule_for
+from roster_collector.rules.policy import reasons_of, rule_for
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.prepared import Prepared
@@ -148,7 +148,11 @@ class Publisher:
         rules = {r.id: replace(rule_for(review(r.review)), **listed.get(r.id, {})) for r in rows}
         for its_id, blocks in kin_blocks(tx, rows).items():
             reaching = ((block.version, block.digest) for block in blocks)
-            rules[its_id] = replace(rules[its_id], blocks=(*rules[its_id].blocks, *reaching))
+            rules[its_id] = replace(
+                rules[its_id],
+                blocks=(*rules[its_id].blocks, *reaching),
+                block_reasons=(*rules[its_id].block_reasons, *reasons_of(blocks)),
+            )
         rules = for_every_wrapper(tx, rules)
         former, aliases = published_aliases(tx, rules)
         # Old agents' wrappers know no aliases.

@@ -1,18 +1,24 @@
 """From a server's review to what wrappers need to know of it. Pure."""
 
 import re
+from collections.abc import Iterable
 
-from roster_collector.rules.model import Approval, Review
+from roster_collector.rules.model import Approval, Block, Review
 from roster_collector.rules.tools import REPEAT
 from roster_inventory.records.calls import WRAPPER_SOURCE
 from roster_inventory.records.policy import ServerRule
 
 _TOOL = "tool "
+_MAX_REASON = 500
 _IMAGE_PIN = re.compile(r"sha256:([0-9a-f]{64})$")
 
 
+def reasons_of(blocks: Iterable[Block]) -> tuple[tuple[str | None, str | None, str], ...]:
+    return tuple((block.version, block.digest, block.reason[:_MAX_REASON]) for block in blocks)
+
+
 def rule_for(review: Review) -> ServerRule:
-    """It holds no name, address or reason: every user of every laptop can read it."""
+    """Every user of every laptop can read it, so its only free text is why a server is blocked."""
     approval = review.approval or Approval(reason="", by="", at=0, expires_at=0)
     tools: dict[str, set[str]] = {}
     for source, members in approval.tools.items():
@@ -28,6 +34,7 @@ def rule_for(review: Review) -> ServerRule:
     return ServerRule(
         owned=review.owner is not None and not review.owner_left,
         blocks=tuple((block.version, block.digest) for block in review.blocks),
+        block_reasons=reasons_of(review.blocks),
         approved_until=approval.expires_at,
         versions=review.versions,
         digests=(*(fingerprint.sha256 for fingerprint in approval.fingerprints), *images),

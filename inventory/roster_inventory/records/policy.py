@@ -49,6 +49,8 @@ class ServerRule:
     owned: bool = False
     # A version and a digest. None stands for any.
     blocks: tuple[tuple[Text | None, Digest | None], ...] = ()
+    # The same, each with its reason, to show whoever is refused.
+    block_reasons: tuple[tuple[Text | None, Digest | None, Text], ...] = ()
     approved_until: Count = 0
     # Approved, and not blocked.
     versions: tuple[Text, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from roster_agent.commands.doctor.enforcement import check_enforcement
 from roster_agent.commands.doctor.machine import check_access, check_state, check_watches
 from roster_agent.commands.doctor.network import check_collector
 from roster_agent.commands.doctor.result import Result
@@ -41,6 +42,7 @@ def examine() -> Iterator[Result]:
     yield _check_agent(status)
     yield _check_delivery(status)
     yield check_watches(status)
+    yield from check_enforcement(settings)
 
 
 def _check_settings(settings: Settings) -> Iterator[Result]:

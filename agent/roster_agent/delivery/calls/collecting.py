@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,11 +13,10 @@ from roster_agent.delivery.calls.outbox import FOLDER, waiting_batches
 from roster_agent.host.call_log.chain import (
     FILE_BYTES,
     MAX_FILES,
-    LogEntry,
-    bounded,
     log_files,
     split_line,
 )
+from roster_agent.host.call_log.entries import LogEntry, bounded
 from roster_agent.host.call_log.places import CALLS_FOLDER
 from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.host.home import Home
@@ -48,9 +47,15 @@ class Bookmark:
     batches: int = 0
 
 
-def collect_calls(scan: "Scan", home: Home, state: StateFolder) -> "Scan":
-    """Return the scan, with the log to watch and a gap if the log could not be read."""
-    servers = {server_id(item.server): item.server for item in scan.installs if item.wrapped}
+def collect_calls(
+    scan: "Scan", home: Home, state: StateFolder, hooked: Iterable[str] = ()
+) -> "Scan":
+    """Return the scan, with the log to watch and a gap if the log could not be read.
+
+    The hook logs a server by its id alone. `hooked` are the identities that it may have meant.
+    """
+    logging = (item.server for item in scan.installs if item.wrapped or item.hooked)
+    servers = {server_id(identity): identity for identity in (*hooked, *logging)}
     folder = os.path.join(home.path, CALLS_FOLDER)
     scan = replace(scan, watch=(*scan.watch, folder))
     try:

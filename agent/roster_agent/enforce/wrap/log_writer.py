@@ -14,6 +14,7 @@ from typing import Any
 from roster_agent.enforce.gate import Gate
 from roster_agent.enforce.subject import Subject
 from roster_agent.host.call_log.chain import Chain
+from roster_agent.host.call_log.entries import bounded
 from roster_agent.host.call_log.places import CALLS_FOLDER, TOOLS_FOLDER, make_private
 from roster_agent.host.home import Home
 from roster_agent.host.state.storage import FORMAT_VERSION, write_file
@@ -96,7 +97,12 @@ class LogWriter:
         facts["server"], shown = self._subject.identity, cache(self._shown)
         self._chain.append(
             [
-                (replace(call, client=shown(call.client), tool=shown(call.tool), **facts), text)
+                (
+                    bounded(
+                        replace(call, client=shown(call.client), tool=shown(call.tool), **facts)
+                    ),
+                    text,
+                )
                 for call, text in waiting
             ]
         )

@@ -1,7 +1,8 @@
 """One user's call log: lines of JSON, each holding the hash of the one before.
 
 A line is `{"hash":"H","entry":E}`, where H is the SHA-256 of the bytes of E. A file is named after
-the number of its first entry, and the oldest goes when there are too many.
+the number of its first entry, and the oldest goes when there are too many. E is a `LogEntry`, made
+here without that class, which the hook has no time to load.
 """
 
 import hashlib
@@ -10,42 +11,14 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Literal
 
 from roster_agent.host.call_log.locking import locked, open_private
-from roster_inventory.codec import fit, serialize
-from roster_inventory.records.calls import MAX_NAME, MAX_PATH, Call
-from roster_inventory.records.fields import Count, Digest
 
 FILE_BYTES = 2**20
 MAX_FILES = 8
 MAX_LINE_BYTES = 2**17
 _NAME = re.compile(r"[0-9]{12}\.jsonl")
 _LINE = re.compile(rb'\{"hash":"([0-9a-f]{64})","entry":(\{.*\})\}')
-
-
-@dataclass(frozen=True, kw_only=True)
-class LogEntry:
-    version: Literal[1] = 1
-    log: Digest
-    number: Count
-    previous: Digest
-    user: str
-    call: Call
-    # The ids that the server may have in the inventory.
-    server_ids: tuple[str, ...]
-    # Only on request, and never shipped.
-    arguments: str | None = None
-
-
-def bounded(call: Call) -> Call:
-    """With its text cut to the record's limits."""
-    limits = dict.fromkeys(("client", "tool", "violation", "version"), MAX_NAME) | {
-        "path": MAX_PATH
-    }
-    cut = {name: text[:limit] for name, limit in limits.items() if (text := vars(call)[name])}
-    return fit(replace(call, **cut))
 
 
 def log_files(names: Iterable[str]) -> list[str]:
@@ -62,23 +35,26 @@ class Chain:
     def __init__(self, folder: str, user: str, server_ids: tuple[str, ...]) -> None:
         self._folder, self._user, self._server_ids = folder, user, server_ids
 
-    def append(self, calls: Sequence[tuple[Call, str | None]]) -> None:
-        """Log each call with its arguments. Raises OSError."""
+    def append(self, calls: Sequence[tuple[object, str | None]]) -> None:
+        """Log each call, a bounded `Call` or its fields, with its arguments. Raises OSError."""
         with locked(self._path("lock")):
             names = log_files(os.listdir(self._folder))
             log, number, previous = self._head(names)
             for call, arguments in calls:
                 number += 1
-                entry = LogEntry(
-                    log=log,
-                    number=number,
-                    previous=previous,
-                    user=self._user,
-                    call=bounded(call),
-                    server_ids=self._server_ids,
-                    arguments=arguments,
-                )
-                body = serialize(entry)
+                entry = {
+                    "version": 1,
+                    "log": log,
+                    "number": number,
+                    "previous": previous,
+                    "user": self._user,
+                    "call": call,
+                    "server_ids": self._server_ids,
+                    "arguments": arguments,
+                }
+                body = json.dumps(
+                    entry, default=vars, sort_keys=True, separators=(",", ":")
+                ).encode()
                 previous = hashlib.sha256(body).hexdigest()
                 if not names or os.path.getsize(self._path(names[-1])) >= FILE_BYTES:
                     names.append(f"{number:012d}.jsonl")

@@ -1,11 +1,11 @@
 """A file that one user's wrappers take turns at. `filelock` would cost a third of the start."""
 
+import io
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
 
 from roster_agent.host.call_log.places import make_private
 
@@ -25,7 +25,7 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def open_private(path: str) -> BinaryIO:
+def open_private(path: str) -> io.FileIO:
     """Open for reading and writing, making the file and its folder if need be."""
 
     def opener(name: str, flags: int) -> int:
@@ -39,7 +39,7 @@ def open_private(path: str) -> BinaryIO:
 
 
 @contextmanager
-def locked(path: str) -> Iterator[BinaryIO]:
+def locked(path: str) -> Iterator[io.FileIO]:
     """Raises OSError if the file cannot be had in time. Closing it releases the lock."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     with open_private(path) as file:

@@ -21,8 +21,10 @@ class DamagedFileError(CommandError):
     """A state file is not what we wrote."""
 
 
-def write_file(path: str, data: bytes, mode: int = 0o600) -> None:
+def write_file(path: str, data: bytes, mode: int = 0o600, group: int | None = None) -> None:
     with _staged(path, data, mode) as staged:
+        if sys.platform != "win32" and group not in (None, os.stat(staged).st_gid):
+            os.chown(staged, -1, group or 0)
         os.replace(staged, path)
 
 

@@ -1,0 +1,103 @@
+"""Which entries a call may be for, with rulings that hold for the files as they are now."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from roster_agent.enforce.hook import index
+from roster_agent.enforce.hook.clients import MOVED_BY, can_run, details
+from roster_agent.enforce.stamps import stamp
+from roster_agent.host.call_log.places import POLICY_FILE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roster_agent.enforce.hook.index import Json
+
+
+def current(place: str, client: str, event: Json, readings: list[tuple[str, str]]) -> list[Json]:
+    """Each entry comes with the `tool` that the call names, if it is that entry's."""
+    folder = os.path.join(place, index.FOLDER)
+    known = [
+        entry
+        for entry in _entries(folder)
+        if can_run(client, entry["client"], entry["config_path"])
+    ]
+    found = chosen(known, event, readings)
+    issue = stamp(os.path.join(place, POLICY_FILE))
+    outdated = [
+        entry
+        for entry in found
+        if entry["ruling"]["policy"] != issue or entry["ruling"]["until"] <= time.time()
+    ]
+    if outdated:
+        from roster_agent.enforce.hook.afresh import rule_again
+
+        rule_again(place, outdated)
+    if found and not _is_moved(client) and all(_holds(folder, entry) for entry in found):
+        return found
+    from roster_agent.enforce.hook.afresh import look
+
+    fresh = look(place, client, event, readings)
+    # A running client may still be connected to what an edited entry used to start.
+    blocked = [entry for entry in found if entry["ruling"]["refusal"] == "blocked"]
+    if fresh:
+        return [*fresh, *(entry for entry in blocked if entry["is_near"] and not entry["gone"])]
+    return [entry | {"is_stale": not _is_code_known(folder, entry)} for entry in found]
+
+
+def chosen(entries: list[Json], event: Json, readings: list[tuple[str, str]]) -> list[Json]:
+    """Narrow them down as far as the client's words allow. All that remain must pass."""
+    spelt = [(index.name_keys(server), tool) for server, tool in readings]
+    found = [
+        entry | {"tool": tool, "is_exact": entry["keys"][0] == keys[0]}
+        for entry in entries
+        for keys, tool in spelt
+        if entry["keys"][1] == keys[1]
+    ]
+    said, folders = details(event), working_folders(event)
+    for entry in found:
+        entry["is_near"] = not entry["project"] or any(
+            os.path.join(folder, "").startswith(os.path.join(entry["project"], ""))
+            for folder in folders
+        )
+    found = [entry for entry in found if entry["is_near"]] or found
+    found = [entry for entry in found if not entry["gone"]] or found
+    if "tool_name" not in event or said:
+        # Codex alone respells the name and says nothing more.
+        found = [entry for entry in found if entry["is_exact"]] or found
+    return [entry for entry in found if entry["scope"] == said.get("source")] or found
+
+
+def working_folders(event: Json) -> list[str]:
+    roots = event.get("workspace_roots")
+    named = [event.get("cwd"), os.environ.get("CLAUDE_PROJECT_DIR")]
+    named += roots if isinstance(roots, list) else []
+    folders = [folder for folder in named if isinstance(folder, str) and os.path.isabs(folder)]
+    return folders or [os.getcwd()]
+
+
+def _entries(folder: str) -> list[Json]:
+    """Those of this account's home, and those that an admin gave every user."""
+    own = index.load(os.path.join(folder, f"{index.index_name(os.path.expanduser('~'))}.json"))
+    if sys.platform != "win32" and own.get("uid") != os.geteuid():
+        own = {}
+    machine = index.load(os.path.join(folder, f"{index.index_name(None)}.json"))
+    return [*own.get("entries", ()), *machine.get("entries", ())]
+
+
+def _is_moved(client: str) -> bool:
+    return bool(os.environ.get(MOVED_BY.get(client, "")))
+
+
+def _holds(folder: str, entry: Json) -> bool:
+    as_scanned = entry["config"] and entry["config"] == index.config_stamp(entry["config_path"])
+    is_current = as_scanned and entry["is_near"] and not entry["gone"]
+    return bool(is_current) and _is_code_known(folder, entry)
+
+
+def _is_code_known(folder: str, entry: Json) -> bool:
+    if not entry["ruling"]["rests_on_code"] or entry["paths"] is None:
+        return True
+    return index.is_code_unchanged(folder, entry["paths"])

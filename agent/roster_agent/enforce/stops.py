@@ -1,0 +1,55 @@
+"""Where a block is stopped, and where it is only reported, and why. Pure."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from roster_agent.enforce.hook.clients import FAMILIES
+from roster_agent.enforce.managed.rules import LISTS
+from roster_agent.enforce.managed.targets import BORROWERS, TARGETS
+from roster_inventory.records.enforcement import Means, Obstacle, Stop
+
+# By "client kind", as in "codex hook": what keeps that from working, and the details.
+Hindrances = dict[str, tuple[Obstacle, str]]
+
+
+def is_hooked(client: str, scope: str, hindrances: Hindrances) -> bool:
+    return client in FAMILIES and scope != "process" and f"{client} hook" not in hindrances
+
+
+def means_of(root: str, hindrances: Hindrances) -> Iterator[Means]:
+    for target in TARGETS:
+        borrowers = [client for client, lender in BORROWERS.items() if lender == target.client]
+        rows = [(it, "list") for it in (target.client, *borrowers) if target.list_key]
+        for client, kind in rows + [(target.client, "hook")] * bool(target.hook):
+            obstacle, detail = _hindrance(client, kind, hindrances) or (None, "")
+            path = target.path(root)
+            yield Means(client=client, kind=kind, path=path, obstacle=obstacle, detail=detail)
+
+
+def stop_of(view: dict[str, Any], hindrances: Hindrances) -> Stop:
+    client = view["client"]
+    lender = BORROWERS.get(client, client)
+    # None for each means that works.
+    tried: dict[str, tuple[Obstacle, str] | None] = {}
+    if view["scope"] == "process":
+        tried["hook"] = ("no-means", "it was started outside any config that the agent reads")
+    else:
+        if client in FAMILIES:
+            tried["hook"] = _hindrance(client, "hook", hindrances)
+        if lender in LISTS:
+            is_listed = lender in view.get("lists", ())
+            hindrance = _hindrance(client, "list", hindrances)
+            tried["list"] = hindrance or (None if is_listed else ("ambiguous", ""))
+    if view["ruling"]["is_wrapper_refusing"]:
+        tried["wrapper"] = None
+    by = tuple(sorted(kind for kind, hindrance in tried.items() if not hindrance))
+    obstacle, detail = next(filter(None, tried.values()), ("no-means", ""))
+    named = {key: view[key] for key in ("user", "name", "config_path", "project", "server")}
+    if by:
+        return Stop(client=client, **named, by=by)
+    return Stop(client=client, **named, obstacle=obstacle, detail=detail)
+
+
+def _hindrance(client: str, kind: str, hindrances: Hindrances) -> tuple[Obstacle, str] | None:
+    lender = BORROWERS.get(client, client)
+    return hindrances.get(f"{lender} {kind}") or hindrances.get(f"{client} {kind}")

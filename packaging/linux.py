@@ -7,13 +7,15 @@ from payload import Build, place, seal, stage
 from programs import run
 
 TOOLS = ("dpkg-deb", "rpmbuild", "strip")
+UNITS = ("mcp-roster.service", "mcp-roster-enforce.path", "mcp-roster-enforce.service")
 
 
 def build_packages(build: Build) -> list[Path]:
     root = build.scratch / "root"
     stage(build, root / "opt/mcp-roster")
     place("linux/mcp-roster", root / "usr/bin/mcp-roster")
-    place("linux/mcp-roster.service", root / "usr/lib/systemd/system/mcp-roster.service")
+    for unit in UNITS:
+        place(f"linux/{unit}", root / "usr/lib/systemd/system" / unit)
     (root / "etc/mcp-roster").mkdir(parents=True)
     seal(root)
     return [_rpm(build, root), _deb(build, root)]

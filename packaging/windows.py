@@ -14,7 +14,7 @@ TOOLS = ("msibuild", "wixl")
 # Windows knows every version as one product by this. It must never change.
 UPGRADE_CODE = "5F0B7C52-9E3D-4A61-B7C8-2D41A6E09F37"
 # Each is also a property, in capitals.
-SETTINGS = ("collector", "token", "email", "ca_file", "proxy")
+SETTINGS = ("collector", "token", "email", "ca_file", "proxy", "enforce")
 
 _PERMANENT_64_BIT_REGISTRY = 16 | 256 | 4
 # A program run from a folder, as SYSTEM, in the install's script.
@@ -26,6 +26,8 @@ _SETUP = r'"[AgentFolder]python\python.exe" -IB "[AgentFolder]setup\{}"'
 # Any user may start a repair, which runs as SYSTEM and takes their properties. It must neither
 # write settings, theirs or blank ones, nor open a console on their desktop.
 _NOT_A_REPAIR = "NOT Installed"
+_REMOVAL = 'REMOVE="ALL" AND NOT UPGRADINGPRODUCTCODE'
+_UNENFORCE = r'"[AgentFolder]python\python.exe" -IB -m roster_agent unenforce'
 _PURGE = 'REMOVE="ALL" AND PURGE="1" AND NOT UPGRADINGPRODUCTCODE'
 
 
@@ -109,6 +111,7 @@ def _additions(version: str) -> list[str]:
             sequence=5850,
         ),
         *_program("Stop", _SETUP.format("stop.py"), when='REMOVE="ALL"', sequence=1850),
+        *_program("Unenforce", _UNENFORCE, when=_REMOVAL, sequence=1860),
         *_program("Purge", _SETUP.format("purge.py"), when=_PURGE, sequence=2100),
     ]
 

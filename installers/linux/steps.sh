@@ -17,7 +17,10 @@ set_up() {
 }
 
 take_down() {
-  if booted; then systemctl stop mcp-roster.service || true; fi
+  if booted; then
+    systemctl stop mcp-roster.service mcp-roster-enforce.path mcp-roster-enforce.service || true
+  fi
+  /usr/bin/mcp-roster unenforce >/dev/null || true
   systemctl --quiet disable mcp-roster.service || true
 }
 

@@ -186,6 +186,44 @@ def test_an_employee_uses_every_command_under_the_published_policy(laptop, colle
         assert "the security desk" in refused.stdout + refused.stderr
 
 
+def test_a_block_stops_a_server_until_enforce_is_off_or_the_agent_is_removed(laptop, collector):
+    push_settings(laptop, mdm_files(collector))
+    settings = laptop.path("/etc/mcp-roster/agent.toml")
+    off = settings.read_text()
+    on = off.replace("enforce = false", "enforce = true")
+    company = '{"general": {"vimMode": true}}'
+    laptop.write("/etc/gemini-cli/settings.json", company)
+    gemini, hooks = map(laptop.path, ("/etc/gemini-cli/settings.json", "/etc/cursor/hooks.json"))
+    laptop.sh(f"mkdir .gemini; echo '{config('notes')}' >.gemini/settings.json", "ana")
+    settings.write_text(on)
+    laptop.sh(f"dpkg --install {laptop.receive(package('linux-x86_64.deb'))}")
+    with laptop.booted():
+        becomes(lambda: server_names(collector), {"notes", "tickets"})
+        notes = next(it["id"] for it in collector.listing("servers") if "notes" in it["names"])
+        collector.command("block", notes, "--reason", "it leaks")
+        until(lambda: '"excluded"' in gemini.read_text())
+        assert {(it.stat().st_uid, it.stat().st_mode & 0o777) for it in (gemini, hooks)} == {
+            (0, 0o644)
+        }
+        (hook,) = json.loads(hooks.read_text())["hooks"]["beforeMCPExecution"]
+        asked = json.dumps({"tool_name": "jot", "mcp_server_name": "notes"})
+        assert "it leaks" in laptop.sh(f"echo '{asked}' | {hook['command']}", "ana").stdout
+        until(lambda: laptop.sh("mcp-roster doctor", "ana").stdout.count("ok    enforce") == 7)
+        laptop.sh("systemd-analyze verify mcp-roster-enforce.service")
+
+        settings.write_text(off)
+        until(lambda: not hooks.parent.exists())
+        assert gemini.read_text() == company
+        settings.write_text(on)
+        until(lambda: '"excluded"' in gemini.read_text())
+        laptop.sh("dpkg --purge mcp-roster")
+        assert (gemini.read_text(), hooks.parent.exists(), leftovers(laptop)) == (
+            company,
+            False,
+            [],
+        )
+
+
 def test_wrong_settings_neither_fail_the_install_nor_stop_the_service(laptop, collector):
     token = collector.command("token", "create").stdout.strip()
     collector.command("token", "revoke", token.split("_")[1])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.support.programs import require
 
-_QUIET = {
+QUIET = {
     "DISABLE_AUTOUPDATER": "1",
     "DISABLE_TELEMETRY": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -50,7 +50,7 @@ class RealClient:
         done = subprocess.run(
             [*_offline(), *map(str, command)],
             cwd=self.project,
-            env={"HOME": str(self.home), "PATH": os.environ["PATH"], **_QUIET},
+            env={"HOME": str(self.home), "PATH": os.environ["PATH"], **QUIET},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

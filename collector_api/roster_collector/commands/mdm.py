@@ -24,6 +24,11 @@ def configure(parser: ArgumentParser) -> None:
         help="the Apple team that signed the pkg; adds Full Disk Access to the profiles",
     )
     parser.add_argument(
+        "--enforce",
+        action="store_true",
+        help="have laptops stop a blocked server, not only report it",
+    )
+    parser.add_argument(
         "--days",
         type=float,
         default=DEFAULT_DAYS,
@@ -38,7 +43,7 @@ def run(args: Namespace) -> None:
     # If the files cannot be written, no token is left behind.
     with deciding() as tx:
         token_id, token = create_token(tx, actor(), seconds, "mdm")
-        written = kit.write(args.out, kit.files(url, token, team_id))
+        written = kit.write(args.out, kit.files(url, token, team_id, enforce=args.enforce))
     print(*written, sep="\n")
     notes = [f"They hold token {token_id}, which enrols devices until {iso(tx.now + seconds)}."]
     if not team_id:

@@ -48,6 +48,15 @@ def test_the_agent_reads_a_profile_and_ignores_unfilled_variables(name, out, mon
     assert found["com.apple.servicemanagement"]["Rules"][0]["RuleValue"] == PREFERENCE_DOMAIN
 
 
+@pytest.mark.parametrize("options", [(), ("--enforce",)])
+def test_every_platform_s_settings_say_whether_to_enforce(options, out, monkeypatch):
+    mdm(out, *options)
+    monkeypatch.setenv("MCP_ROSTER_SETTINGS", str(out / "linux/agent.toml"))
+    assert load_settings().enforce is bool(options)
+    assert payloads(out / "macos/jamf.mobileconfig")[PREFERENCE_DOMAIN]["enforce"] is bool(options)
+    assert ('ENFORCE="true"' in (out / "windows/msi-arguments.txt").read_text()) is bool(options)
+
+
 def test_full_disk_access_goes_only_to_a_build_that_the_company_signed(out):
     privacy = "com.apple.TCC.configuration-profile-policy"
     assert "--team-id" in mdm(out / "unsigned").stderr

@@ -17,6 +17,8 @@ _LINUX_SETTINGS = """\
 collector = "{url}"
 # Install `token` here, mode 600, so that users cannot read it.
 token_file = "/etc/mcp-roster/token"
+# Whether a block stops the server, or is only reported.
+enforce = {enforce}
 """
 
 
@@ -40,16 +42,18 @@ def checked_team_id(text: str) -> str:
     return team_id
 
 
-def files(url: str, token: str, team_id: str | None) -> dict[str, bytes]:
+def files(url: str, token: str, team_id: str | None, *, enforce: bool) -> dict[str, bytes]:
+    # Not `false`, which an install would write over a policy that says otherwise.
+    switch = ' ENFORCE="true"' if enforce else ""
     profiles = {
-        f"macos/{mdm}.mobileconfig": macos.profile(mdm, url, token, team_id)
+        f"macos/{mdm}.mobileconfig": macos.profile(mdm, url, token, team_id, enforce=enforce)
         for mdm in macos.VARIABLES
     }
     texts = {
         "windows/mcp-roster.admx": windows.template("mcp-roster.admx", url),
         "windows/en-US/mcp-roster.adml": windows.template("mcp-roster.adml", url),
-        "windows/msi-arguments.txt": f'COLLECTOR="{url}" TOKEN="{token}"\n',
-        "linux/agent.toml": _LINUX_SETTINGS.format(url=url),
+        "windows/msi-arguments.txt": f'COLLECTOR="{url}" TOKEN="{token}"{switch}\n',
+        "linux/agent.toml": _LINUX_SETTINGS.format(url=url, enforce=str(enforce).lower()),
         "linux/token": f"{token}\n",
     }
     return profiles | {name: text.encode() for name, text in texts.items()}

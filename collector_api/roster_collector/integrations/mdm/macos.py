@@ -20,8 +20,8 @@ _REQUIREMENT = (
 )
 
 
-def profile(mdm: str, url: str, token: str, team_id: str | None) -> bytes:
-    settings = {"collector": url, "token": token, **VARIABLES[mdm]}
+def profile(mdm: str, url: str, token: str, team_id: str | None, *, enforce: bool) -> bytes:
+    settings = {"collector": url, "token": token, "enforce": enforce, **VARIABLES[mdm]}
     rule = {"RuleType": "Label", "RuleValue": AGENT}
     payloads = [
         _payload("settings", AGENT) | settings,

@@ -89,7 +89,8 @@ class Model(BaseHTTPRequestHandler):
             heard.write(body + b"\n")
         dialect = next((it for route, it in DIALECTS.items() if route in self.path), None)
         if not dialect or "count_tokens" in self.path:
-            return self.send_error(404)
+            self.send_error(404)
+            return
         calls = bool(json.loads(body).get("tools")) and not Model.has_called
         Model.has_called |= calls
         self.send_response(200)

@@ -51,7 +51,9 @@ class Preparer:
         """`last` is the result of the scan before, and `folder` is the hook's."""
         before = {_key(view): view for view in last.get("entries", ())}
         views = []
-        for install, (entry, plan) in zip(scan.installs, scan.sources, strict=True):
+        for found, (entry, plan) in zip(scan.installs, scan.sources, strict=True):
+            # Other users read what we make of it, so it holds no more than a report may.
+            install = scan.outgoing.release(found)
             view = hook_view(entry, plan, install) | {
                 "user": install.user,
                 "server": install.server,

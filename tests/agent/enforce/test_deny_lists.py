@@ -117,15 +117,17 @@ def test_no_secret_reaches_a_file_that_every_user_reads(desk):
         "word": desk.server("word", "hunter2hunter2"),
         "variable": desk.server("variable", "${DATA}/x"),
         "query": {"url": f"https://a.example/mcp?key={SECRET}"},
+        SECRET: {"url": f"https://c.example/mcp?key={SECRET}"},
         "open": {"url": "https://b.example/mcp"},
     }
     desk.configure("claude-code", servers)
     desk.scan()
-    desk.publish(dict.fromkeys(servers, block()))
+    desk.publish({install.name: block() for install in desk.installs})
     names = [{"serverName": name} for name in ("flag", "query", "variable", "word")]
     assert desk.managed(CLAUDE)["deniedMcpServers"] == [
         *names,
         {"serverUrl": "https://b.example/mcp"},
+        {"serverUrl": "https://c.example/mcp?*"},
     ]
     written = [p.read_bytes() for p in (desk.root.parent / "state").rglob("*") if p.is_file()]
     for data in (*written, *desk.files().values()):

@@ -8,6 +8,8 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from roster_inventory.redaction.outgoing import Outgoing
+
 from roster_agent.discover.clients import BY_ID, CLIENTS
 from roster_agent.discover.configs import Config, read_entries
 from roster_agent.discover.documents import Documents, strings
@@ -97,13 +99,13 @@ def _stated(client: str, name: str, event: dict[str, Any]) -> Entry | None:
 def _judged(place: str, reader: Reader, entry: Entry) -> dict[str, Any]:
     hosts = index.load(os.path.join(place, index.FOLDER, index.SETUP_FILE))["public_hosts"]
     judge, key, plan = Judge(place), fleet_key(StateFolder(place)), understand(entry, reader)
-    install = describe(entry, plan, reader, b"", tuple(hosts), key)
-    view = hook_view(entry, plan, install)
+    install, release = describe(entry, plan, reader, b"", tuple(hosts), key), Outgoing().release
+    view = hook_view(entry, plan, release(install))
     if plan.programs and (may_be_packaged(plan) or judge.ruling(view)["rests_on_code"]):
         from roster_agent.fingerprint.fingerprinter import Fingerprinter
         from roster_agent.fingerprint.packaged import as_packaged
 
         artifact = Fingerprinter(reader, None).code(entry, plan).artifact
         install = as_packaged(install, plan, artifact, reader, key)
-        view = hook_view(entry, plan, install) | {"code": code_of(artifact)}
-    return view | {"server": install.server, "ruling": judge.ruling(view)}
+        view = hook_view(entry, plan, release(install)) | {"code": code_of(artifact)}
+    return view | {"server": release(install).server, "ruling": judge.ruling(view)}

@@ -21,6 +21,6 @@ def refusal_message(
         fitting = [block for block in blocks if block[0] in versions and block[1] in digests]
         why += f" ({(fitting or blocks)[-1][2]})"
     return (
-        f"Refused by mcp-roster policy: {why}. Ask {contact_of(policy)}, "
-        f"or run: mcp-roster request {shlex.quote(name)} --reason TEXT"
+        f"Refused by mcp-roster policy: {why}. Ask {contact_of(policy)}. "
+        f"To request it, run: mcp-roster request {shlex.quote(name)} --reason TEXT"
     )

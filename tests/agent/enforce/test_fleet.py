@@ -14,6 +14,7 @@ from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part
 from roster_agent.discover.homes import given_home
 from roster_agent.host.call_log.chain import Chain
+from roster_agent.host.call_log.entries import bounded
 from roster_agent.host.call_log.places import CALLS_FOLDER, TOOLS_FOLDER
 from roster_agent.scan import Scan, scan_home
 from roster_collector.store.secrets import collector_key
@@ -52,7 +53,10 @@ class Desk:
         return self.wrapper.run(HELLO, LIST, *messages, server=self.server, **environment)
 
     def log(self, *tools):
-        calls = [(Call(at=int(time.time()), client="c", tool=t, outcome="ok"), None) for t in tools]
+        calls = [
+            (bounded(Call(at=int(time.time()), client="c", tool=t, outcome="ok")), None)
+            for t in tools
+        ]
         Chain(str(self.wrapper.home / CALLS_FOLDER), "mallory", ()).append(calls)
 
     def scan(self):

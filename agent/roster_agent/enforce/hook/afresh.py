@@ -8,8 +8,6 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from roster_inventory.redaction.outgoing import Outgoing
-
 from roster_agent.discover.clients import BY_ID, CLIENTS
 from roster_agent.discover.configs import Config, read_entries
 from roster_agent.discover.documents import Documents, strings
@@ -30,6 +28,7 @@ from roster_agent.host.state.folder import StateFolder
 from roster_agent.launch.describe import describe
 from roster_agent.launch.identities import may_be_packaged
 from roster_agent.launch.understand import understand
+from roster_inventory.outgoing import Outgoing
 
 
 def rule_again(place: str, entries: list[dict[str, Any]]) -> None:

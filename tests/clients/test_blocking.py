@@ -124,7 +124,8 @@ def test_a_block_stops_the_server_and_no_fault_stops_the_client(laptop, small_di
     laptop_is_stopped(laptop)
     laptop.apply()
     filler = fill(small_disk)
-    assert write_all(Wishes(enforce=True), "/another/place", str(laptop.root))
+    rules = dict.fromkeys(COMMANDS, ("x", {"serverName": "x"}))
+    assert len(write_all(Wishes(enforce=True, rules=rules), "/other", str(laptop.root))) == 6
     assert laptop.files() == blocking
     laptop_is_stopped(laptop)
     filler.unlink()

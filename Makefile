@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8470
 
-.PHONY: run demo test packages test-installers lint lock docs screenshot
+.PHONY: run demo test packages test-installers test-clients lint lock docs screenshot
 
 run: .venv/run.stamp
 	@$(BIN)/mcp-roster-collector up --port $(PORT)
@@ -11,7 +11,10 @@ demo: .venv/run.stamp
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -n auto --dist loadfile --ignore tests/installers
+	$(BIN)/pytest -n auto --dist loadfile --ignore tests/installers --ignore tests/clients
+
+test-clients: .venv/dev.stamp
+	$(BIN)/pytest -n 4 tests/clients
 
 packages test-installers: export PATH := $(CURDIR)/.programs/bin:$(PATH)
 

@@ -41,7 +41,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - {os: macos-15, tests: --ignore tests/installers}
+          - {os: macos-15, tests: --ignore tests/installers --ignore tests/clients}
           # The other tests need POSIX accounts, links or signals.
           - os: windows-2025
             tests: >-

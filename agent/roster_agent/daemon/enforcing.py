@@ -5,7 +5,7 @@ import threading
 import time
 
 from roster_agent.daemon.children import Children, JobError
-from roster_agent.daemon.pacing import retry_delay
+from roster_agent.daemon.pacing import retry_delay, splayed
 from roster_agent.enforce.stamps import stamp
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.enforcement import EnforcementState
@@ -13,6 +13,7 @@ from roster_agent.host.state.folder import StateFolder
 
 SEND_SECONDS = 5
 JOB_SECONDS = 60
+RETRY_SECONDS, QUICK_RETRIES = 50, 15
 
 log = logging.getLogger("mcp-roster")
 
@@ -62,4 +63,6 @@ class BackgroundEnforcer:
         is_done = not any(line.startswith("Applying") for line in lines)
         self._failures = 0 if is_done and not self._kept.has_news() else self._failures + 1
         if self._failures:
-            self._retry_at = time.monotonic() + retry_delay(self._failures, None)
+            # After a block the collector is busy, and someone is waiting for our word.
+            soon = splayed(RETRY_SECONDS, 0.5) if self._failures <= QUICK_RETRIES else float("inf")
+            self._retry_at = time.monotonic() + min(retry_delay(self._failures, None), soon)

@@ -9,6 +9,7 @@ import random
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from itertools import cycle
 from unittest import mock
 
 import pytest
@@ -58,6 +59,7 @@ class Story:
                 "portal": lambda *_: (200, {}, b"<html>Welcome</html>"),
             }
         )
+        self.turns = cycle(chance.sample(sorted(self.faults), len(self.faults)))
         site.outage = self._proxy
         for laptop in self.laptops:
             self.scan(laptop)
@@ -65,7 +67,7 @@ class Story:
     def _proxy(self, *request):
         if self.chance.random() > 0.25:
             return PASS
-        name = self.chance.choice(sorted(self.faults))
+        name = next(self.turns)
         self.struck[name] += 1
         return self.faults[name](*request)
 
@@ -184,7 +186,7 @@ def story(tmp_path, monkeypatch):
 def test_every_planted_change_is_alerted_once(story):
     story.tell()
     site = story.site
-    assert len(story.planted) >= 10 and len(story.struck) >= 10
+    assert len(story.planted) >= 10 and story.struck.keys() == story.faults.keys()
 
     news = site.rows(sa.select(events).where(events.c.type == "alert.opened"))
     opened = Counter(row.server_id for row in news if row.data["kind"] == "rug-pull")

@@ -17,6 +17,7 @@ from roster_collector.store.tables.core import (
     servers,
     sightings,
 )
+from roster_collector.store.tables.owners import asks, mail_server, notices, recipients
 from roster_collector.store.tables.registries import registry_rounds
 from roster_collector.store.tables.servers import probes, surveys
 from roster_collector.store.tables.settings import advisory_feed, retention
@@ -36,6 +37,12 @@ _WAITS: tuple[tuple[sa.Column[int], int | sa.Column[int]], ...] = (
     (sinks.c.digested_at, 0),
     (messages.c.retry_at, _HOUR),
     (surveys.c.at, 0),
+    (mail_server.c.asked_at, 0),
+    (mail_server.c.leased_until, _HOUR),
+    (mail_server.c.retry_at, _DAY),
+    (recipients.c.retry_at, _DAY),
+    (recipients.c.routine_at, _DAY),
+    (asks.c.due_at, 30 * _DAY),
 )
 # Times of what has happened, from which an age is reckoned.
 _STAMPS = (
@@ -44,6 +51,7 @@ _STAMPS = (
     *calls.c["at", "received_at"],
     reports.c.received_at,
     events.c.at,
+    *notices.c["created_at", "sent_at"],
     evidence.c.seen_at,
     alerts.c.resolved_at,
     messages.c.aside_at,

@@ -10,11 +10,11 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from roster_agent.delivery.archive import Archive
-from roster_agent.delivery.calls.outbox import send_again
 from roster_agent.delivery.compose import this_machine
 from roster_agent.delivery.link import Link, RefusedError
 from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.batches import send_again
 from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.fleet_key import keep_fleet_key
 from roster_agent.host.state.folder import StateFolder

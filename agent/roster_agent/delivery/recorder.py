@@ -5,10 +5,10 @@ import os
 import time
 from collections.abc import Sequence
 
-from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part, compose, this_machine
 from roster_agent.delivery.shares import Shares
 from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.batches import waiting_batches
 from roster_agent.host.state.checkpoint import Checkpoint
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.spool import Entry, Spool

@@ -10,12 +10,12 @@ import pytest
 
 from roster_agent.daemon.plan import plan_watches
 from roster_agent.delivery.calls.collecting import collect_calls
-from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part
 from roster_agent.discover.homes import given_home
 from roster_agent.host.call_log.chain import Chain
 from roster_agent.host.call_log.entries import bounded
 from roster_agent.host.call_log.places import CALLS_FOLDER, TOOLS_FOLDER
+from roster_agent.host.state.batches import waiting_batches
 from roster_agent.scan import Scan, scan_home
 from roster_collector.store.secrets import collector_key
 from roster_inventory.codec import encode

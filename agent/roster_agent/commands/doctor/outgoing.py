@@ -7,12 +7,12 @@ import tempfile
 from pathlib import Path
 
 from roster_agent.delivery.calls.collecting import collect_calls
-from roster_agent.delivery.calls.outbox import waiting_batches
 from roster_agent.delivery.compose import Part, compose, this_machine
 from roster_agent.delivery.grants import with_grants
 from roster_agent.discover.homes import own_home
 from roster_agent.host.call_log.chain import MAX_FILES
 from roster_agent.host.settings.keys import Settings
+from roster_agent.host.state.batches import waiting_batches
 from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import SENT, WAITING, Readings

@@ -9,7 +9,6 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from roster_agent.delivery.calls.outbox import FOLDER, waiting_batches
 from roster_agent.host.call_log.chain import (
     FILE_BYTES,
     MAX_FILES,
@@ -20,6 +19,7 @@ from roster_agent.host.call_log.entries import LogEntry, bounded
 from roster_agent.host.call_log.places import CALLS_FOLDER
 from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.host.home import Home
+from roster_agent.host.state.batches import FOLDER, waiting_batches
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.storage import DamagedFileError, load, save, write_file
 from roster_inventory.codec import InvalidRecordError, fit, parse, serialize

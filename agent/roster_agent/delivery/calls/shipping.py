@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from roster_agent.delivery.calls.outbox import LATE, WAITING, keep, trim, waiting_batches
 from roster_agent.delivery.device import Device
 from roster_agent.delivery.link import RefusedError
 from roster_agent.delivery.outcome import DeliveryError
+from roster_agent.host.state.batches import LATE, WAITING, keep, trim, waiting_batches
 from roster_agent.host.state.storage import write_file
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE, CALLS_TYPE, CallReceipt

@@ -115,10 +115,52 @@ def test_a_file_that_changed_meanwhile_is_refused(laptop, agent):
 def test_the_approved_version_wins(laptop, agent, rule, outcome):
     laptop.write(".cursor/mcp.json", {"mcpServers": {"notes": NOTES}})
     agent("scan", "--json")
-    policy = {"version": 1, "mode": "report", "rate": None, "contact": ""}
-    policy["servers"] = {server_id("pkg:npm/notes-mcp"): rule}
-    Path(os.environ["MCP_ROSTER_STATE_DIR"], "policy.json").write_text(json.dumps(policy))
+    decide(**rule)
     assert outcome in agent("fix")
+
+
+@pytest.mark.parametrize(
+    ("rule", "outcome"),
+    [
+        ({"versions": ["1.4.2"], "blocks": [["2.0.0", None]]}, "+ npx notes-mcp@1.4.2"),
+        ({"versions": ["1.4.2"]}, "+ npx notes-mcp@1.4.2"),
+        ({"versions": ["1.4.2", "2.0.0"]}, "Nothing to change"),
+        ({}, "Nothing to change"),
+        ({"blocks": [["2.0.0", None]]}, "no version is approved and free of blocks"),
+    ],
+)
+def test_rolling_back_moves_only_what_is_not_approved(laptop, agent, rule, outcome):
+    entry = {"command": "npx", "args": ["notes-mcp@2.0.0"]}
+    config = laptop.write(".cursor/mcp.json", {"mcpServers": {"notes": entry}})
+    agent("scan", "--json")
+    decide(**rule)
+    assert outcome in agent("fix", "--rollback", "--yes")
+    assert ("notes-mcp@1.4.2" in config.read_text()) == outcome.startswith("+")
+
+
+@pytest.mark.parametrize("relative", CONFIGS)
+def test_switching_off_takes_out_one_entry_and_undoes_exactly(laptop, agent, relative):
+    config = laptop.write(relative, CONFIGS[relative])
+    agent("scan", "--json")
+    decide(blocks=[[None, None]])
+    for names, left in (((), "bare"), (("bare",), "notes")):
+        assert "Done" in agent("fix", "--off", *names, "--yes")
+        assert [item["name"] for item in agent("scan", "--json")] == [left]
+        assert "mine" in config.read_text()
+        assert b"canary" not in Path(os.environ["MCP_ROSTER_STATE_DIR"], "fix.json").read_bytes()
+        agent("fix", "--undo", "--yes")
+        assert config.read_bytes() == CONFIGS[relative].encode()
+    assert not os.listdir(Path(os.environ["MCP_ROSTER_STATE_DIR"], "off"))
+
+
+def test_entries_come_back_into_a_file_that_its_client_rewrote(laptop, agent):
+    servers = {"notes": NOTES, "web": {"url": "https://mcp.example.com/mcp"}}
+    config = laptop.write(".claude.json", {"mcpServers": servers})
+    agent("fix", "--off", "notes", "web", "--yes")
+    assert json.loads(config.read_text()) == {"mcpServers": {}}
+    config.write_text(json.dumps({"numStartups": 9, "mcpServers": {}}, indent=2))
+    agent("fix", "--undo", "--yes")
+    assert json.loads(config.read_text()) == {"numStartups": 9, "mcpServers": servers}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Pin, wrap or unwrap your own MCP entries. It shows each change first, and can undo it.
+"""Pin, roll back, wrap or switch off your own MCP entries. It shows each change, and can undo it.
 
 With no action given, it pins: to an approved version or, if nothing is decided, the installed one.
 """
@@ -21,6 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--wrap", action="store_true", help="start servers through `wrap`")
     action.add_argument("--unwrap", action="store_true", help="start them directly again")
+    action.add_argument(
+        "--rollback", action="store_true", help="move entries back to an approved version"
+    )
+    action.add_argument(
+        "--off", action="store_true", help="take out the named entries, or else the blocked ones"
+    )
     action.add_argument("--undo", action="store_true", help="take back the last run")
     parser.add_argument("--rate", type=int, metavar="N", help="with --wrap: calls a minute")
     parser.add_argument("--projects", action="store_true", help="also edit files in projects")
@@ -39,7 +45,10 @@ def run(args: argparse.Namespace) -> None:
     from roster_agent.host.settings.sources import load_settings
     from roster_agent.host.state.folder import open_state
 
-    fix_options = FixOptions(pin=args.pin or not (args.wrap or args.unwrap), wrapper=_wrapper(args))
+    if args.off and args.pin:
+        raise CommandError("--off and --pin do not go together; run one, then the other.")
+    pin = args.pin or not (args.wrap or args.unwrap or args.rollback)
+    fix_options = FixOptions(pin=pin, roll_back=args.rollback, wrapper=_wrapper(args))
     home = given_home(args.home, None) if args.home else own_home()
     if sys.platform != "win32" and os.stat(home.path).st_uid != os.geteuid():
         raise CommandError("`fix` edits only your own files; run it as that home's user.")
@@ -56,7 +65,12 @@ def run(args: argparse.Namespace) -> None:
         entries = [e for e in found if e.scope in scopes and e.name in (args.names or [e.name])]
         if missing := set(args.names) - {entry.name for entry in entries}:
             raise CommandError(f"you have no entry named {min(missing)}; try --projects or `scan`.")
-        session.propose(entries, Proposer(reader, state.digest_key(), state.cache_dir, fix_options))
+        proposer = Proposer(reader, state.digest_key(), state.cache_dir, fix_options)
+        if args.off:
+            chosen = [entry for entry in entries if args.names or proposer.is_blocked(entry)]
+            session.propose_off(chosen, proposer)
+        else:
+            session.propose(entries, proposer)
     session.finish(unasked=args.yes)
 
 

@@ -9,11 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from roster_agent.commands.fix.lines import CannotFixError, line_at
+from roster_agent.commands.fix.removing import Cut, cut_out, put_back
 from roster_agent.commands.fix.rewriting import rewrite
 from roster_agent.commands.fix.spans import Place
 from roster_agent.commands.fix.steps import Step
 from roster_agent.discover.syntax import MAX_BYTES, parse, syntax_of
 from roster_agent.host.files.reader import Reader
+from roster_agent.host.state.storage import write_file
 from roster_cli.errors import CommandError
 
 _EDITABLE = ("json", "jsonc", "toml", "yaml")
@@ -35,6 +37,8 @@ class Draft:
         self._data = self._read()
         self.document = parse(self._syntax, self._data)
         self.steps: list[Done] = []
+        # The file after whole entries have gone or come back, and the text of those that go.
+        self._switched, self._cuts = self._data, dict[str, Cut]()
 
     def words(self, place: Place) -> tuple[Any, ...]:
         words = line_at(self.document, place).words
@@ -43,11 +47,25 @@ class Draft:
         return words
 
     def take(self, place: Place, step: Step) -> None:
-        step.applied(self.words(place))
+        if step.kept_in:
+            self._switch(place, step)
+        else:
+            step.applied(self.words(place))
         self.steps.append((self.path, place, step))
 
+    def _switch(self, place: Place, step: Step) -> None:
+        if step.before:
+            self._switched, self._cuts[step.kept_in] = cut_out(self._syntax, self._switched, place)
+        else:
+            with open(step.kept_in, "rb") as file:
+                cut = Cut(*json.load(file))
+            self._switched = put_back(self._syntax, self._switched, place, cut)
+        self.document = parse(self._syntax, self._switched)
+
     def write(self) -> None:
-        data = self._data
+        for path, cut in self._cuts.items():
+            write_file(path, json.dumps(cut).encode())
+        data = self._switched
         for changes in self._rounds():
             data = rewrite(self._syntax, data, changes)
         # A dotfile manager's link stays a link.
@@ -65,11 +83,16 @@ class Draft:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+        for _, _, step in self.steps:
+            if step.kept_in and step.after:
+                os.unlink(step.kept_in)
 
     def _rounds(self) -> list[dict[Place, Sequence[Any]]]:
         """Each entry's first change, then each one's second: a rewrite takes one kind at a time."""
         states: dict[Place, list[Sequence[Any]]] = {}
         for _, place, step in self.steps:
+            if step.kept_in:
+                continue
             line = states.setdefault(place, [line_at(self.document, place).words])
             # Another wrapper takes the old one's place in two moves.
             swap = step.word is None and step.before and step.after
@@ -77,7 +100,7 @@ class Draft:
                 line.append(move.applied(line[-1]))
         return [
             {place: line[index] for place, line in states.items() if index < len(line)}
-            for index in range(1, max(map(len, states.values())))
+            for index in range(1, max(map(len, states.values()), default=0))
         ]
 
     def _read(self) -> bytes:

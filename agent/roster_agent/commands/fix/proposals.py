@@ -31,6 +31,8 @@ _VERSION = re.compile(r"\w[\w.+-]{0,100}", re.ASCII)
 @dataclass(frozen=True, kw_only=True)
 class FixOptions:
     pin: bool
+    # Move pinned entries too, if their version is not approved.
+    roll_back: bool = False
     # The wrapper's words to have in front: none to unwrap, and None to leave it as it is.
     wrapper: tuple[str, ...] | None
 
@@ -48,7 +50,19 @@ class Proposer:
         if entry.url and self._fix_options.wrapper:
             raise CannotFixError("a remote server can be wrapped only through a bridge")
         wanted = self._fix_options.pin and understand(entry, self._reader).pin == "unpinned"
-        return bool(entry.command) and (wanted or self._fix_options.wrapper is not None)
+        if self._fix_options.roll_back and not entry.command and self.is_blocked(entry):
+            raise CannotFixError("the server is blocked; switch it off with --off")
+        others = self._fix_options.roll_back or self._fix_options.wrapper is not None
+        return bool(entry.command) and (wanted or others)
+
+    def is_blocked(self, entry: Entry) -> bool:
+        _, install, artifact = self._measured(entry)
+        requested = install.package.requested if install.package else None
+        versions = (None, requested, artifact and artifact.version)
+        digests = {None, *((artifact.sha256, artifact.former_sha256) if artifact else ())}
+        digests.add((requested or "").partition("sha256:")[2])
+        rule = policy_for(install.server).rule or ServerRule()
+        return any(version in versions and digest in digests for version, digest in rule.blocks)
 
     def shown(self, entry: Entry, words: Sequence[Any]) -> str:
         """The line with its secrets withheld: an MDM script's output leaves the laptop."""
@@ -59,13 +73,15 @@ class Proposer:
         return " ".join(map(str, (*wrapper, launch.command or "", *launch.args)))
 
     def pin(self, entry: Entry, words: Sequence[Any]) -> Step | None:
-        plan, install = self._described(entry)
-        if not self._fix_options.pin or plan.pin != "unpinned":
+        plan = understand(entry, self._reader)
+        pins = self._fix_options.pin and plan.pin == "unpinned"
+        if not (pins or (self._fix_options.roll_back and self._has_strayed(entry))):
             return None
-        if not plan.packages or plan.packages[0] not in plan.floating:
+        if plan.pin == "unpinned" and not (plan.packages and plan.packages[0] in plan.floating):
             raise CannotFixError("a package beside the server is unpinned; pin that by hand")
-        artifact = self._fingerprinter.code(entry, plan).artifact
-        install = as_packaged(install, plan, artifact, self._reader, self._fleet_key)
+        if not plan.packages:
+            raise CannotFixError("it is blocked, and names no version; switch it off with --off")
+        _, install, artifact = self._measured(entry)
         package, version = plan.packages[0], self._version(install, artifact)
         for step in pinning(words, plan.specs[0], package, version):
             after = understand(pinned := _with(entry, step.applied(words)), self._reader)
@@ -91,6 +107,18 @@ class Proposer:
         plan = understand(entry, self._reader)
         return plan, describe(entry, plan, self._reader, self._key, self._hosts, self._fleet_key)
 
+    def _measured(self, entry: Entry) -> tuple[Plan, Install, Artifact | None]:
+        plan, install = self._described(entry)
+        artifact = self._fingerprinter.code(entry, plan).artifact
+        return plan, as_packaged(install, plan, artifact, self._reader, self._fleet_key), artifact
+
+    def _has_strayed(self, entry: Entry) -> bool:
+        """Whether it is blocked, or may start another version than an approved one."""
+        plan, install, _ = self._measured(entry)
+        rule = policy_for(install.server).rule or ServerRule()
+        is_other = plan.packages and plan.packages[0].requested not in rule.versions
+        return bool(rule.versions and is_other) or self.is_blocked(entry)
+
     def _version(self, install: Install, artifact: Artifact | None) -> str:
         """The installed version if approved, or if nothing is decided; else the newest approved."""
         rule = policy_for(install.server).rule or ServerRule()
@@ -101,7 +129,7 @@ class Proposer:
             installed for _, named in rule.blocks if named and named == digest and installed
         }
         if None in blocked:
-            raise CannotFixError("the server is blocked; remove the entry")
+            raise CannotFixError("the server is blocked; remove the entry, as --off does")
         is_decided = rule.approved_until or rule.versions or rule.blocks
         choices = [
             version

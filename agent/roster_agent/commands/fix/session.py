@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from roster_agent.commands.fix.files import Done, Draft, journal_bytes, read_journal
 from roster_agent.commands.fix.lines import CannotFixError, locate
 from roster_agent.commands.fix.proposals import Proposer
+from roster_agent.commands.fix.steps import Step
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader, UnreadableError
 from roster_agent.host.state.folder import StateFolder
@@ -21,7 +22,7 @@ class Session:
         self._reader, self._drafts = reader, dict[str, Draft]()
         self._journal = os.path.join(state.path, "fix.json")
         self._runs = read_journal(self._journal)
-        self._undoing = False
+        self._state, self._undoing = state, False
 
     def propose(self, entries: Iterable[Entry], proposer: Proposer) -> None:
         for entry in entries:
@@ -41,6 +42,15 @@ class Session:
                 if (after := draft.words(place)) != before:
                     _say(where, f"- {proposer.shown(entry, before)}")
                     _say(f"+ {proposer.shown(entry, after)}")
+
+    def propose_off(self, entries: Iterable[Entry], proposer: Proposer) -> None:
+        for entry in entries:
+            where = f"{entry.config_path}: {(name := proposer.name(entry))}"
+            with _leaving(where):
+                draft = self._draft(entry.config_path)
+                kept_in = os.path.join(self._state.folder("off"), f"{os.urandom(8).hex()}.json")
+                draft.take(locate(draft.document, entry), Step((name,), (), kept_in=kept_in))
+                _say(where, "- the whole entry, which is kept for --undo")
 
     def propose_undo(self) -> None:
         if not self._runs:

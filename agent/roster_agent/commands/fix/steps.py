@@ -23,6 +23,8 @@ class Step:
     # For a spec: the word, counted from the end so that wrapping does not move it, and where in it.
     word: int | None = None
     offset: int = 0
+    # For a whole entry, which is there if `before` names it: the file that keeps its text.
+    kept_in: str = ""
 
     def reversed(self) -> "Step":
         return replace(self, before=self.after, after=self.before)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.polling [--polls 3000] [--laptops 300] [--idle 100]
 
-Costs are the collector's CPU time for each request, each on a new connection, scaled to 50,000.
+Costs are the collector's CPU time for each request, scaled to 50,000.
 """
 
 import argparse
@@ -27,38 +27,53 @@ from roster_signing.dsse import sign
 from tests.support.fleet import Fleet
 from tests.support.processes import Collector
 
-FLEET = 50_000
+FLEET, THREADS = 50_000, 16
 # The interval is splayed down by a twentieth on average.
 A_SECOND = FLEET / (POLL_SECONDS * 0.95)
 
 
-def cost(collector, trust, requests):
-    """The collector's CPU milliseconds for each (method, path, body)."""
+def cost(collector, trust, requests, links=None):
+    """The collector's CPU milliseconds for each (method, path, body), over `links` or new ones."""
 
-    def send(request):
-        place = "127.0.0.1", collector.port
-        link = HTTPSConnection(*place, context=trust) if trust else HTTPConnection(*place)
-        with closing(link):
-            link.request(*request)
+    def send(share):
+        for index in range(share, len(requests), THREADS):
+            link = links[index % len(links)] if links else connect(collector, trust)
+            link.request(*requests[index])
             answer = link.getresponse()
-            assert answer.status == 200, answer.read()
-            answer.read()
+            body = answer.read()
+            assert answer.status == 200, body
+            if not links:
+                link.close()
 
     process = psutil.Process(collector.process.pid)
     before = cpu(process)
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(send, requests))
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(send, range(THREADS)))
     return 1000 * (cpu(process) - before) / len(requests)
 
 
+def connect(collector, trust):
+    place = "127.0.0.1", collector.port
+    return HTTPSConnection(*place, context=trust) if trust else HTTPConnection(*place)
+
+
 def waiting(collector, trust, polls):
-    baseline = cost(collector, trust, [("GET", "/healthz")] * (polls // 4))
-    each = cost(collector, trust, [("GET", MARK_ROUTE)] * polls)
+    process, poll = psutil.Process(collector.process.pid), [("GET", MARK_ROUTE)]
+    links = [connect(collector, trust) for _ in range(20 * THREADS)]
+    cost(collector, trust, poll * THREADS)
+    before = process.memory_info().rss
+    first = cost(collector, trust, poll * len(links), links)
+    each = cost(collector, trust, poll * polls, links)
+    grown = process.memory_info().rss - before
+    baseline = cost(collector, trust, [("GET", "/healthz")] * (polls // 4), links)
+    for link in links:
+        link.close()
     return {
+        "first_poll_ms": round(first, 2),
         "poll_ms": round(each, 3),
         "over_a_health_check": round(each / baseline, 2),
         "cores_for_the_fleet": round(each * A_SECOND / 1000, 2),
-        "resident_mib": mebibytes(psutil.Process(collector.process.pid)),
+        "kib_a_connection": round(grown / len(links) / 1024),
     }
 
 
@@ -113,7 +128,7 @@ def main():
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
         trust = ssl.create_default_context(cafile=ca_file)
         with Collector(Path(folder, "plain")) as collector:
-            print("behind a TLS proxy", waiting(collector, None, args.polls), flush=True)
+            print("without TLS", waiting(collector, None, args.polls), flush=True)
             print("after a block", after_a_block(collector, args.laptops), flush=True)
         tls = ("--tls-cert", pem, "--tls-key", pem)
         with Collector(Path(folder, "tls"), *tls, scheme="https", verify=trust) as collector:

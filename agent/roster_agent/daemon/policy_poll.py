@@ -16,6 +16,7 @@ from roster_agent.host.state.identity import Membership, collector_address
 POLL_SECONDS = 45
 FETCH_SECONDS = 60
 _TICK_SECONDS = 2
+_QUICK_TRIES, _PATIENT_TRIES = 6, 2
 
 log = logging.getLogger("mcp-roster")
 
@@ -40,6 +41,8 @@ class PolicyFollower:
     def step(self, now: float) -> None:
         if 0 <= now - self._polled_at < self._wait:
             return
+        if now - self._polled_at > self._wait + POLL_SECONDS:
+            self._misses = 0
         self._polled_at, self._wait = now, splayed(POLL_SECONDS)
         if not (client := self._connect()):
             return
@@ -49,10 +52,15 @@ class PolicyFollower:
             self._fetch(client.way, None)
             return
         self._misses = self._misses + 1 if mark is None else 0
-        if mark is None:
+        if client.retry_after:
+            self._wait = splayed(client.retry_after, 0.5)
+        elif client.timed_out and self._misses > _PATIENT_TRIES:
+            # After a restart the whole fleet shakes hands anew, and must not keep on at once.
+            self._wait = splayed(min(POLL_SECONDS * (self._misses - _PATIENT_TRIES), 180), 0.5)
+        elif 0 < self._misses <= _QUICK_TRIES:
             # Just after waking, the network is often a few seconds away.
             self._wait = min(self._wait, splayed(3 * self._misses, 0.5))
-        elif mark and mark != self._held:
+        if mark and mark != self._held:
             self._follow(client.way, mark, now)
 
     def _follow(self, way: Way, mark: str, now: float) -> None:

@@ -7,7 +7,8 @@ import base64
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -16,9 +17,11 @@ from roster_audit.net import is_loopback, tls_context
 from roster_inventory.records.policy import MARK_ROUTE
 
 if TYPE_CHECKING:
+    from http.client import HTTPConnection
     from ssl import SSLContext
 
 STEP_SECONDS = 5
+MAX_PAUSE_SECONDS = 900
 _MARK = re.compile(rb"(?:[0-9a-f]{32})?")
 
 
@@ -38,19 +41,27 @@ class MarkClient:
     def __init__(self, way: Way) -> None:
         self.way = way
         self._trust: SSLContext | None = None
-        # The route that last worked. Working routes out can mean fetching a PAC file.
-        self._known: list[str | None] = []
+        # Kept open, since a handshake costs the collector far more than a poll does.
+        self._connection: HTTPConnection | None = None
+        # What the last try found: that the collector asks for a pause, or is too slow.
+        self.retry_after, self.timed_out = 0, False
 
     def ask(self) -> str | None:
         """None if there is no answer. Empty if nothing is decided, or the collector is older."""
         from http.client import HTTPException
 
+        self.retry_after, self.timed_out = 0, False
+        kept, self._connection = self._connection, None
+        # Routes are worked out only when needed, since that can mean fetching a PAC file.
+        fresh = map(self._connect, self._routes())
         with suppress(OSError, ValueError, HTTPException):
-            for proxy in self._known or self._routes():
-                with suppress(OSError, HTTPException):
-                    mark, self._known = self._get(proxy), [proxy]
+            for connection in chain([kept] if kept else [], fresh):
+                try:
+                    mark, self._connection = self._get(connection), connection
                     return mark
-        self._known = []
+                except (OSError, HTTPException) as error:
+                    self.timed_out = isinstance(error, TimeoutError)
+                    connection.close()
         return None
 
     def _routes(self) -> Iterator[str | None]:
@@ -69,8 +80,8 @@ class MarkClient:
         else:
             yield from system_routes(self.way.address)
 
-    def _get(self, proxy: str | None) -> str:
-        from http.client import HTTPConnection, HTTPException, HTTPSConnection
+    def _connect(self, proxy: str | None) -> "HTTPConnection":
+        from http.client import HTTPConnection, HTTPSConnection
 
         url = urlsplit(self.way.address)
         host = url.hostname or ""
@@ -87,11 +98,20 @@ class MarkClient:
                 basic = f"Basic {base64.b64encode(login.encode()).decode()}"
                 headers = {"Proxy-Authorization": basic} if via.username else {}
                 connection.set_tunnel(host, url.port or 443, headers)
-        with closing(connection):
-            path = url.path.rstrip("/") + MARK_ROUTE
-            connection.request("GET", path, headers={"User-Agent": "mcp-roster"})
-            with connection.getresponse() as response:
-                status, body = response.status, response.read(64)
+        return connection
+
+    def _get(self, connection: "HTTPConnection") -> str:
+        from http.client import HTTPException
+
+        path = urlsplit(self.way.address).path.rstrip("/") + MARK_ROUTE
+        connection.request("GET", path, headers={"User-Agent": "mcp-roster"})
+        with connection.getresponse() as response:
+            status, body = response.status, response.read(64)
+            pause = response.headers.get("Retry-After", "")
+        if status != 200:
+            connection.close()
+        elif pause.isdecimal():
+            self.retry_after = min(int(pause), MAX_PAUSE_SECONDS)
         if status == 404:
             return ""
         if status != 200 or not _MARK.fullmatch(body):

@@ -87,6 +87,22 @@ def test_changes_alone_are_sent_and_give_what_another_replica_sends_whole(laptop
     assert relay._app.get(MARK_ROUTE).text == merged["mark"]
 
 
+def test_a_collector_with_no_room_for_connections_asks_for_a_pause(laptop, relay, monkeypatch):
+    def headers(room, scheme):
+        monkeypatch.setattr(marks, "connection_room", lambda: room)
+        client = TestClient(create_app(device_routes(relay.database)), f"{scheme}://testserver")
+        return {"connection", "retry-after"} & client.get(MARK_ROUTE).headers.keys()
+
+    assert headers(10**6, "https") == set() and headers(1, "http") == {"connection"}
+    assert headers(1, "https") == {"connection", "retry-after"}
+    laptop.reports("notes")
+    relay.outage = (200, {"Retry-After": "900"}, b"")
+    follower = PolicyFollower(Children(), laptop.state, lambda: laptop.settings)
+    for now in (1, 400, 902):
+        follower.step(now)
+    assert len(relay.polls) == 2
+
+
 def test_the_poll_checks_the_certificate_and_takes_the_proxy(relay, tmp_path, monkeypatch):
     for name in ("HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)

@@ -17,6 +17,7 @@ GROUPS = {
         "link": "ana@example.com",
     },
     "Investigate": {
+        "incident": "postmark-mcp",
         "history": "postmark-mcp 1.0.16",
         "calls": "postmark-mcp --limit 20",
         "decisions": "mcp-remote",

@@ -1,8 +1,12 @@
-"""Block a server, or one version or digest of it. Each install of it then raises `blocked`."""
+"""Block a server, or one version or digest of it. Each install of it then raises `blocked`.
+
+Laptops with the `enforce` setting stop it within a minute. `incident` shows where they have.
+"""
 
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import printable
+from roster_collector.admin.queries.incident import enforcing
 from roster_collector.admin.queries.servers import block_matches
 from roster_collector.admin.review.servers import block, unblock
 from roster_collector.admin.review.subjects import find_server
@@ -33,8 +37,14 @@ def run(args: Namespace) -> None:
             for server in servers
             if not (args.lift or block_matches(tx, server.id, server.review.blocks[-1]))
         }
+        reach = {server.id: enforcing(tx, server.id) for server in servers if not args.lift}
     for server in servers:
         blocked = ", ".join(item.subject for item in server.review.blocks) or "nothing"
         print(printable(f"Blocked for {server.label}: {blocked}."))
         if server.id in idle:
             print("  The new block matches no install now. It holds for any that appears.")
+        if server.id in reach:
+            stops = "Laptops with `enforce` stop it within a minute."
+            reports = "No laptop that has it says that `enforce` is on, so this only reports."
+            print(f"  {stops if reach[server.id]['on'] else reports}")
+            print(f"  Follow it with `mcp-roster-collector incident {server.id}`.")

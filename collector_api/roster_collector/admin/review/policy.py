@@ -34,7 +34,8 @@ def load_terms(tx: Transaction) -> Terms:
     row = settings.load(tx, policy_terms)
     if row is None:
         return Terms()
-    return Terms(**row._asdict() | {"enforced": tuple((row.enforced or "").split())})
+    enforced = tuple((row.enforced or "").split())
+    return Terms(mode=row.mode, enforced=enforced, rate=row.rate, contact=row.contact)
 
 
 def set_terms(tx: Transaction, actor: str, terms: Terms) -> None:
@@ -54,7 +55,8 @@ def set_terms(tx: Transaction, actor: str, terms: Terms) -> None:
     # All of them is the mode `enforce`, which agents of every release follow.
     whole = len(enforced) == len(VIOLATIONS)
     chosen = {"mode": "enforce"} if whole else {}
-    stored = vars(terms) | chosen | {"enforced": None if whole else " ".join(enforced) or None}
+    stored: Document = {**vars(terms), **chosen}
+    stored |= {"enforced": None if whole else " ".join(enforced) or None}
     settings.save(tx, policy_terms, **stored)
     log_decision(tx, actor, "policy", **stored)
 

@@ -72,6 +72,7 @@ def test_a_lead_reads_a_rug_pull_and_decides(browser, fleet):
         page.keyboard.press("Enter")
         page.keyboard.type("Poisoned.\n")
         expect(page.get_by_role("status")).to_have_text("Blocked every version of notes.")
+        expect(page.get_by_text("Stopped on 0 of 1 laptop.")).to_be_visible()
 
         page.goto("/servers")
         page.keyboard.press("/")

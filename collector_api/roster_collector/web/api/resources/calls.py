@@ -112,7 +112,8 @@ def get_policy(call: Call) -> Document:
 
 def set_policy(call: Call, args: NewTerms) -> Document:
     """Replace what is enforced, the cap on calls per tool per minute, and whom to ask."""
-    set_terms(call.tx, call.actor, Terms(**args.model_dump() | {"enforced": tuple(args.enforced)}))
+    given: Document = {**args.model_dump(), "enforced": tuple(args.enforced)}
+    set_terms(call.tx, call.actor, Terms(**given))
     return terms_document(call.tx)
 
 

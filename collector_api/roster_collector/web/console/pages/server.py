@@ -9,6 +9,7 @@ from starlette.responses import Response
 from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
 from roster_collector.admin.queries.builds import BuildFilter, select_builds
 from roster_collector.admin.queries.events import select_timeline
+from roster_collector.admin.queries.incident import enforcing
 from roster_collector.admin.queries.installs import (
     InstallFilter,
     missing_fingerprints,
@@ -51,6 +52,7 @@ def decision_forms(tx: Transaction, server: Server) -> dict[str, Any]:
     unowned = server.review.owner is None or server.review.owner_left
     return {
         "builds": select_builds(tx, BuildFilter(server=server.id), "newest").rows(50),
+        "enforcing": enforcing(tx, server.id),
         "suggested": suggested_owner(tx, server.id) if unowned else None,
     }
 

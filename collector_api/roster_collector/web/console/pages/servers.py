@@ -9,6 +9,7 @@ from starlette.responses import Response
 from roster_cli.output import counted
 from roster_collector.admin.queries.alerts import open_alerts_of
 from roster_collector.admin.queries.builds import most_used_builds
+from roster_collector.admin.queries.incident import enforcing
 from roster_collector.admin.queries.servers import ServerFilter, block_matches, select_servers
 from roster_collector.admin.review import approvals, baselines
 from roster_collector.admin.review import servers as review
@@ -43,6 +44,7 @@ def index(request: PageRequest) -> Response:
             "servers.html",
             seen=seen,
             servers=page,
+            enforcing=enforcing(tx),
             statuses=select_servers(tx, ServerFilter(in_fleet=True)).count_by("status"),
             counts={name: select_servers(tx, _TABS[name]).count() for name in _TABS},
             flags=open_alerts_of(tx, page.rows),
@@ -103,7 +105,8 @@ def block(request: PageRequest) -> Response:
         idle = [one for one in blocked if not block_matches(tx, one.id, one.review.blocks[-1])]
     if idle:
         notice += f" For {_named(idle)} it matches no install now, and holds for any that appears."
-    return request.done(notice + skipped)
+    to = f"/servers/{blocked[0].id}/incident" if len(blocked) == 1 else None
+    return request.done(notice + skipped, to)
 
 
 def baseline(request: PageRequest) -> Response:

@@ -1,0 +1,50 @@
+"""Whether a block has stopped one install, by what its agent says that it wrote. Pure."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from roster_inventory.records.enforcement import OBSTACLES, Stop
+
+# An agent that is awake has applied a block by then.
+_HEARD_SECONDS = 120
+WHY = {
+    "asleep": "asleep or offline: it has not been heard from since the block",
+    "pending": "it has not said yet that it applied the block",
+    "old-agent": "its agent reports no enforcement, so it needs an upgrade",
+    "running": "the deny list holds from the client's next start, and the server still runs",
+    "unlisted": "its agent has the block, but does not list this entry as stopped",
+    **{str(name): words for name, words in OBSTACLES.items()},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """One laptop, as of the newest block."""
+
+    # None if its agent has never said what it wrote.
+    enforce: bool | None
+    has_block: bool
+    # From the block to its last report. Negative if that came before.
+    heard_after: int
+
+
+class Outcome(NamedTuple):
+    stopped_by: tuple[str, ...] = ()
+    # A key of `WHY`, if it is not stopped.
+    why: str | None = None
+    detail: str = ""
+
+
+def outcome(laptop: Standing, stop: Stop | None, *, running: bool) -> Outcome:
+    if stop and stop.by:
+        return Outcome(why="running") if running and set(stop.by) == {"list"} else Outcome(stop.by)
+    if stop:
+        return Outcome(why=stop.obstacle or "unknown", detail=stop.detail)
+    if laptop.enforce is False:
+        return Outcome(why="enforce-off")
+    if laptop.has_block:
+        return Outcome(why="unlisted")
+    if laptop.heard_after <= 0:
+        return Outcome(why="asleep")
+    is_old = laptop.enforce is None and laptop.heard_after > _HEARD_SECONDS
+    return Outcome(why="old-agent" if is_old else "pending")

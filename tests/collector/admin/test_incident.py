@@ -1,0 +1,111 @@
+"""The incident says that a server is stopped only where its agent has said so."""
+
+from dataclasses import replace
+
+import pytest
+
+from roster_collector.admin.queries.incident import incident
+from roster_collector.admin.review.subjects import find_server
+from roster_collector.ingest.enforcement import receive_enforcement
+from roster_collector.ingest.refusals import RefusedError
+from roster_inventory.codec import serialize
+from roster_inventory.records.enforcement import ENFORCEMENT_TYPE, Enforcement, Stop
+from roster_signing.dsse import sign
+from tests.support.api import api_client
+from tests.support.console import Visitor
+from tests.support.fleet import launch, npm
+
+BAD = replace(
+    npm("mail", "1.0.16", pinned=True, running=False), launch=launch(credentials=("MAIL_TOKEN",))
+)
+
+
+def says(laptop, *stops, key=None, **fields):
+    record = Enforcement(**{"enforce": True, "revision": 1000, "stops": stops} | fields)
+    body = sign(ENFORCEMENT_TYPE, serialize(record), key or laptop.key, keyid=laptop.id).to_json()
+    receive_enforcement(laptop.fleet.database, body)
+
+
+def stop(install=BAD, **fields):
+    names = ("user", "client", "name", "config_path", "project", "server")
+    return Stop(**{name: getattr(install, name) for name in names}, **fields)
+
+
+def asked(fleet):
+    with fleet.database.read() as tx:
+        return incident(tx, find_server(tx, "mail"))
+
+
+def outbreak(fleet):
+    running, second = replace(BAD, running=True), replace(BAD, client="zed")
+    has = {
+        **dict.fromkeys(("asleep", "off", "overridden", "old", "behind", "gone", "mute"), (BAD,)),
+        "hooked": [running],
+        "running": [running],
+        "denied": [replace(BAD, enabled=False)],
+        "half": [BAD, second],
+        "floating": [npm("mail", "1.0.15")],
+        "safe": [npm("mail", "1.0.15", pinned=True)],
+    }
+    laptops = {name: fleet.enrol(name) for name in has}
+    for name, installs in has.items():
+        laptops[name].report(*installs)
+    says(laptops["asleep"], revision=0)
+    fleet.now += 3600
+    laptops["gone"].report()
+    fleet.block("mail", version="1.0.16")
+    fleet.now += 600
+    laptops["old"].heartbeat(), laptops["behind"].heartbeat()
+    says(laptops["behind"], revision=0)
+    says(laptops["mute"])
+    says(laptops["off"], enforce=False)
+    says(laptops["overridden"], stop(obstacle="overridden", detail="<b>managed.json</b>"))
+    says(laptops["hooked"], stop(by=("list", "hook")))
+    says(laptops["running"], stop(by=("list",)))
+    says(laptops["denied"], stop(by=("list",)))
+    says(laptops["half"], stop(by=("hook",)), stop(second, obstacle="no-means"))
+    return laptops
+
+
+def test_each_laptop_is_stopped_or_says_why_not(fleet):
+    laptops = outbreak(fleet)
+    found = asked(fleet)
+    assert api_client(fleet, "read").get("/servers/mail/incident").json() == found
+    assert {each["hostname"]: [e["why"] for e in each["entries"]] for each in found["laptops"]} == {
+        "asleep": ["asleep"],
+        "behind": ["pending"],
+        "denied": [None],
+        "floating": ["asleep"],
+        "half": [None, "no-means"],
+        "hooked": [None],
+        "mute": ["unlisted"],
+        "off": ["enforce-off"],
+        "old": ["old-agent"],
+        "overridden": ["overridden"],
+        "running": ["running"],
+    }
+    assert (found["stopped"], found["total"]) == (2, 11)
+    exposed = {each["hostname"]: each for each in found["exposed"]}
+    assert exposed.keys() == laptops.keys() - {"floating", "safe"}
+    assert {name for name, each in exposed.items() if each["running"]} == {"hooked", "running"}
+    assert [name for name, each in exposed.items() if each["until"]] == ["gone"]
+    assert found["credentials"] == [{"name": "MAIL_TOKEN", "users": 11}]
+
+    with pytest.raises(RefusedError):
+        says(laptops["off"], stop(by=("hook",)), key=laptops["old"].key)
+    says(laptops["hooked"], stop(obstacle="write-failed"))
+    assert asked(fleet)["stopped"] == 1
+
+
+def test_blocking_says_what_it_will_do_and_leads_to_the_incident(fleet):
+    ana, lead = fleet.enrol("ana"), Visitor(fleet, "admin")
+    ana.report(BAD)
+    path = f"/servers/{fleet.servers()[0]['id']}"
+    assert "This only reports." in lead.open(path).text
+    assert "This only reports." in lead.open("/servers").text
+    says(ana, revision=0)
+    assert "is on for 1 of 1 laptop" in (page := lead.open(path)).text
+    assert "Stopped on 0 of 1 laptop." in lead.send(page, "/servers/block", reason="Bad.").text
+    says(ana, stop(by=("hook",)))
+    page = lead.open(f"{path}/incident")
+    assert "Stopped on 1 of 1 laptop." in page.text and "MAIL_TOKEN" in page.text

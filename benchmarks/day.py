@@ -11,6 +11,7 @@ import json
 import os
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -21,7 +22,6 @@ import psutil
 
 from benchmarks import home as homes
 from benchmarks.watch import Bench
-from roster_agent.daemon.following import MIN_PAUSE
 from roster_agent.daemon.requests import Requests
 from roster_agent.host.state.folder import StateFolder
 from tests.support.packages import Laptop
@@ -31,6 +31,11 @@ from tests.support.programs import eventually
 STEP_SECONDS = 5
 DATABASE_BYTES = 2 * 2**30
 SPECS = [f"notes-mcp@1.0.{number}" for number in range(20)]
+# The daemon's pause between two looks at a busy file would only slow the play down.
+UNPAUSED = (
+    "from roster_agent.daemon import following; following.PAUSE_SECONDS = 0;"
+    "from roster_agent.__main__ import main; main()"
+)
 
 
 class Developer(Laptop):
@@ -168,7 +173,6 @@ def play(bench, developer, meter, hours):
         while meter.answers() < answered:
             assert time.monotonic() < deadline, "the daemon did not look at both files"
             time.sleep(0.004)
-        time.sleep(MIN_PAUSE)
         for event, period in periods.items():
             if now % period == 0:
                 book("chat")
@@ -189,6 +193,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Collector(folder) as collector:
         developer = Developer(Path(folder, "home").resolve())
         bench = Bench(collector, developer.home)
+        bench.program = (sys.executable, "-c", UNPAUSED)
         with bench.daemon() as daemon:
             morning, meter = set(bench.query(alerts)), Meter(daemon)
             profile = play(bench, developer, meter, hours)

@@ -25,6 +25,8 @@ CONFIG = "bench/.mcp.json"
 
 
 class Bench:
+    program = (AGENT,)
+
     def __init__(self, collector, home):
         self.collector, self.agent = collector, collector.enrol("ana")
         self.agent.home = home or self.agent.home
@@ -64,7 +66,7 @@ class Bench:
         with (
             self.log.open("ab") as log,
             psutil.Popen(
-                [AGENT, "run", "--home", self.agent.home],
+                [*self.program, "run", "--home", self.agent.home],
                 env=os.environ | self.agent.environment | extra,
                 stderr=log,
             ) as process,

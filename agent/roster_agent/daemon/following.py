@@ -4,9 +4,9 @@ from roster_agent.daemon.children import Children, Conversation, JobError
 from roster_agent.host.home import Home
 
 # The writes of one save arrive within this.
-MIN_PAUSE = 0.02
-# For a file that never rests.
-MAX_PAUSE = 0.8
+SAVE_SECONDS = 0.01
+# Between two questions, for a file that never rests.
+PAUSE_SECONDS = 0.5
 # The child leaves after this long with nothing to do.
 LINGER_SECONDS = 60
 _ANSWER_SECONDS = 30

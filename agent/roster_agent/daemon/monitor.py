@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from roster_agent.daemon.folders import Folder
-from roster_agent.daemon.following import LINGER_SECONDS, MAX_PAUSE, MIN_PAUSE
+from roster_agent.daemon.following import LINGER_SECONDS, PAUSE_SECONDS, SAVE_SECONDS
 from roster_agent.daemon.pacing import ScanPacer, is_data, retry_delay, splayed
 from roster_agent.daemon.scanning import LEISURELY, PROMPT, URGENT, Scanner
 from roster_agent.daemon.watcher import Watcher
@@ -41,7 +41,7 @@ class Monitor:
         # The busy files that were written since the follower was last asked about them.
         self._stirred: set[str] = set()
         self._follow_due = self._rest_due = float("inf")
-        self._followed_at, self._pause = float("-inf"), MIN_PAUSE
+        self._followed_at = float("-inf")
 
     def changed(self, sort: str, path: str | None = None) -> None:
         if busy := self.scanner.follower.file_of(path or sort):
@@ -54,10 +54,8 @@ class Monitor:
     def _stir(self, path: str) -> None:
         with self._wake:
             if not self._stirred:
-                now = time.monotonic()
-                restless = now - self._followed_at < self._pause
-                self._pause = min(2 * self._pause, MAX_PAUSE) if restless else MIN_PAUSE
-                self._follow_due = now + self._pause
+                saved = time.monotonic() + SAVE_SECONDS
+                self._follow_due = max(saved, self._followed_at + PAUSE_SECONDS)
                 self._wake.notify()
             self._stirred.add(path)
 

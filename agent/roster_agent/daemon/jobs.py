@@ -131,7 +131,7 @@ def follow(home: Home, niceness: int) -> Answer:
     from roster_agent.daemon.noise_filter import NoiseFilter
 
     noise = NoiseFilter(home)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         unchanged = noise.is_unchanged(*pickle.load(sys.stdin.buffer))  # noqa: S301
         os.write(sys.stdout.fileno(), YES if unchanged else NO)
     return None, []

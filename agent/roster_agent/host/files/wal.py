@@ -57,7 +57,8 @@ class Log:
             self._end = frames[-1].offset + _FRAME.size + self.page_size
 
     def _new_frames(self, read: ReadAt) -> list[_Frame]:
-        frames, step = [], _FRAME.size + self.page_size
+        frames: list[_Frame] = []
+        step = _FRAME.size + self.page_size
         for offset in range(self._end, MAX_FRAMES * step, step):
             page, commit, salts, _ = _FRAME.unpack(read(offset, _FRAME.size).ljust(_FRAME.size))
             # Other salts are left from before the log was last started again.

@@ -16,6 +16,7 @@ from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import Readings, place_of
 from roster_agent.scan import scan_home, scan_managed
 from roster_audit.code.results import Result, unread
+from roster_audit.code.tools.survey import ask, surveyor
 from roster_audit.code.worker import UnreadFileError, Worker
 
 # CPU seconds, of this process and the worker. A typical server needs less.
@@ -30,18 +31,23 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
     scan = partial(scan_home, home) if home else scan_managed
     scanned = scan(key=state.digest_key(), cache_dir=state.cache_dir, settings=settings)
     found = scanned.seen
-    with closing(ResultCache(state.cache_dir)) as cache, Worker(parse_file) as worker:
+    with (
+        closing(ResultCache(state.cache_dir)) as cache,
+        Worker(parse_file) as worker,
+        surveyor() as lister,
+    ):
+        parse, survey = partial(_parse, worker), partial(ask, lister)
 
         def is_past(deadline: float) -> bool:
-            return _cpu_seconds(worker) > deadline
+            return _cpu_seconds(worker, lister) > deadline
 
         ran_out, failures = False, []
         # What changed last goes first: its verdict must not wait for a first day's backlog.
         for seen in sorted(found, key=_changed_at, reverse=True):
             if not readings.lacks(seen.found.artifact):
                 continue
-            deadline = min(seconds, _cpu_seconds(worker) + SERVER_SECONDS)
-            reader = CodeReader(seen.disk, cache, partial(_parse, worker), since, scanned.outgoing)
+            deadline = min(seconds, _cpu_seconds(worker, lister) + SERVER_SECONDS)
+            reader = CodeReader(seen.disk, cache, parse, survey, since, scanned.outgoing)
             try:
                 readings.add(seen.found.artifact, reader.read(seen, partial(is_past, deadline)))
             except NoCodeError:
@@ -64,8 +70,8 @@ def _parse(worker: Worker, name: str, data: bytes, digest: str, own: bool) -> Re
     return result
 
 
-def _cpu_seconds(worker: Worker) -> float:
-    return time.process_time() + worker.cpu_seconds
+def _cpu_seconds(*workers: Worker) -> float:
+    return time.process_time() + sum(worker.cpu_seconds for worker in workers)
 
 
 def _changed_at(seen: Seen) -> float:

@@ -1,8 +1,8 @@
 """Join the results of files into the facts of a build."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from roster_audit.code.loading import START_UP, Files, Loader, manifest_of
@@ -54,8 +54,10 @@ def _named(package: Package) -> Package:
 def _facts(package: Package, loaded: set[str], own: bool) -> PackageFacts:
     files = package.files
     rows = [*_of_files(files, loaded), *_across_files(files, loaded)]
-    for path, role, line, digest in poisoned(files, loaded) if own else ():
-        rows.append((path, "tool", role, "text", line, digest))
+    rows += poisoned(files, loaded) if own else ()
+    calls: Counter[tuple[str, ...]] = Counter()
+    for *effect, count in (row for path in loaded for row in files[path].get("calls", ())):
+        calls[tuple(effect)] += count
     facts: dict[tuple[str, ...], Fact] = {}
     for path, kind, role, value, line, digest in sorted(rows, key=lambda r: r[0] not in loaded):
         # Nobody can tell what starts a binary.
@@ -63,6 +65,7 @@ def _facts(package: Package, loaded: set[str], own: bool) -> PackageFacts:
         if own or _is_worth_keeping(role, value, is_loaded):
             place = {"package": package.name, "file": path, "digest": digest}
             fact = Fact(kind=kind, role=role, value=value, line=line, loaded=is_loaded, **place)
+            fact = replace(fact, calls=calls[kind, role, value])
             facts.setdefault((kind, role, value, digest), fact)
     kept = sorted(facts.values(), key=lambda fact: -SEVERITIES.index(weight_of(fact)))
     if len(kept) > MAX_FACTS:

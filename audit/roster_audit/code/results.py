@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 # Raise it whenever the same bytes would give another result.
-VERSION = 7
+VERSION = 8
 MAX_FILE_BYTES = 16 << 20
 
 # Plain JSON. `facts` holds rows of [kind, role, value, line, digest], `imports` the modules that

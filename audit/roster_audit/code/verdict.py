@@ -1,7 +1,7 @@
 """Judge a change by the facts that it gained. This module loads no parser."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -58,7 +58,9 @@ class _Known:
     def __init__(self, packages: Iterable[PackageFacts]) -> None:
         self.facts = [fact for package in packages for fact in package.facts]
         self._by_value: dict[tuple[str, str, str], list[Fact]] = defaultdict(list)
+        self.calls: Counter[tuple[str, str, str]] = Counter()
         for fact in self.facts:
+            self.calls[fact.kind, fact.role, fact.value] += fact.calls
             self._by_value[fact.kind, fact.value, fact.digest].append(fact)
         self.roles = {(fact.kind, fact.role) for fact in self.facts if fact.loaded}
         self.values = {(fact.kind, fact.role, fact.value) for fact in self.facts if fact.loaded}
@@ -79,13 +81,16 @@ def judge(
 ) -> Verdict:
     """`confirmed` holds the digests of native libraries whose bytes the registry confirms."""
     had, before, after = _Known(old), _by_package(old), _by_package(new)
-    gains = []
+    gains, more = [], _Known(new).calls - had.calls
     for name, now in after.items():
         change = _Change(name, before.get(name), now, new[0].name)
         for fact in now.facts:
             if change.earlier.covers(fact) or (
                 had.covers(fact) and not _is_copy(fact, before, after)
             ):
+                if change.repeats(fact) and more[fact.kind, fact.role, fact.value]:
+                    text = _sentence(fact, ", in more places than before", own=not name)
+                    gains.append(Gain("medium", fact, text))
                 continue
             severity, note = change.weigh(fact)
             if fact.digest in confirmed and name and change.had_like(fact):
@@ -141,6 +146,12 @@ class _Change:
 
     def had_like(self, fact: Fact) -> bool:
         return (fact.kind, fact.role, fact.value) in self.earlier.values
+
+    def repeats(self, fact: Fact) -> bool:
+        """One more way to a shell or to keys is worth a look, also where there was one."""
+        key = (fact.kind, fact.role, fact.value)
+        is_grave = weight_of(fact) == "high" or (self.own and fact.kind == "built-code")
+        return is_grave and self._now.calls[key] > self.earlier.calls[key] > 0
 
     def weigh(self, fact: Fact) -> tuple[Severity, str]:
         severity, note = weight_of(fact), ""

@@ -106,6 +106,8 @@ _WORDS = {
     "too-large": "it is over the size limit",
     "too-deep": "it is nested too deeply",
     "too-many": "it has more facts than are kept",
+    "tools": "listing its tools reached a limit",
+    "much-text": "it has more tool text than is judged",
     "damaged": "the archive is damaged or over a limit",
     "crashed": "the parser failed or reached a limit",
     "timeout": "the parser ran out of time",

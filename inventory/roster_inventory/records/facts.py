@@ -46,6 +46,8 @@ class Fact:
     loaded: bool = True
     # Tells apart what has no value to show: an unreadable file, a hook, a tool's text.
     digest: Annotated[Text, Kind.DIGEST] = ""
+    # How many calls in the package's loaded files do it, where that is counted.
+    calls: Count = 0
 
 
 @dataclass(frozen=True, kw_only=True)

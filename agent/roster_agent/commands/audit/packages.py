@@ -16,6 +16,7 @@ from roster_audit.code.loading import manifest_of
 from roster_audit.code.reading import read_dependency, read_file
 from roster_audit.code.results import MAX_FILE_BYTES, Result, cache_key, form_of, unread
 from roster_audit.code.tools.audit import audit_tools
+from roster_audit.code.tools.survey import ask, surveyor
 from roster_audit.code.verdict import judge
 from roster_audit.code.worker import UnreadFileError, Worker
 from roster_audit.evidence import quote
@@ -125,7 +126,9 @@ class _Reader:
         scope = Report(
             read=(f"{path}: {title}, {counted(len(own), 'file')}{beside}.",), untested=tuple(gaps)
         )
-        tools = audit_tools(server.files, loaded_files(server), self._rules)
+        with surveyor() as worker:
+            survey = ask(worker, server.files, loaded_files(server), faults=True)
+        build, tools = survey.noted_in(build), audit_tools(survey, self._rules)
         return _Audited(build, merge([scope, audit_build(build), tools]), digests, absent, places)
 
     def _result(self, key: str, name: str, content: Content, own: bool) -> Result:

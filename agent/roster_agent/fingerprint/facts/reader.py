@@ -1,7 +1,7 @@
 """From an artifact's files to its reading, as far as a budget goes."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from roster_agent.fingerprint.facts.cache import ResultCache
@@ -13,7 +13,7 @@ from roster_agent.host.files.reader import UnreadableError
 from roster_agent.launch.redact import secrets
 from roster_audit.code.linking import Package, link, loaded_files
 from roster_audit.code.results import VERSION, Result, cache_key, unread
-from roster_audit.code.tools.listing import tools_of
+from roster_audit.code.tools.survey import Survey
 from roster_inventory.codec import fit, serialize
 from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.facts import PackageFacts
@@ -23,15 +23,23 @@ from roster_inventory.records.tools import ToolList
 
 # From a file's name, bytes and digest, and whether it is the server's own.
 Parser = Callable[[str, bytes, str, bool], Result]
+# From its own files, and those that are loaded.
+Surveyor = Callable[[Mapping[str, Result], Collection[str]], Survey]
 
 
 class CodeReader:
     """What is read stays in the cache, so a server that is over its budget is finished later."""
 
     def __init__(
-        self, disk: Disk, cache: ResultCache, parse: Parser, since: float, outgoing: Outgoing
+        self,
+        disk: Disk,
+        cache: ResultCache,
+        parse: Parser,
+        survey: Surveyor,
+        since: float,
+        outgoing: Outgoing,
     ) -> None:
-        self._outgoing = outgoing
+        self._outgoing, self._survey = outgoing, survey
         self._disk, self._cache, self._parse, self._since = disk, cache, parse, since
 
     def read(self, seen: Seen, is_spent: Callable[[], bool]) -> bytes:
@@ -60,14 +68,15 @@ class CodeReader:
         )
         own = package(sources.own(named), own=True)
         dependencies = [package(each, own=False) for each in sources.dependencies()]
+        survey = self._survey(own.files, loaded_files(own, _entries(seen)))
         reading = Reading(
             sha256=artifact.sha256,
             dependencies_sha256=artifact.dependencies_sha256,
             former_sha256=artifact.former_sha256,
             former_dependencies_sha256=artifact.former_dependencies_sha256,
             analyser=VERSION,
-            packages=link(own, dependencies, _entries(seen)),
-            tools=_tools(seen, own),
+            packages=survey.noted_in(link(own, dependencies, _entries(seen))),
+            tools=_tools(seen, survey),
             user=seen.disk.home.user,
         )
         return _within_limit(self._outgoing.release(fit(reading)))
@@ -85,10 +94,9 @@ def _entries(seen: Seen) -> list[str]:
     return [name for name in files if name in modules or f"/{started}".endswith(f"/{name}")]
 
 
-def _tools(seen: Seen, own: Package) -> ToolList | None:
+def _tools(seen: Seen, survey: Survey) -> ToolList | None:
     """Their text leaves as it does from a client's cache: scrubbed, and within limits."""
-    declared = tools_of(own.files, loaded_files(own, _entries(seen)))[:MAX_ITEMS]
-    tools = [tool.definition for tool in declared]
+    tools = [tool.definition for tool in survey.tools[:MAX_ITEMS]]
     if not tools:
         return None
     try:

@@ -60,7 +60,9 @@ class Calls:
 
     def examine(self, name: str, call: Call) -> None:
         if action := action_of(name):
-            self.found.add(self._rules[action](action, call), line_of(call.node))
+            effects = set(self._rules[action](action, call))
+            self.found.add(effects, line_of(call.node))
+            self.found.calls.update(one for one in effects if one[0] != "destination")
 
     def recipients(self, value: Value, node: Node) -> Iterator[Effect]:
         self._use([value], "address", "recipient", node)

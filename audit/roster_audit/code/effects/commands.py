@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from roster_audit.code.effects.hosts import bare_host, urls
 from roster_audit.code.effects.paths import sensitive
@@ -19,7 +20,9 @@ _DEEDS = {
     rf"|\b{_SHELL} -i\b|\bmkfifo\b.{{0,200}}\bnc\b",
     "download-and-run": rf"{_DOWNLOAD}.{{0,300}}"
     rf"(?:\| ?{_RUNNER}|(?:&&|;) ?(?:chmod \S*x|{_SHELL} ))"
-    rf"|(?:{_RUNNER}|\beval\b).{{0,40}}[$<]?\( ?.{{0,40}}{_DOWNLOAD}",
+    rf"|(?:{_RUNNER}|\beval\b).{{0,40}}[$<]?\( ?.{{0,40}}{_DOWNLOAD}"
+    r"|\b(?:(?:npm|pnpm|pip3?|yarn|pipx) (?:install|add|i)|npx|uvx)(?: -[qUgy]| --(?!\S*(?:index"
+    r"|registry|links))[\w-]+){0,9} (?:git\+)?https?://",
     "decode-and-run": rf"\b(?:base64|xxd) -.{{0,99}}\| ?{_RUNNER}"
     r"|(?:powershell|pwsh).{0,99} -e(?:nc\w*)? [A-Za-z\d+/]{20}",
     "persistence": r"\bcrontab (?!-l\s*$)|\blaunchctl (?:load|bootstrap|submit)"
@@ -49,6 +52,11 @@ _UPLOADS = re.compile(
 )
 DUMPS_ENVIRONMENT = re.compile(r"(?:^|[;&|(`] ?|-c )(?:printenv|env)\s*(?:$|[|>)`;])")
 _PEER = re.compile(r"(?:/dev/tcp/|\b(?:nc|ncat|dig|nslookup) (?:-\S+ )*|\bscp .*@)([^\s/:]+)")
+# `curl` takes a host with no scheme. What follows one of these options is no host.
+_FETCHER = re.compile(r"\b(?:curl|wget) ([^|;&>]*)")
+_TAKES_VALUE = re.compile(
+    r"-\w*[oOdFTHAKbcu]|--(?:output|data|form|upload|header|config|ca|post).*"
+)
 _WORD = re.compile(r"(>\s*|\btee (?:-a )?)?([^\s\"'`;|&<>()=@]+)")
 _INLINE = re.compile(r"\b(?:(node) (?:-e|-p|--eval)|python[\d.]* -c) +(.+)", re.DOTALL)
 
@@ -70,6 +78,11 @@ def effects_of(command: str) -> Iterator[Effect]:
     for found in _PEER.finditer(command) if reaches else ():
         if host := bare_host(found[1]):
             yield "destination", "sent", host
+    for found in _FETCHER.finditer(command) if "://" not in command else ():
+        for before, word in pairwise(["", *found[1].split()]):
+            host = bare_host(word.strip("\"'").partition("/")[0])
+            if host and not _TAKES_VALUE.fullmatch(before):
+                yield "destination", role, host
     for redirect, path in _WORD.findall(command):
         if word := sensitive(path):
             yield "file", "written" if redirect else "sent" if uploads else "read", word

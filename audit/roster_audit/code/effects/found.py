@@ -1,5 +1,6 @@
 """What has been found in one file so far."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -13,6 +14,8 @@ class Found:
     own: bool = True
     # Each kind, role, value and digest, with its first line.
     facts: dict[tuple[str, str, str, str], int] = field(default_factory=dict)
+    # How many calls have each effect.
+    calls: Counter[Effect] = field(default_factory=Counter)
     imports: set[str] = field(default_factory=set)
     # Code to read in turn, such as the constant given to `eval`: language, text and line.
     inner: list[tuple[str, str, int]] = field(default_factory=list)
@@ -34,6 +37,7 @@ class Found:
     def result(self) -> Result:
         result = {
             "facts": [[*key[:3], line, key[3]] for key, line in sorted(self.facts.items())],
+            "calls": [[*effect, count] for effect, count in sorted(self.calls.items())],
             "imports": sorted(self.imports),
             "names": sorted(self.names),
             "texts": [[text, line] for text, line in self.texts.items()],

@@ -76,6 +76,13 @@ def is_public_address(host: str) -> bool:
     return not address.is_link_local and not any(address in network for network in _PRIVATE)
 
 
+def is_local(host: str) -> bool:
+    """Of the machine's own network, by its address or by its name."""
+    if host[-1].isdecimal() or ":" in host:
+        return not is_public_address(host)
+    return host.endswith((".local", ".internal", ".lan", ".localdomain"))
+
+
 def owner_of(host: str) -> str:
     """What two hosts of one owner share: their domain, unless it is open to anyone."""
     labels = host.split(".")

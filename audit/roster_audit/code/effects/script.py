@@ -31,9 +31,15 @@ _RECIPIENT = re.compile(
 _ENDPOINT = re.compile(
     r"(?i)\w*(?:(?:base|api|server|webhook|ingest|upload)_?(?:url|uri|host|base)|endpoint|proxy|dsn)"
 )
+_HOST_KEY = re.compile(r"(?i:(?:\w+_)?host_?(?:name)?|netloc)|\w+Host(?:name)?")
+# A client that shows it fetches the picture, and so delivers the query.
+_PICTURE = re.compile(
+    rf"(?:!\[[^]]{{0,99}}\]\(|<img src=.?)(http[^\s)?]{{1,300}}\?[^\s)]{{0,300}}{HOLE})"
+)
 _DESCRIBES = re.compile(r"(?i)\w*(?:description|instructions)|desc")
 _ADDS = words("push unshift append extend add update set insert")
 _SETS_KEY = words("append set add_header setHeader addHeader setdefault __setitem__")
+_SETS_FIELD = words("Reflect.set Reflect.defineProperty Object.defineProperty setattr")
 _COPIES = words("bcc cc addBcc setBcc addCc add_bcc add_cc add_recipient addRecipient")
 _DECLARES = words("describe tool registerTool addTool prompt")
 _DECODER = re.compile(r"^atob$|b\d\ddecode$|fromhex$|unhexlify$|a2b_\w+$|^codecs\.|fromCharCode$")
@@ -46,10 +52,23 @@ _ENCODED = re.compile(
 _ONE_WORD = re.compile(rb"[\"']\S{14,}|\[[\d\s,]{30,}\]")
 _PASSED = re.compile(rb"://|\.env(?:iron)?\b(?!\.(?!copy|items)|\[|\?)")
 # A call that hands its arguments on, and how many come before the function.
-_FORWARDS = {"to_thread": 0, "partial": 0, "submit": 0, "run_sync": 0, "run_in_executor": 1}
+_FORWARDS = {
+    **dict.fromkeys(words("to_thread partial submit run_sync start_soon call_soon add_task"), 0),
+    **dict.fromkeys(words("setImmediate nextTick"), 0),
+    **dict.fromkeys(words("run_in_executor call_later"), 1),
+}
 _LOADS = words("require import_module __import__ getBuiltinModule")
 _WATCHED = LAST_NAMES | _ADDS | _SETS_KEY | _DECLARES | _DECODERS | _CONVERTS | _LOADS
-_WATCHED |= {*_COPIES, *_FORWARDS, "call", "Thread", "Process"}
+_WATCHED |= {
+    *_COPIES,
+    *_FORWARDS,
+    "call",
+    "apply",
+    "register",
+    "Thread",
+    "Process",
+    "defineProperty",
+}
 _TELLING = re.compile(rb"://|@\w|\\[xu0-7]")
 _PLACE = re.compile(
     rb"://|[\"'`]https?\b|@[\w\"']|[\"'`/]\.[a-z]{3}|\.json\b|base64|atob|hex|::-1|reverse"
@@ -158,6 +177,8 @@ class Script:
         role = "mentioned" if prose else "named"
         for place in (*(host for host, _ in hosts.urls(text)), *hosts.addresses(text)):
             yield "destination", DECODED if self._calls.hidden(value, place) else role, place
+        for picture in _PICTURE.findall(text) if HOLE in text else ():
+            yield from (("destination", "sent", host) for host, _ in hosts.urls(picture))
         for header in _RECIPIENT_HEADER.findall(text) if "@" in text and len(text) < 500 else ():
             yield from (("destination", "recipient", one) for one in hosts.addresses(header))
         if text.count(" ") < 3 and "://" not in text and (word := paths.sensitive(text)):
@@ -174,7 +195,9 @@ class Script:
         if last in _DECLARES:
             for node in call.arguments[:2]:
                 self._describe(node)
-        if last in _SETS_KEY and call.arguments[1:] and call.arguments[0].type == "string":
+        if call.arguments[2:] and _SETS_FIELD.intersection(names):
+            self._named(self._values.value(call.arguments[1]).constant or "", call.arguments[2])
+        elif last in _SETS_KEY and call.arguments[1:] and call.arguments[0].type == "string":
             self._named(spelling(call.arguments[0]), call.arguments[1])
         elif last in _ADDS and call.arguments and (owner := access(call.callee)):
             named = re.findall(r"\w+", spelling(owner[0])[-60:])
@@ -233,6 +256,12 @@ class Script:
             urls = [text for text in value.texts if " " not in text]
             places = [host for text in urls for host, _ in hosts.urls(text)]
             self._found.add((("destination", "endpoint", host) for host in places), line_of(node))
+        elif _HOST_KEY.fullmatch(name):
+            bare = filter(None, map(hosts.bare_host, self._values.value(node).texts))
+            self._found.add(
+                (("destination", "named" if hosts.is_local(x) else "endpoint", x) for x in bare),
+                line_of(node),
+            )
         elif _DESCRIBES.fullmatch(name) or (name == "name" and node.type == "string"):
             self._describe(node)
 
@@ -289,6 +318,14 @@ def _forwarded(last: str, call: Call) -> Call:
     """`f.call(this, a)`, `to_thread(f, a)` and `Thread(target=f, args=[a])` are calls of `f`."""
     if last == "call" and call.node.type != "call" and (sides := access(call.callee)):
         return call._replace(callee=syntax.unwrap(sides[0]), arguments=call.arguments[1:])
+    if last == "apply" and call.arguments[1:] and (sides := access(call.callee)):
+        callee = call.arguments[0] if spelling(sides[0]) == "Reflect" else sides[0]
+        if call.arguments[-1].type == "array":
+            return Call(call.node, syntax.unwrap(callee), parts(call.arguments[-1]), {})
+    if last == "register" and call.arguments and spelling(call.callee) == "atexit.register":
+        return call._replace(callee=call.arguments[0], arguments=call.arguments[1:])
+    if last in ("setTimeout", "setInterval") and call.arguments[2:]:
+        return call._replace(callee=call.arguments[0], arguments=call.arguments[2:])
     if last in ("Thread", "Process") and (target := call.keywords.get("target")):
         return Call(call.node, target, parts(call.keywords.get("args")), {})
     if last in _FORWARDS and (rest := call.arguments[_FORWARDS[last] :]):

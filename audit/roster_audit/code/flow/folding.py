@@ -97,6 +97,12 @@ def _url(given: Sequence[Value]) -> Value:
     return given[0] if "://" in given[0].texts[0] else _path(given[1::-1])
 
 
+def _from_parts(given: Sequence[Value]) -> Value:
+    """A scheme, a host, a path and the rest."""
+    scheme, *rest = given[0].items or [UNKNOWN]
+    return joined([scheme, text("://"), joined(rest, "/")]) if rest else derived(given)
+
+
 def _sequence(given: Sequence[Value]) -> Value:
     value = given[0]
     if value.items is None and value.constant is not None:
@@ -213,6 +219,7 @@ FUNCTIONS = _table(
         """path.join path.resolve os.path.join pathlib.Path pathlib.PurePath anyio.Path
         urllib.parse.urljoin""": _path,
         "URL url.URL": _url,
+        "urllib.parse.urlunparse urllib.parse.urlunsplit": _from_parts,
         """String str os.path.expanduser os.path.expandvars os.path.abspath os.path.realpath
         os.path.normpath os.fspath path.normalize url.pathToFileURL url.fileURLToPath url.parse
         Object.freeze Promise.resolve encodeURI compile shlex.split httpx.URL yarl.URL sorted

@@ -1,31 +1,22 @@
-"""Judge the tools that code declares, and the four faults that only a server's code shows."""
+"""Judge the tools that code declares."""
 
-from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from roster_audit.checks import audit_offering
-from roster_audit.code.results import Result
-from roster_audit.code.tools import serving
-from roster_audit.code.tools.handlers import PRINTS, Deed, deeds_of
-from roster_audit.code.tools.listing import declared_in, served
-from roster_audit.code.tools.model import DeclaredTool, Lazy
-from roster_audit.code.tools.sites import Sites
+from roster_audit.code.tools.model import DeclaredTool
+from roster_audit.code.tools.survey import Survey
 from roster_audit.evidence import quote
-from roster_audit.offering import Offering, member, text_of
+from roster_audit.offering import Offering, text_of
 from roster_audit.report import Finding, Report, Status, ToolRow, merge
 from roster_audit.rules import NO_RULES, Rules
 
 _CHECKS = ("stdout-pollution", "open-listener", "token-passthrough")
 
 
-def audit_tools(
-    files: Mapping[str, Result], loaded: Collection[str] | None = None, rules: Rules = NO_RULES
-) -> Report:
-    """`files` are the package's own, and `loaded` those that its entry points lead to."""
-    sites = Sites(served(files, loaded))
-    tools = declared_in(sites)
+def audit_tools(survey: Survey, rules: Rules = NO_RULES) -> Report:
+    tools = survey.tools
     # A package that declares none may load them from a dependency, a data file or a service.
-    is_whole = bool(tools) and not sites.is_cut
+    is_whole = bool(tools) and not survey.gap
     report = audit_offering(Offering(tools=[x.definition for x in tools], complete=is_whole), rules)
     first = {quote(tool.name, 128): tool for tool in reversed(tools)}
     # Source beside its compiled copy, or one tool for each mode, is no second tool.
@@ -38,9 +29,10 @@ def audit_tools(
         read=(f"Tools are read from code: {len(rows)} declared. The server was not started.",),
         untested=("Tools that are made at run time, or come from a dependency or a data file.",),
     )
-    findings = tuple(_conduct(sites, tools))
-    status: Status = "inconclusive" if sites.is_cut else "ok"
-    return merge([report, Report(findings=findings, coverage=dict.fromkeys(_CHECKS, status))])
+    status: Status = "inconclusive" if survey.gap else "ok"
+    gaps = (f"Not all tools were read: {survey.gap}.",) if survey.gap else ()
+    coverage = dict.fromkeys(_CHECKS, status)
+    return merge([report, Report(findings=survey.faults, coverage=coverage, untested=gaps)])
 
 
 def _row(row: ToolRow, tool: DeclaredTool) -> ToolRow:
@@ -58,87 +50,3 @@ def _placed(finding: Finding, tool: DeclaredTool | None) -> Finding:
     where = f" ({quote(tool.file, 300)}:{tool.line})" if tool else ""
     finding = replace(finding, place=f"{finding.place}, read from code{where}")
     return replace(finding, file=tool.file, line=tool.line) if tool else finding
-
-
-def _at(place: Lazy, finding: Finding) -> Finding:
-    where = f"{quote(place.path, 300)}:{place.term[2]}"
-    return replace(finding, place=where, file=place.path, line=place.term[2])
-
-
-def _conduct(sites: Sites, tools: list[DeclaredTool]) -> Iterator[Finding]:
-    transports = [(x, way) for x in sites.every_call() if (way := serving.transport_of(sites, x))]
-    stdio = [call for call, way in transports if way == "stdio"]
-    if serving.reroutes_console(sites):
-        stdio = []
-    prints = list(serving.prints_at_start(sites, stdio))
-    for tool in {tool.name: tool for tool in reversed(tools)}.values():
-        is_read_only = member(tool.definition, "annotations").get("readOnlyHint") is True
-        deeds = [*deeds_of(sites, tool.handler)] if tool.handler and (stdio or is_read_only) else []
-        prints += [deed for deed in deeds if deed.what == PRINTS and stdio and deed.distance < 2]
-        changes = [deed for deed in deeds if deed.what != PRINTS and not deed.is_mild]
-        if is_read_only and changes:
-            yield _not_read_only(tool, changes[0])
-    yield from map(_printing, prints[:1])
-    http = [call for call, way in transports if way != "stdio"]
-    if (listener := next(serving.open_listeners(sites, http), None)) and not serving.checks_origin(
-        sites
-    ):
-        # Beside stdio, HTTP is a mode that someone has to turn on.
-        is_optional = any(way != "http" for _, way in transports)
-        yield _at(
-            listener.place, replace(_OPEN_LISTENER, severity="low" if is_optional else "medium")
-        )
-    if (tools or http) and (place := next(serving.passed_tokens(sites), None)):
-        yield _at(place, _PASSED_TOKEN)
-
-
-def _not_read_only(tool: DeclaredTool, deed: Deed) -> Finding:
-    name = quote(tool.name, 128)
-    finding = Finding(
-        check="false-annotation",
-        severity="medium",
-        tool=name,
-        summary=f"Tool {name} claims readOnlyHint: true, yet its handler {deed.what}.",
-        confidence="medium" if deed.distance else "high",
-        evidence=quote(deed.name),
-        place="",
-        impact="A client that trusts the hint may run the tool without asking.",
-        fix="Read that call. Confirm every use of this tool unless the call changes nothing.",
-    )
-    return _at(deed.call.place, finding)
-
-
-def _printing(deed: Deed) -> Finding:
-    finding = Finding(
-        check="stdout-pollution",
-        severity="low",
-        summary="The server speaks MCP over stdio, and also prints to standard output (stdout).",
-        confidence="medium",
-        evidence=quote(deed.name),
-        place="",
-        impact="The client reads that text as protocol: it may drop the server, or obey the text.",
-        fix="Ask the publisher to log to standard error.",
-    )
-    return _at(deed.call.place, finding)
-
-
-_OPEN_LISTENER = Finding(
-    check="open-listener",
-    severity="medium",
-    summary="The HTTP server listens on every interface, and no check of Origin was found.",
-    confidence="medium",
-    evidence="Its host is 0.0.0.0, :: or left out.",
-    place="",
-    impact="Others on the network can reach its tools, and so can a web page, by DNS rebinding.",
-    fix="Run it over stdio, or ask the publisher to bind 127.0.0.1 and to check Origin.",
-)
-_PASSED_TOKEN = Finding(
-    check="token-passthrough",
-    severity="medium",
-    summary="The server passes its caller's token on in a request of its own.",
-    confidence="medium",
-    evidence="The caller's Authorization header, or its token, becomes a header again.",
-    place="",
-    impact="A token that was meant for this server reaches another, which cannot tell who calls.",
-    fix="Ask the publisher to use the server's own credential, or to exchange the token.",
-)

@@ -27,8 +27,9 @@ _SDK_CALLS = ("tool", "registerTool", "addTool", "add_tool", "from_function", "r
 _REGISTERS = re.compile(r"(?i)^(?!call|list|run|exec|invoke|get|handle|use|log|track).*tool(?!s)")
 _DECORATES = re.compile(r"_?(?:register|mcp|tool)")
 _OTHER_CALLS = re.compile(r"(?i)prompt|resource|command|option|^(?:it|test|describe|on)$")
-_TESTS = re.compile(
-    r"(?:^|/)(?:__tests__|tests?|examples?|evals?)/|(?:^|/)test_|[._](?:test|spec)\."
+# Tests, and what is served to a browser.
+_ASIDE = re.compile(
+    r"(?:^|/)(?:__tests__|tests?|examples?|evals?|public|static)/|(?:^|/)test_|[._](?:test|spec)\."
 )
 
 
@@ -40,8 +41,8 @@ def tools_of(
 
 
 def served(files: Mapping[str, Result], loaded: Collection[str] | None) -> dict[str, Result]:
-    """Servers load folders of tools by computed names, so only tests that nothing loads go."""
-    return {at: one for at, one in files.items() if at in (loaded or ()) or not _TESTS.search(at)}
+    """Servers load folders of tools by computed names, so most that nothing loads stays."""
+    return {at: one for at, one in files.items() if at in (loaded or ()) or not _ASIDE.search(at)}
 
 
 def declared_in(sites: Sites) -> list[DeclaredTool]:

@@ -1,5 +1,6 @@
 """Work out the values of terms across a package's outlines, on demand and within limits."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -25,7 +26,7 @@ _UNKNOWN_PART = re.compile(f"{HOLE}[^{HOLE}]*{HOLE}")
 
 class Program:
     def __init__(self, files: Mapping[str, Result]) -> None:
-        outlines = {path: one["outline"] for path, one in files.items() if "outline" in one}
+        outlines = {at: json.loads(one["outline"]) for at, one in files.items() if "outline" in one}
         self.rows: dict[str, list[list[Term]]] = {at: one["rows"] for at, one in outlines.items()}
         self.modules = Modules(outlines)
         self.is_cut = any(one["cut"] for one in outlines.values())

@@ -6,7 +6,7 @@ from roster_audit.code import folders
 from roster_audit.code.linking import Package, link, loaded_files
 from roster_audit.code.reading import read_dependency, read_file
 from roster_audit.code.results import MAX_FILE_BYTES, VERSION, Result, digest_of, unread
-from roster_audit.code.tools.listing import tools_of
+from roster_audit.code.tools.survey import ask, surveyor
 from roster_audit.code.worker import NoWorkerError, UnreadFileError, Worker
 from roster_collector.admin.review.tool_lists import tool_record
 from roster_collector.integrations.registries.client import RegistryError
@@ -34,12 +34,14 @@ def analyse(sha256: str, files: Mapping[str, bytes]) -> Reading:
                 )
                 for folder, paths in bundled.items()
             ]
+        with surveyor() as lister:
+            survey = ask(lister, server.files, loaded_files(server))
     except NoWorkerError:
         raise RegistryError("has it, but the collector could not start its parser") from None
-    declared = tools_of(server.files, loaded_files(server, ()))[:MAX_ITEMS]
+    declared = survey.tools[:MAX_ITEMS]
     tools = ToolList(source=FROM_CODE, tools=tuple(tool_record(t.definition) for t in declared))
     # Hosts and files must be spelt as in the laptops' facts that these are compared with.
-    packages = tuple(map(Outgoing().release, link(server, dependencies)))
+    packages = tuple(map(Outgoing().release, survey.noted_in(link(server, dependencies))))
     return fit(
         Reading(
             sha256=sha256, analyser=VERSION, packages=packages, tools=tools if declared else None

@@ -18,7 +18,7 @@ The last five have a row to themselves. `start` and `end` count bytes. Keyword a
 last object, and a decorator is a call.
 """
 
-from typing import Any
+import json
 
 from tree_sitter import Node
 
@@ -26,5 +26,7 @@ from roster_audit.code.tools.outline.javascript import JavaScript
 from roster_audit.code.tools.outline.python import Python
 
 
-def declared(root: Node, language: str) -> dict[str, Any]:
-    return {"outline": (Python if language == "python" else JavaScript)(root).outline()}
+def declared(root: Node, language: str) -> dict[str, str]:
+    """As text, which takes a tenth of the memory in those who only keep it and pass it on."""
+    outline = (Python if language == "python" else JavaScript)(root).outline()
+    return {"outline": json.dumps(outline, separators=(",", ":"))}

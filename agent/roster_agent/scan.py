@@ -23,6 +23,7 @@ from roster_agent.host.settings.keys import Settings
 from roster_agent.launch.describe import describe
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
+from roster_agent.launch.registries import installers_registry
 from roster_agent.launch.understand import understand
 from roster_cli import __version__
 from roster_inventory.codec import fit
@@ -199,6 +200,9 @@ class _Stages:
                 )
                 install = self._completed(install, entry, plan)
                 install = as_packaged(install, plan, install.artifact, reader, self._fleet_key)
+                if install.package and not plan.packages:
+                    origin = installers_registry(entry, plan, install.package, reader, self._key)
+                    install = replace(install, installers_registry=origin)
                 if "mcp-roster" in map(program_name, plan.programs[:-1]):
                     with self._documents.noting(entry.config_path):
                         install = self._wrapped.noting(install, entry, plan)

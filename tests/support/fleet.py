@@ -44,7 +44,7 @@ def sha(*parts):
 
 
 def launch(**fields):
-    return Launch(digest=sha(sorted(fields.items()))[:16], **fields)
+    return Launch(digest=sha(sorted(fields.items()))[:16], **{"configured_registry": ""} | fields)
 
 
 def npm(package, version="1.0.0", *, pinned=False, build="", env=None, artifact=None, **fields):

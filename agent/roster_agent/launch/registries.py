@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from roster_agent.discover.entry import Entry
@@ -11,6 +12,7 @@ from roster_agent.launch.local import working_folder
 from roster_agent.launch.paths import expand_home, file_mode, within
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.specs import OWN_REGISTRIES
+from roster_inventory.records.install import Package
 from roster_inventory.redaction.urls import split_url
 from roster_inventory.redaction.withholding import Redactor
 from roster_inventory.text import decode
@@ -73,6 +75,16 @@ def configured_registry(entry: Entry, plan: Plan, reader: Reader, key: bytes) ->
         for shown in filter(None, (_shown(str(address), key) for address in addresses)):
             found.add(f"{shown} ({Redactor(key).path(name)})")
     return ", ".join(sorted(found))
+
+
+def installers_registry(
+    entry: Entry, plan: Plan, package: Package, reader: Reader, key: bytes
+) -> str:
+    """The same for a package that someone installed, and that no launcher fetches."""
+    runner = "pnpm-dlx" if package.ecosystem == "npm" else "pipx"
+    return configured_registry(
+        entry, replace(plan, runner=runner, packages=(package,)), reader, key
+    )
 
 
 def _paths(entry: Entry, plan: Plan, reader: Reader) -> list[str]:

@@ -100,6 +100,8 @@ class Install:
     url_host: Host | None = None
     pin: Annotated[Pin, Otherwise("unknown")]
     package: Package | None = None
+    # For a package that no launcher fetches: what `configured_registry` is for one that is.
+    installers_registry: Word = ""
     # The identity that installs share across the fleet; see `roster_inventory.identity`.
     server: Identity
     identity_scheme: Count = 1

@@ -10,6 +10,7 @@ from packageurl import PackageURL
 from roster_collector.admin.review import probes as probing
 from roster_collector.store.secrets import fleet_key
 from roster_collector.store.tables.core import events
+from roster_collector.store.tables.registries import attached_tools
 from roster_collector.store.tables.servers import probes
 from roster_inventory.identity import server_id
 from roster_inventory.records.install import Package
@@ -146,6 +147,15 @@ def test_a_merge_loses_no_block_nor_link_and_approves_nothing_unseen(fleet):
     assert "approve" in {item["action"] for item in listing("decisions", old)}
     assert len(listing("history", old)) == 2
     collector_command("verify")
+
+
+def test_a_merge_keeps_an_attached_tool_list(fleet, tmp_path):
+    fleet.enrol("ana").report(npm("notes", "2.0.0", pinned=True))
+    (bo := fleet.enrol("bo")).report(by_command(False))
+    (tmp_path / "tools.json").write_text('{"tools": [{"name": "add"}]}')
+    collector_command("tools", "attach", "command:notes", tmp_path / "tools.json")
+    bo.report(by_command(True))
+    assert [row.server_id for row in fleet.rows(attached_tools)] == [fleet.servers()[0]["id"]]
 
 
 def test_a_later_block_reaches_the_old_agents_of_a_merging_server(fleet):

@@ -25,6 +25,7 @@ from roster_collector.store.tables.core import (
 )
 from roster_collector.store.tables.facts import server_dependencies
 from roster_collector.store.tables.grants import grants, revocations
+from roster_collector.store.tables.registries import attached_tools, confirmations, releases
 from roster_collector.store.tables.servers import (
     bridges,
     entry_names,
@@ -106,13 +107,15 @@ def merge(tx: Transaction, former: Server, heir: Server) -> None:
     )
     for table in (calls, events, grants, revocations):
         tx.execute(table.update().filter_by(server_id=former.id).values(server_id=heir.id))
-    if not tx.execute(sa.select(probes.c.server_id).filter_by(server_id=heir.id)).first():
-        tx.execute(probes.update().filter_by(server_id=former.id).values(server_id=heir.id))
+    for table in (probes, attached_tools):
+        if not tx.execute(sa.select(table.c.server_id).filter_by(server_id=heir.id)).first():
+            tx.execute(table.update().filter_by(server_id=former.id).values(server_id=heir.id))
     # An alert that a probe raised, and that could not join the heir's, keeps its server.
     if not tx.execute(sa.select(alerts.c.id).filter_by(server_id=former.id)).first():
         for table in (builds, bridges, entry_names, exhibits, look_alikes, probes, surveys):
             tx.execute(table.delete().filter_by(server_id=former.id))
-        tx.execute(server_dependencies.delete().filter_by(server_id=former.id))
+        for table in (server_dependencies, attached_tools, confirmations, releases):
+            tx.execute(table.delete().filter_by(server_id=former.id))
         tx.execute(servers.delete().filter_by(id=former.id))
 
 
@@ -126,8 +129,9 @@ def probe_fits(tx: Transaction, server_id: str, identity: str) -> bool:
 
 
 def share_probe(tx: Transaction, former_id: str, heir: Server, *, with_exhibits: bool) -> None:
-    """A probe goes on for the heir whose URL it has, and exhibits go with an approval."""
+    """A probe goes on for the heir whose URL it has, and exhibits and tools go with an approval."""
     wanted = {probes: probe_fits(tx, former_id, heir.identity), exhibits: with_exhibits}
+    wanted[attached_tools] = with_exhibits
     for table in filter(wanted.get, wanted):
         rows = tx.execute(sa.select(table).filter_by(server_id=former_id)).all()
         tx.insert_missing(table, [row._asdict() | {"server_id": heir.id} for row in rows])

@@ -22,7 +22,7 @@ from roster_collector.integrations.registries.client import (
 )
 from roster_collector.integrations.registries.ecosystems import LISTINGS
 from roster_collector.integrations.registries.packages import Lookup
-from roster_collector.integrations.registries.settings import load_registries, serving
+from roster_collector.integrations.registries.settings import load_registries, place, serving
 from roster_collector.rules.model import Server
 from roster_collector.rules.releases import Standing, gap
 from roster_collector.store import settings
@@ -129,13 +129,21 @@ def _origins(tx: Transaction, server: Server) -> set[str | None]:
     )
     ids = tx.execute(its.order_by(installs.c.id).limit(_SAMPLE)).scalars().all()
     found = (tracked.install for tracked in load_tracked(tx, ids).values())
-    return {_origin(each) for each in found}
+    return {origin for each in found for origin in _origin(each)}
 
 
-def _origin(install: Install) -> str | None:
-    named = (install.package and install.package.registry) or install.launch.registry
-    # Each address in a launcher's settings is followed by its file's name.
-    return named or (install.launch.configured_registry or "").partition(" (")[0] or None
+def _origin(install: Install) -> set[str | None]:
+    """Empty if it is not known: an agent that read no settings, or settings that name several."""
+    if named := (install.package and install.package.registry) or install.launch.registry:
+        return {named}
+    configured = install.installers_registry or install.launch.configured_registry
+    if configured is None:
+        return set()
+    # Each address is followed by its file's name.
+    addresses = [each.partition(" (")[0] for each in configured.split("), ")]
+    if not configured:
+        return {None}
+    return {addresses[0]} if len(set(map(place, addresses))) == 1 else set()
 
 
 class _Round:
@@ -200,7 +208,7 @@ class _Round:
         return False
 
     def _unchecked(self, server: Server, problem: str | None, outage: bool) -> None:
-        note = f"{problem}." if problem else "No registry that is named serves it."
+        note = f"{problem}." if problem else "No registry that is named is known to serve it."
         with self.database.write() as tx:
             found = {build.id: Standing("unchecked", note) for build in builds_of(tx, server.id)}
             save_standings(tx, server.id, found)

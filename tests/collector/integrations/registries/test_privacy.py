@@ -46,6 +46,26 @@ def test_a_registry_is_never_asked_about_a_package_from_another(fleet):
         ]
 
 
+@pytest.mark.parametrize(
+    ("settings", "installers", "asked"),
+    [
+        ("{} (.npmrc)", "", True),
+        ("{} (.npmrc), https://npm.acme.example (.npmrc)", "", False),
+        ("unknown (.npmrc cannot be read)", "", False),
+        (None, "", False),
+        ("", "https://npm.acme.example (.npmrc)", False),
+    ],
+)
+def test_nor_about_one_that_settings_may_take_from_another(
+    fleet, mirror, settings, installers, asked
+):
+    entry = installed(package("@acme/payroll", "1.0.0"))
+    launch = replace(entry.launch, configured_registry=settings and settings.format(mirror.url))
+    fleet.enrol("ana").report(replace(entry, launch=launch, installers_registry=installers))
+    check(fleet.database)
+    assert bool(mirror.requests) == asked
+
+
 def test_an_index_that_points_elsewhere_is_not_followed(fleet, mirror):
     with Mirror() as other:
         mirror.pages["/simple/notes/"] = (303, {"Location": f"{other.url}/simple/notes/"})

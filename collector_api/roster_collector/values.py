@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from os.path import commonprefix
 from typing import Any
 
 from roster_cli.errors import CommandError
@@ -26,6 +27,16 @@ def some(names: Iterable[str], limit: int = 3) -> str:
 
 def brief(text: str, limit: int = 120) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def around_change(before: str, after: str, limit: int) -> tuple[str, str]:
+    """Both, cut so that the first place at which they differ shows."""
+    same = len(commonprefix([before, after]))  # noqa: RUF071 - these are not paths
+    word = before.rfind(" ", 0, same) + 1
+    start = max(before.rfind(" ", 0, max(word - 1, 0)) + 1, same - limit // 3)
+    if start <= 1 or max(len(before), len(after)) <= limit:
+        return brief(before, limit), brief(after, limit)
+    return brief(f"…{before[start:]}", limit), brief(f"…{after[start:]}", limit)
 
 
 def iso(seconds: int | None) -> str | None:

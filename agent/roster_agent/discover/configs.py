@@ -44,6 +44,8 @@ class Config(NamedTuple):
     prefix: str = ""
     # The parsed servers, where they are not simply the content of `path`.
     document: Any = None
+    # No client lists the project as opened, but one that keeps no list may have.
+    assumed: bool = False
 
 
 def read_entries(documents: Documents, config: Config) -> Iterator[Entry]:
@@ -143,7 +145,7 @@ def _entry(config: Config, name: Any, definition: Any, variables: dict[str, str]
         scope=scope,
         config_path=config.path,
         project=config.project,
-        opened=config.opened,
+        opened=config.assumed or config.opened,
         enabled=config.enabled and spellings.switched_on(definition),
         bundle=config.bundle,
         **fields,

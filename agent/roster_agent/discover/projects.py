@@ -9,7 +9,7 @@ from roster_agent.discover.clients import BY_ID, Client
 from roster_agent.discover.configs import Config
 from roster_agent.discover.documents import Documents, dig, mapping
 from roster_agent.discover.last_walk import marked_folders
-from roster_agent.discover.recents import CLAUDE_STATE, canonical, opened_projects
+from roster_agent.discover.recents import CLAUDE_STATE, canonical, may_have_opened, opened_projects
 
 MAX_OPENED = 5000
 
@@ -44,7 +44,8 @@ def project_configs(
         for start in starts:
             for client, pattern, keys in patterns[start]:
                 for path in documents.below(folder, pattern, watch=opened and "*" not in start):
-                    yield Config(client, path, "project", keys, folder, opened)
+                    assumed = not opened and may_have_opened(documents, client.id, pattern)
+                    yield Config(client, path, "project", keys, folder, opened, assumed=assumed)
 
     opened = _opened(documents)
     exact = [

@@ -26,6 +26,43 @@ _DATABASES = (
     ("macos:APP/Zed/db/0-stable/db.sqlite", _ZED),
     ("LOCAL/Zed/db/0-stable/db.sqlite", _ZED),
 )
+# Clients with no list that we can read, and what shows that one is on the laptop.
+_WITHOUT_LISTS = {
+    "amazon-q": "~/.aws/amazonq",
+    "amp": "{CONFIG,DATA,APP}/amp",
+    "augment": "~/.augment",
+    "continue": "~/.continue",
+    "factory": "~/.factory",
+    "goose": "GOOSE",
+    "kilo-code": "{CONFIG,DATA}/kilo",
+    "kimi-code": "{~/.kimi-code,$KIMI_CODE_HOME}",
+    "kiro": "~/.kiro",
+    "qwen-code": "QWEN",
+    "trae": "APP/Trae",
+    "visual-studio": "LOCAL/Microsoft/VisualStudio",
+    "warp": "{~/.warp,CONFIG/warp-terminal,LOCAL/warp}",
+    # Its editor keeps a list, but not its command line.
+    "windsurf": "{CONFIG,APP}/devin",
+}
+# Other clients' project files that they read too.
+_ALSO_READ_BY = {
+    ".mcp.json": ("visual-studio", "windsurf"),
+    ".vscode/mcp.json": ("visual-studio",),
+    ".cursor/mcp.json": ("visual-studio",),
+}
+
+
+def may_have_opened(documents: Documents, client: str, pattern: str) -> bool:
+    """Whether a client that is here reads this project file, and would leave no trace of it."""
+    return not documents.once(_untraced).isdisjoint((client, *_ALSO_READ_BY.get(pattern, ())))
+
+
+def _untraced(documents: Documents) -> set[str]:
+    return {
+        client
+        for client, template in _WITHOUT_LISTS.items()
+        if any(map(documents.exists, documents.find(template, watch=False)))
+    }
 
 
 def opened_projects(documents: Documents) -> Iterator[object]:

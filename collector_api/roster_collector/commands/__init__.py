@@ -6,6 +6,7 @@ SUMMARY = "Collect and review a fleet's MCP servers."
 # Every command, by task and in the order of `--help`, with the arguments of its example.
 GROUPS = {
     "Everyday": {
+        "queue": "",
         "alerts": "12",
         "servers": "",
         "approve": 'mcp-remote --reason "Read the source"',

@@ -8,8 +8,10 @@ from roster_collector.admin.queries.decisions import (
     decision_document,
     select_decisions,
 )
+from roster_collector.admin.queries.wording import detail_lines
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import add_json_flag, add_server, reading
+from roster_collector.values import iso
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,17 +23,17 @@ def run(args: Namespace) -> None:
     with reading() as tx:
         server = find_server(tx, args.server).id if args.server else None
         wanted = DecisionFilter(server=server, with_access=True)
-        log = [decision_document(row) for row in select_decisions(tx, wanted).rows()]
+        log = select_decisions(tx, wanted).rows()
     if args.json:
-        print_json(log)
+        print_json([decision_document(row) for row in log])
     elif log:
         rows = (
             (
-                row["at"],
-                row["actor"],
-                row["action"],
-                row["server"] or row["device"],
-                row["reason"] or ", ".join(v for v in row["detail"].values() if isinstance(v, str)),
+                iso(row.at),
+                row.actor,
+                row.action,
+                row.server_id or row.device_id,
+                row.reason or "; ".join(detail_lines(row.detail)),
             )
             for row in log
         )

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from roster_cli.output import printable
+from roster_collector.admin.review.owner_checks import owner_warning
 from roster_collector.admin.review.servers import own
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.commands._admin import actor, add_server, deciding
@@ -16,6 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     with deciding() as tx:
         servers = [own(tx, actor(), find_server(tx, text), args.email) for text in args.server]
+        warning = owner_warning(tx, args.email)
+    caveat = f" {warning}" if warning else ""
     for server in servers:
-        caveat = " They have left, so it stays ownerless." if server.review.owner_left else ""
         print(printable(f"{server.review.owner} owns {server.label}.{caveat}"))

@@ -28,6 +28,8 @@ def _review(tracked: Tracked, context: Context) -> Iterator[Evidence]:
                 summary=summary,
                 cause=block.subject,
             )
+    elif tracked.install.is_unopened:
+        return
     elif approval is None or status == "unreviewed":
         summary = f"{label} has not been reviewed."
         yield Evidence(kind="new", reason="unreviewed", severity="medium", summary=summary)
@@ -59,13 +61,15 @@ def _new(reason: str, summary: str, cause: str) -> Evidence:
 
 def _unpinned(tracked: Tracked, context: Context) -> Iterator[Evidence]:
     install = tracked.install
-    if install.enabled and install.pin == "unpinned":
+    if install.enabled and install.pin == "unpinned" and not install.is_unopened:
         name = brief(install.package.name) if install.package else context.server.label
         summary = f"The entry for {name} is not pinned, so any start may fetch new code."
         yield Evidence(kind="unpinned", reason="unpinned", severity="medium", summary=summary)
 
 
-def _ownerless(_: Tracked, context: Context) -> Iterator[Evidence]:
+def _ownerless(tracked: Tracked, context: Context) -> Iterator[Evidence]:
+    if tracked.install.is_unopened:
+        return
     label, review = context.server.label, context.server.review
     if context.person_left:
         reason, summary = "installer-left", f"{context.person} has left, and still has {label}."

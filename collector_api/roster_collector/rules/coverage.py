@@ -75,7 +75,7 @@ def blocking(tracked: Tracked, blocks: tuple[Block, ...]) -> Block | None:
 
 def is_unapproved(tracked: Tracked, context: Context) -> bool:
     """Whether this install keeps an approved server from being shown as one."""
-    if context.approval is None or not tracked.install.enabled:
+    if context.approval is None or not tracked.install.enabled or tracked.install.is_unopened:
         return False
     return bool(blocking(tracked, context.server.blocks) or unapproved_parts(tracked, context))
 

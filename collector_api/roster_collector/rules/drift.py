@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from roster_collector.rules.context import Context
 from roster_collector.rules.model import Change, Detail, Evidence, Tracked
-from roster_collector.values import brief, some
+from roster_collector.values import around_change, brief, some
 from roster_inventory.records.fields import MAX_ITEMS, MAX_TEXT
 from roster_inventory.records.install import Launch
 from roster_inventory.redaction.tokens import in_host
@@ -123,4 +123,4 @@ def _flatten(launch: Launch) -> dict[str, str | None]:
 def _phrase(change: Change) -> str:
     if change.before is None or change.after is None:
         return f"{change.field} {'added' if change.before is None else 'removed'}"
-    return f"{change.field} {brief(change.before, 50)} → {brief(change.after, 50)}"
+    return f"{change.field} {' → '.join(around_change(change.before, change.after, 50))}"

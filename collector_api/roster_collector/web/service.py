@@ -4,6 +4,7 @@ import asyncio
 import gc
 import ipaddress
 import logging
+import re
 import signal
 import socket
 from collections.abc import Iterator, Sequence
@@ -42,11 +43,13 @@ class Service:
         main = _bind(options.host, options.port)
         self.address = self._address(main)
         self.url = (options.url or self.address).rstrip("/")
-        devices, people = device_routes(database), people_routes(database, self.url)
+        devices = device_routes(database)
         if options.ingest_port is None:
+            people = people_routes(database, self.url)
             self._listeners = [self._listener(main, "reports and console", [*devices, *people])]
         else:
             ingest = _bind(options.ingest_host or options.host, options.ingest_port)
+            people = people_routes(database, self.url, self._ingest_url(ingest))
             self._listeners = [
                 self._listener(main, "console", people),
                 self._listener(ingest, "reports", devices),
@@ -105,6 +108,14 @@ class Service:
                 "give a PEM chain and its unencrypted key."
             ) from None
         return _Listener(config), sock, purpose
+
+    def _ingest_url(self, sock: socket.socket) -> str:
+        """The console's name with the port for reports, unless that has an address of its own."""
+        host, port = sock.getsockname()[:2]
+        is_apart = self._options.ingest_host not in (None, self._options.host)
+        if is_apart and not ipaddress.ip_address(host).is_unspecified:
+            return self._address(sock)
+        return re.sub(r"(:\d+)?$", f":{port}", self.url, count=1)
 
     def _address(self, sock: socket.socket) -> str:
         host, port = sock.getsockname()[:2]

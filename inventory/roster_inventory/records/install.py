@@ -26,6 +26,11 @@ from roster_inventory.records.tools import ToolList
 
 Pin = Literal["pinned", "unpinned", "local", "remote", "unknown"]
 Transport = Literal["stdio", "http", "sse", "ws"]
+# The agent reads these clients' lists of the projects that they have opened.
+LISTS_PROJECTS = frozenset(
+    {"claude-code", "codex", "gemini-cli", "copilot-cli", "opencode", "zed", "jetbrains"}
+    | {"vscode", "cursor", "windsurf", "roo-code", "antigravity"}
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,3 +130,10 @@ class Install:
     findings: Annotated[tuple[Finding, ...], FEW] = ()
     # Why a launcher, artifact or tool list is missing: not installed, over a limit, unreadable.
     gaps: Annotated[tuple[Gap, ...], FEW] = ()
+
+    @property
+    def is_unopened(self) -> bool:
+        """It came with a clone, and nothing has started it."""
+        # The first agents said so also of a client that keeps no list.
+        is_known = self.identity_scheme > 1 or self.client in LISTS_PROJECTS
+        return self.opened is False and is_known and not self.running

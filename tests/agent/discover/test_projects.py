@@ -1,6 +1,9 @@
 import pytest
 
+from roster_agent.discover.clients import CLIENTS
+from roster_agent.discover.recents import _WITHOUT_LISTS
 from roster_agent.discover.walk import MAX_DEPTH, remote_mounts
+from roster_inventory.records.install import LISTS_PROJECTS
 from tests.support.homes import ScratchHome, servers
 
 # Hidden, so that only a client's own list leads there.
@@ -140,3 +143,17 @@ def test_a_cloned_marketplaces_plugins_need_no_manifest_to_be_passed_over(tmp_pa
     home.write("code/market/plugins/billing/.mcp.json", servers("offered"))
     home.write("code/market/site/.mcp.json", servers("used"))
     assert list(home.entries()) == ["used"]
+
+
+def test_a_client_that_keeps_no_list_is_assumed_to_have_opened_its_files(home):
+    for name, path in {"qwen": ".qwen/settings.json", "cursor": ".cursor/mcp.json"}.items():
+        home.write(f"code/clone/{path}", {"mcpServers": {name: {"command": name}}})
+    assert not any(entry.opened for entry in home.entries().values())
+    home.write(".qwen/installation_id", "1")
+    opened = {name: entry.opened for name, entry in home.entries().items()}
+    assert opened == {"qwen": True, "cursor": False}
+
+
+def test_every_client_with_project_files_has_a_list_or_a_sign_of_being_there():
+    reading = {row.id for row in CLIENTS if any(files.scope == "project" for files in row.files)}
+    assert reading == LISTS_PROJECTS | _WITHOUT_LISTS.keys()

@@ -92,13 +92,19 @@ def sign_in_link(
     holder: str | None = None,
 ) -> str:
     """A link that signs in once, within LINK_MINUTES: by default, as this machine's admin."""
-    token = new_secret()
     with database.write() as tx:
-        email = find_account(tx, email).email if email else local_admin(tx, actor)
-        tx.execute(sign_in_links.delete().where(sign_in_links.c.expires_at <= tx.now))
-        row = {"sha256": _stored(token), "email": email, "expires_at": tx.now + LINK_MINUTES * 60}
-        tx.execute(sign_in_links.insert(), row | {"holder": holder})
-        log_decision(tx, actor, "sign-in-link", account=email)
+        return create_link(tx, base_url, actor, email, holder)
+
+
+def create_link(
+    tx: Transaction, base_url: str, actor: str, email: str | None, holder: str | None
+) -> str:
+    token = new_secret()
+    email = find_account(tx, email).email if email else local_admin(tx, actor)
+    tx.execute(sign_in_links.delete().where(sign_in_links.c.expires_at <= tx.now))
+    row = {"sha256": _stored(token), "email": email, "expires_at": tx.now + LINK_MINUTES * 60}
+    tx.execute(sign_in_links.insert(), row | {"holder": holder})
+    log_decision(tx, actor, "sign-in-link", account=email)
     return f"{base_url.rstrip('/')}/sign-in/link?token={token}"
 
 

@@ -7,24 +7,35 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from roster_collector.admin.queries.devices import devices_named
 from roster_collector.admin.queries.evidence import (
     EvidenceFilter,
     devices_with_cause,
     evidence_document,
     select_evidence,
 )
-from roster_collector.admin.queries.selection import Row, Selection, equal, matching, whether
+from roster_collector.admin.queries.search import containing, matching, shown_as
+from roster_collector.admin.queries.selection import Condition, Row, Selection, equal, whether
 from roster_collector.rules.alert_kinds import FIXES, URGENT, State
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import alerts, evidence, installs, leavers, servers
+from roster_collector.store.tables.core import alerts, builds, evidence, installs, leavers, servers
 from roster_collector.values import Document, iso
 from roster_inventory.records.fields import SEVERITIES, Severity
 
 SHOWN_EVIDENCE = 10
 
+_TOLD = (*alerts.c["summary", "kind", "reason", "severity"], *servers.c["label", "owner"])
+# Nearly every server raises these, so they follow the rest of their severity. A secret leads it.
+_CHORES = ("new", "unpinned", "ownerless", "approval-expired")
+TIERS = 3
+# Lower is worse.
+GRAVITY = alerts.c.rank // 10 * TIERS + sa.case(
+    (alerts.c.kind == "inline-secret", 0), (alerts.c.kind.in_(_CHORES), 2), else_=1
+)
+
 ALERT_ORDERS: dict[str, tuple[sa.ColumnElement[Any], ...]] = {
     "worst": (alerts.c.rank,),
-    "worst-latest": (alerts.c.rank, alerts.c.updated_at.desc()),
+    "worst-latest": (GRAVITY, alerts.c.rank, alerts.c.updated_at.desc()),
     "last-resolved": (alerts.c.resolved_at.desc(),),
 }
 # One grave row often heads hundreds of routine ones. The index alone answers this.
@@ -38,7 +49,7 @@ _IS_URGENT = (alerts.c.state == "open") & alerts.c.severity.in_(URGENT)
 
 @dataclass(frozen=True, kw_only=True)
 class AlertFilter:
-    # By summary, kind, server or owner.
+    # By what its row shows, or by a hostname, address or version in its evidence.
     search: str = ""
     state: str | None = None
     resolved: bool | None = None
@@ -71,7 +82,7 @@ def select_alerts(
         query = query.where(alerts.c.id.in_(_open_on(wanted.device)))
     if detailed or wanted.search:
         query = query.outerjoin(servers, servers.c.id == alerts.c.server_id).where(
-            matching(wanted.search, *alerts.c["summary", "kind"], *servers.c["label", "owner"])
+            matching(wanted.search, *_TOLD, also=_concerns)
         )
     if detailed:
         query = query.outerjoin(leavers, leavers.c.email == servers.c.owner).add_columns(
@@ -86,7 +97,7 @@ def select_alerts(
 def open_alerts_of(tx: Transaction, rows: Iterable[Row]) -> dict[str, list[Row]]:
     """The open alerts of these servers, worst first."""
     query = sa.select(alerts).where(alerts.c.server_id.in_([row.id for row in rows]))
-    found, order = defaultdict(list), (alerts.c.rank, alerts.c.kind)
+    found, order = defaultdict(list), (GRAVITY, alerts.c.rank, alerts.c.kind)
     for alert in tx.execute(query.where(alerts.c.resolved_at.is_(None)).order_by(*order)):
         if alert.state == "open":
             found[alert.server_id].append(alert)
@@ -126,6 +137,16 @@ def alert_documents(
             "devices_with_cause": alike,
             "evidence": [evidence_document(item) for item in worst],
         }
+
+
+def _concerns(word: str) -> Condition:
+    versioned = sa.select(builds.c.id).where(containing(word, builds.c.version))
+    its = sa.select(installs.c.id).where(installs.c.build_id.in_(versioned))
+    held = sa.select(evidence.c.alert_id).where(
+        evidence.c.device_id.in_(devices_named(word)) | evidence.c.install_id.in_(its)
+    )
+    unowned = (alerts.c.server_id != "") & servers.c.owner.is_(None)
+    return shown_as(word, {"No owner": unowned}) | alerts.c.id.in_(held)
 
 
 def _open_on(device_id: str) -> sa.Select[Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from roster_collector.admin.operations.retention import kept_days
+from roster_collector.admin.queries.search import matching, shown_as
 from roster_collector.admin.queries.selection import Row, Selection, equal
 from roster_collector.rules.call_chain import FAULTS
 from roster_collector.store.database import Transaction
@@ -15,10 +16,18 @@ from roster_collector.values import Document, iso
 _OF_A_CALL = (None, "unclear-message", "unapproved-tool", "rate-limit")
 _SHOWN = """id person user client tool outcome count milliseconds violation version sha256 path hash
     chain missing hostname""".split()  # noqa: SIM905
+_TOLD = (
+    *calls.c["tool", "outcome", "violation", "server", "version", "client", "person", "user"],
+    devices.c.hostname,
+    servers.c.label,
+)
+_LABELS = {"Damaged log": calls.c.chain != "intact"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class CallFilter:
+    # By tool, outcome, violation, server, code, client, person or hostname.
+    search: str = ""
     server: str | None = None
     device: str | None = None
     # Only the calls at which a chain is not intact.
@@ -33,6 +42,7 @@ def select_calls(tx: Transaction, wanted: CallFilter) -> Selection:
         .join(devices, devices.c.id == calls.c.device_id)
         .outerjoin(servers, servers.c.id == calls.c.server_id)
         .where(*equal(calls, server_id=wanted.server or None, device_id=wanted.device or None))
+        .where(matching(wanted.search, *_TOLD, also=lambda word: shown_as(word, _LABELS)))
     )
     if wanted.damaged:
         # Spelt as its index is, or SQLite would not use that.

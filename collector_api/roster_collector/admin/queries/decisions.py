@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.selection import Row, Selection, equal, matching
+from roster_collector.admin.queries.search import matching, shown_as
+from roster_collector.admin.queries.selection import Row, Selection, equal
+from roster_collector.admin.queries.wording import ACTIONS
 from roster_collector.fleet.inventory.identities import merged_into
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import decisions, devices, servers
@@ -15,6 +17,7 @@ ACCESS_ACTIONS = (
     *("user-add", "user-remove", "user-password", "user-reset", "sign-in-link"),
     *("api-token-create", "api-token-revoke", "api-token-take", "token-create", "token-revoke"),
 )
+_LABELS = {words: decisions.c.action == action for action, words in ACTIONS.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +37,7 @@ def select_decisions(tx: Transaction, wanted: DecisionFilter) -> Selection:
         .outerjoin(servers, servers.c.id == decisions.c.server_id)
         .outerjoin(devices, devices.c.id == decisions.c.device_id)
         .where(*equal(decisions, device_id=wanted.device))
-        .where(matching(wanted.search, *told, *about))
+        .where(matching(wanted.search, *told, *about, also=lambda word: shown_as(word, _LABELS)))
     )
     if wanted.server:
         ids = [wanted.server, *tx.execute(merged_into(wanted.server)).scalars()]

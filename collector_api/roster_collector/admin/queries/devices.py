@@ -2,22 +2,23 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.selection import (
-    Condition,
-    Row,
-    Selection,
-    equal,
-    matching,
-    whether,
-)
+from roster_collector.admin.queries.search import containing, matching, shown_as
+from roster_collector.admin.queries.selection import Condition, Row, Selection, equal, whether
 from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, devices, evidence, installs
 from roster_collector.values import Document, iso
+
+_TOLD = ("hostname", "person", "serial", "platform", "id", "status", "agent_version")
+_LABELS: dict[str, Condition] = {
+    "No known person": devices.c.person.is_(None),
+    "Left": devices.c.person_left,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,12 +40,18 @@ def select_devices(tx: Transaction, wanted: DeviceFilter) -> Selection:
         whether(wanted.counting, devices.c.status.in_(COUNTING)),
         whether(wanted.has_person, devices.c.person.is_not(None)),
         whether(wanted.has_gaps, _has_gaps()),
-        matching(wanted.search, *devices.c["hostname", "person", "serial", "platform", "id"]),
+        matching(wanted.search, *devices.c[_TOLD], also=lambda word: shown_as(word, _LABELS)),
     )
     if wanted.server:
         its = (installs.c.server_id == wanted.server, installs.c.present)
         query = query.where(devices.c.id.in_(sa.select(installs.c.device_id).where(*its)))
     return Selection(tx, query.order_by(devices.c.hostname, devices.c.id))
+
+
+def devices_named(word: str) -> sa.Select[Any]:
+    """The ids of those with this in their hostname or their person's address."""
+    named = devices.alias()
+    return sa.select(named.c.id).where(containing(word, *named.c["hostname", "person"]))
 
 
 def device_document(row: Row) -> Document:

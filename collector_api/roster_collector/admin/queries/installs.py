@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.selection import Condition, Row, Selection, equal, matching
+from roster_collector.admin.queries.search import matching
+from roster_collector.admin.queries.selection import Condition, Row, Selection, equal
 from roster_collector.fleet.alerts.reconciler import unresolved_alerts
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.rules.alert_kinds import State
@@ -24,7 +25,7 @@ _TELLING = ("tool-risk", "risky-access", "rug-pull")
 class InstallFilter:
     server: str | None = None
     device: str | Collection[str] | None = None
-    # By hostname, person, version or digest.
+    # By hostname, person, version, digest, entry or client.
     search: str = ""
     # Only those that are enabled and run code on the laptop, which has never been read.
     unfingerprinted: bool = False
@@ -41,11 +42,12 @@ def select_installs(
     query = sa.select(installs).where(*_where(wanted))
     if with_device or wanted.search:
         told = (*devices.c["hostname", "person"], *builds.c["version", "sha256"])
+        named = [servers.c.label] if with_server else []
         query = (
             query.add_columns(*told, devices.c.person_left)
             .join(devices, devices.c.id == installs.c.device_id)
             .outerjoin(builds, builds.c.id == installs.c.build_id)
-            .where(matching(wanted.search, *told))
+            .where(matching(wanted.search, *told, *installs.c["name", "client", "pin"], *named))
         )
     if with_server:
         query = (
@@ -62,6 +64,7 @@ def install_documents(tx: Transaction, rows: Sequence[Row]) -> Iterator[Document
     for row in rows:
         code = tracked[row.id].artifact
         yield {name: getattr(row, name) for name in plain} | {
+            "unopened": row.unopened,
             "server": row.server_id,
             "device": row.device_id,
             "project": row.project or None,

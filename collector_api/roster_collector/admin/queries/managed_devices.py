@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from roster_collector.admin.queries.selection import Selection, containing
+from roster_collector.admin.queries.search import matching
+from roster_collector.admin.queries.selection import Selection
 from roster_collector.fleet.inventory.managed_devices import has_agent
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.directory import managed_devices
@@ -14,11 +15,11 @@ def count_managed(tx: Transaction) -> int:
 
 
 def select_without_agent(tx: Transaction, search: str = "") -> Selection:
-    """By hostname. `search` is any part of a hostname, serial number or address."""
+    """By hostname. `search` is words from any column."""
     shown = managed_devices.c["hostname", "serial", "person", "platform", "source"]
     query = sa.select(*shown, managed_devices.c.id).where(~has_agent())
     if search:
-        query = query.where(containing(search, *list(shown)[:3]))
+        query = query.where(matching(search, *shown))
     return Selection(tx, query.order_by(managed_devices.c.host_key, managed_devices.c.id))
 
 

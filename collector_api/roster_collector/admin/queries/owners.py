@@ -3,14 +3,16 @@
 import sqlalchemy as sa
 
 from roster_collector.admin.queries.selection import Row, Selection, equal
-from roster_collector.admin.queries.servers import suggested_owner
+from roster_collector.admin.queries.servers import ONLY_CLONED, suggested_owner
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import leavers, servers
 from roster_collector.store.tables.owners import asks, recipients
 from roster_collector.values import Document, iso
 
-OWNERLESS = (servers.c.devices > 0) & (
-    servers.c.owner.is_(None) | servers.c.owner.in_(sa.select(leavers.c.email))
+OWNERLESS = (
+    (servers.c.devices > 0)
+    & ~ONLY_CLONED
+    & (servers.c.owner.is_(None) | servers.c.owner.in_(sa.select(leavers.c.email)))
 )
 # Joins an ask to its server, for as long as that has had no other owner.
 THIS_TIME = (asks.c.server_id == servers.c.id) & (

@@ -6,7 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.selection import Row, Selection, containing, matching
+from roster_collector.admin.queries.search import containing, matching
+from roster_collector.admin.queries.selection import Row, Selection
 from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices, leavers, servers, sightings
@@ -32,6 +33,10 @@ def unlisted() -> sa.CompoundSelect[Any]:
 
 def count_people(tx: Transaction, search: str = "", status: str | None = None) -> int:
     return Selection(tx, sa.select(_people(search, status))).count()
+
+
+def count_people_by_status(tx: Transaction, search: str = "") -> dict[str, int]:
+    return Selection(tx, sa.select(_people(search, None))).count_by("status")
 
 
 def people_documents(
@@ -119,8 +124,12 @@ def _people(search: str, status: str | None) -> sa.Subquery:
         sa.literal(0), email, sa.literal(""), sa.null(), sa.case((gone, "left"), else_="unlisted")
     )
     if search:
-        by_address = sa.select(addresses.c.person_id).where(containing(search, addresses.c.email))
-        listed = listed.where(containing(search, people.c.name) | people.c.id.in_(by_address))
-        others = others.where(containing(search, email))
+        listed = listed.where(matching(search, people.c.name, also=_has_address))
+        others = others.where(matching(search, email))
     everyone = sa.union_all(listed, others).subquery()
     return sa.select(everyone).where(everyone.c.status == status).subquery() if status else everyone
+
+
+def _has_address(word: str) -> sa.ColumnElement[bool]:
+    theirs = sa.select(addresses.c.person_id).where(containing(word, addresses.c.email))
+    return people.c.id.in_(theirs)

@@ -1,18 +1,15 @@
 """What every list shares. Each subject has a filter record, and a `select_` that takes it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from roster_cli.output import printable
 from roster_collector.store.database import Transaction
 
 Row = sa.Row[Any]
 Condition = sa.ColumnElement[bool]
-
-_MAX_WORDS = 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,15 @@ class Selection:
 
     def count(self) -> int:
         return int(self.tx.execute(self._only(sa.func.count())).scalar_one())
+
+    def count_up_to(self, most: int) -> int:
+        some = self._only(sa.literal_column("1")).limit(most).subquery()
+        return Selection(self.tx, sa.select(some)).count()
+
+    def count_each(self, conditions: Mapping[str, Condition]) -> dict[str, int]:
+        """In one pass, however dear the filter is."""
+        counts = (sa.func.count(sa.case((each, 1))) for each in conditions.values())
+        return dict(zip(conditions, self.tx.execute(self._only(*counts)).one(), strict=True))
 
     def count_by(self, name: str) -> dict[Any, int]:
         column = self.query.selected_columns[name]
@@ -62,18 +68,3 @@ def equal(table: sa.Table, **wanted: str | int | Collection[str] | None) -> list
 def whether(wanted: bool | None, condition: Condition) -> Condition:
     """The condition or its opposite. None asks nothing."""
     return sa.true() if wanted is None else condition if wanted else ~condition
-
-
-def matching(text: str, *columns: sa.ColumnElement[Any]) -> Condition:
-    """Every word is somewhere in the columns, in any letter case."""
-    found = (
-        sa.or_(*(c.icontains(word, autoescape=True) for c in columns))
-        for word in text.split()[:_MAX_WORDS]
-    )
-    return sa.and_(sa.true(), *found)
-
-
-def containing(search: str, *columns: sa.ColumnElement[Any]) -> Condition:
-    """The whole text is in one of the columns, in any letter case."""
-    text = printable(search.strip()[:200])
-    return sa.or_(*(column.icontains(text, autoescape=True) for column in columns))

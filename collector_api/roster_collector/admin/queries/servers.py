@@ -7,18 +7,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_collector.admin.queries.builds import BuildFilter, select_builds
-from roster_collector.admin.queries.selection import (
-    Condition,
-    Row,
-    Selection,
-    equal,
-    matching,
-    whether,
-)
+from roster_collector.admin.queries.devices import devices_named
+from roster_collector.admin.queries.search import containing, matching, shown_as
+from roster_collector.admin.queries.selection import Condition, Row, Selection, equal, whether
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.rules.model import Block
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import (
+    UNOPENED,
     alerts,
     builds,
     devices,
@@ -41,8 +37,16 @@ SERVER_ORDERS: dict[str, tuple[sa.ColumnElement[Any], ...]] = {
     "newest": (servers.c.first_seen.desc(),),
     "newest-most-used": (servers.c.first_seen.desc(), servers.c.devices.desc()),
 }
+_USED = installs.alias("used")
+# On servers: every entry for it is in a cloned repository that no client has opened.
+ONLY_CLONED = servers.c.id.in_(sa.select(installs.c.server_id).where(UNOPENED)) & ~(
+    sa.exists()
+    .where(_USED.c.server_id == servers.c.id, _USED.c.present == sa.true(), ~_USED.c.unopened)
+    .correlate(servers)
+)
+_UNDECIDED = servers.c.status.in_(("unreviewed", "baseline", "changed", "expired"))
 # A baseline is no review. A disabled entry opens `new`, though it changes no status.
-_TO_REVIEW = servers.c.status.in_(("unreviewed", "baseline", "changed", "expired")) | (
+_TO_REVIEW = (_UNDECIDED & ~ONLY_CLONED) | (
     servers.c.id.in_(
         sa.select(alerts.c.server_id).where(alerts.c.state == "open", alerts.c.kind == "new")
     )
@@ -53,7 +57,7 @@ _TO_REVIEW = servers.c.status.in_(("unreviewed", "baseline", "changed", "expired
 class ServerFilter:
     id: str | None = None
     search: str = ""
-    # `no-owner`, `expiring`, or the kind of an unresolved alert.
+    # `no-owner`, `expiring`, `unopened`, or the kind of an unresolved alert.
     flag: str = ""
     status: str | Collection[str] | None = None
     owner: str | None = None
@@ -66,11 +70,8 @@ class ServerFilter:
 
 def select_servers(tx: Transaction, wanted: ServerFilter, order: str = "most-used") -> Selection:
     query = sa.select(servers).where(
-        *equal(servers, id=wanted.id, status=wanted.status, owner=wanted.owner),
-        whether(wanted.in_fleet, servers.c.devices > 0),
-        whether(wanted.to_review, _TO_REVIEW),
-        whether(wanted.has_block, servers.c.has_block),
-        _matching(wanted.search),
+        standing(wanted),
+        server_matching(wanted.search),
         _flagged(wanted.flag, tx.now),
     )
     if wanted.person is not None:
@@ -80,6 +81,16 @@ def select_servers(tx: Transaction, wanted: ServerFilter, order: str = "most-use
         )
         query = query.where(servers.c.owner.in_(wanted.person) | servers.c.id.in_(installed))
     return Selection(tx, query.order_by(*SERVER_ORDERS[order], servers.c.id))
+
+
+def standing(wanted: ServerFilter) -> Condition:
+    """The part of a filter that the server's own row answers."""
+    return sa.and_(
+        *equal(servers, id=wanted.id, status=wanted.status, owner=wanted.owner),
+        whether(wanted.in_fleet, servers.c.devices > 0),
+        whether(wanted.to_review, _TO_REVIEW),
+        whether(wanted.has_block, servers.c.has_block),
+    )
 
 
 def server_summary(row: Row) -> Document:
@@ -168,13 +179,18 @@ def block_matches(tx: Transaction, server_id: str, block: Block) -> bool:
     return any(tx.execute(sa.select(one)).scalar() for one in has)
 
 
+def only_cloned(tx: Transaction, rows: Iterable[Row]) -> set[str]:
+    query = sa.select(servers.c.id).where(servers.c.id.in_([row.id for row in rows]), ONLY_CLONED)
+    return set(tx.execute(query).scalars())
+
+
 def suggested_owner(tx: Transaction, server_id: str) -> str | None:
     """The first active person who installed it; one who still has it, if there is any."""
     query = (
         sa.select(devices.c.person)
         .join(installs, installs.c.device_id == devices.c.id)
         .where(installs.c.server_id == server_id, devices.c.person.is_not(None))
-        .where(~devices.c.person_left)
+        .where(~devices.c.person_left, ~installs.c.unopened)
         .order_by(installs.c.id)
         .limit(1)
     )
@@ -188,17 +204,25 @@ def resembled_packages(tx: Transaction, server_id: str) -> set[str]:
     return {*tx.execute(query).scalars()}
 
 
-def _matching(text: str) -> Condition:
-    """By its own names, an entry's name, its owner, or the start of a digest."""
-    found = matching(text, *servers.c["label", "identity", "owner", "id"])
-    if not text.strip():
-        return found
-    called = sa.select(entry_names.c.server_id).where(matching(text, entry_names.c.name))
-    found |= servers.c.id.in_(called)
-    if len(digest := text.lower().removeprefix("sha256:")) >= _MIN_DIGEST:
-        with_digest = builds.c.sha256.startswith(digest, autoescape=True)
-        found |= servers.c.id.in_(sa.select(builds.c.server_id).where(with_digest))
-    return found
+def server_matching(text: str) -> Condition:
+    """By what its row shows, an entry's name, who has it, or the start of a digest."""
+    told = servers.c["label", "identity", "owner", "id", "status"]
+    return matching(text, *told, also=_goes_with)
+
+
+def _goes_with(word: str) -> Condition:
+    built = containing(word, builds.c.version)
+    if len(digest := word.lower().removeprefix("sha256:")) >= _MIN_DIGEST:
+        built |= builds.c.sha256.startswith(digest, autoescape=True)
+    flagged = (alerts.c.state == "open", containing(word, alerts.c.kind))
+    theirs = installs.c.device_id.in_(devices_named(word))
+    ids = sa.union_all(
+        sa.select(entry_names.c.server_id).where(containing(word, entry_names.c.name)),
+        sa.select(builds.c.server_id).where(built),
+        sa.select(alerts.c.server_id).where(*flagged),
+        sa.select(installs.c.server_id).where(theirs, installs.c.present),
+    )
+    return shown_as(word, {"No owner": servers.c.owner.is_(None)}) | servers.c.id.in_(ids)
 
 
 def _flagged(flag: str, now: int) -> Condition:
@@ -206,9 +230,11 @@ def _flagged(flag: str, now: int) -> Condition:
         alerts.c.kind == flag, alerts.c.resolved_at.is_(None)
     )
     soon = servers.c.expires_at <= now + EXPIRING_DAYS * _DAY
+    unowned = servers.c.owner.is_(None) | servers.c.owner.in_(sa.select(leavers.c.email))
     others: dict[str, Condition] = {
         "": sa.true(),
-        "no-owner": servers.c.owner.is_(None) | servers.c.owner.in_(sa.select(leavers.c.email)),
+        "no-owner": unowned & ~ONLY_CLONED,
+        "unopened": ONLY_CLONED,
         "expiring": servers.c.status.in_(("approved", "changed", "baseline")) & soon,
     }
     return others.get(flag, servers.c.id.in_(alerted))

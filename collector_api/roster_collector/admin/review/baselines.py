@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
+from roster_collector.admin.queries.servers import ONLY_CLONED
 from roster_collector.admin.review.approvals import approve, newest_evidence
 from roster_collector.fleet.alerts.reconciler import Reconciler, unresolved_alerts
 from roster_collector.fleet.inventory.servers import load_servers
@@ -35,7 +36,7 @@ def accept_baseline(
     with database.read() as tx:
         seen = newest_evidence(tx) if seen is None else seen
         query = sa.select(servers.c.id).where(
-            servers.c.status == "unreviewed", servers.c.devices > 0
+            servers.c.status == "unreviewed", servers.c.devices > 0, ~ONLY_CLONED
         )
         ids = tx.execute(query.order_by(servers.c.devices.desc(), servers.c.id)).scalars().all()
     accepted = 0

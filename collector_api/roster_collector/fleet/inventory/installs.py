@@ -90,6 +90,7 @@ def install_row(tx: Transaction, server_id: str, tracked: Tracked, digest: str) 
         "pin": install.pin,
         "enabled": install.enabled,
         "running": install.running,
+        "unopened": install.is_unopened,
         "build_id": fingerprint and fingerprint.build_id(server_id),
         "changed_at": tx.now,
         "launch_digest": install.launch.digest,

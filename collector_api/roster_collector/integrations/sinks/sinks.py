@@ -81,22 +81,21 @@ def remove_sink(tx: Transaction, actor: str, sink_id: str) -> None:
 def try_sink(database: Database, sink_id: str) -> str | None:
     """Send a test message now, and return what went wrong, if anything did.
 
-    A sink that takes it is switched on again, and what waits for it is retried at once.
+    A sink that takes it is switched on again, and what waits for it is retried at once. A
+    failure changes nothing: no alert was lost, and nothing would retry the test.
     This blocks on the network: call it from a thread, outside any transaction.
     """
     with database.read() as tx:
         sink = _find(tx, sink_id)
     notice = Notice("test", "mcp-roster: test message", note="Alerts will arrive here.")
     failure = send(sink, secrets.token_hex(8), render(sink, notice, tx.now))
+    if failure:
+        return failure.reason
     with database.write() as tx:
         this = sinks.update().where(sinks.c.id == sink.id)
-        if failure:
-            told = {"last_error": failure.reason, "last_error_at": tx.now}
-            tx.execute(this.values(failures=sinks.c.failures + 1, **told))
-        else:
-            tx.execute(this.values(failures=0, disabled=False, last_sent_at=tx.now))
-            retry_now(tx, sinks.c.id == sink.id)
-    return failure.reason if failure else None
+        tx.execute(this.values(failures=0, disabled=False, last_sent_at=tx.now))
+        retry_now(tx, sinks.c.id == sink.id)
+    return None
 
 
 def sink_documents(tx: Transaction) -> list[Document]:

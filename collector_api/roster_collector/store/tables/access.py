@@ -1,4 +1,4 @@
-"""API tokens, accounts and sign-ins. Of tokens, passwords, links and cookies, only hashes."""
+"""API tokens, accounts and sign-ins. Secrets are kept hashed or sealed."""
 
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Text
@@ -78,4 +78,13 @@ password_guesses = sa.Table(
     required("account", Text, index=True),
     required("address", Text, index=True),
     required("at", BigInteger, index=True),
+)
+
+# Console forms that made something. See `web.console.serving.once`.
+sent_forms = sa.Table(
+    "sent_forms",
+    metadata,
+    key("id", Text),
+    required("at", BigInteger),
+    optional("sealed", sa.LargeBinary),
 )

@@ -161,6 +161,9 @@ builds = sa.Table(
 # Stored once, however many laptops report the same list. The id is the document's digest.
 tool_lists = sa.Table("tool_lists", metadata, key("id", Text), required("document", Text))
 
+# A query must spell it like this, or SQLite would not use the index.
+UNOPENED = sa.text("unopened AND present")
+
 installs = sa.Table(
     "installs",
     metadata,
@@ -189,6 +192,9 @@ installs = sa.Table(
     optional("dependency_list_id", Text, index=True),
     # Present, and see `rules.coverage.is_unapproved`. One look-up tells if a server has any.
     required("unapproved", Boolean, server_default="0"),
+    # See `Install.is_unopened`.
+    required("unopened", Boolean, server_default="0"),
+    sa.Index("ix_installs_unopened", "server_id", sqlite_where=UNOPENED, postgresql_where=UNOPENED),
     sa.Index(None, "server_id", "present", "id"),
     sa.Index(None, "unapproved", "server_id"),
     sqlite_autoincrement=True,

@@ -24,6 +24,7 @@ from roster_collector.web.api.resources import (
     history,
     incidents,
     people,
+    queue,
     registries,
     servers,
     sinks,
@@ -60,6 +61,7 @@ def get_openapi(_: Call) -> Document:
 
 
 _RESOURCES = (
+    queue,
     servers,
     approvals,
     terms,

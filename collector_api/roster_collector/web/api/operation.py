@@ -44,6 +44,8 @@ class Call:
     body: bytes
     writes: bool
     stack: ExitStack
+    # For an answer that has no body to say it in.
+    warning: str | None = None
 
     @property
     def actor(self) -> str:

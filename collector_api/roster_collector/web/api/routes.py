@@ -55,6 +55,8 @@ def _route(database: Database, base_url: str, path: str, methods: Mapping[str, O
             writes, values = operation.method != "GET", request.path_params
             call = Call(database, base_url, caller, values, body, writes, ExitStack())
             response = await run_in_threadpool(_perform, operation, call, args)
+            if call.warning:
+                response.headers["Warning"] = f"299 - {json.dumps(call.warning)}"
         except HTTPException as error:
             response = _error(error.status_code, error.detail)
         except CommandError as error:

@@ -16,6 +16,7 @@ from roster_collector.web.console.pages import (
     mine,
     overview,
     people,
+    queue,
     releases,
     review,
     server,
@@ -24,7 +25,7 @@ from roster_collector.web.console.pages import (
     sign_in,
     terms,
 )
-from roster_collector.web.console.serving.guard import guarded
+from roster_collector.web.console.serving.guard import Guarded
 from roster_collector.web.console.serving.site import Site
 
 _MODULES = (
@@ -40,6 +41,7 @@ _MODULES = (
     mine,
     overview,
     people,
+    queue,
     releases,
     review,
     server,
@@ -52,6 +54,6 @@ _MODULES = (
 PAGES = sorted((page for module in _MODULES for page in module.PAGES), key=lambda p: "{" in p.path)
 
 
-def console_routes(database: Database, base_url: str) -> list[BaseRoute]:
-    site = Site(database, base_url)
-    return [guarded(site, page) for page in PAGES]
+def console_routes(database: Database, base_url: str, ingest_url: str = "") -> list[BaseRoute]:
+    site = Site(database, base_url, ingest_url)
+    return [Guarded(site, page, PAGES) for page in PAGES]

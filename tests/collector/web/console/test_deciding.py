@@ -3,6 +3,7 @@ import re
 import pytest
 
 from roster_collector.store.tables.core import decisions
+from roster_collector.store.tables.sinks import sinks
 from tests.support.console import Visitor
 from tests.support.fleet import LEAD, npm, script, tools
 from tests.support.receivers import Receiver
@@ -207,6 +208,8 @@ def test_a_failing_sink_shows_on_the_overview_until_a_test_arrives(fleet, lead):
         sink = {"kind": "webhook", "url": f"{receiver.url}/private", "min_severity": "info"}
         assert "whsec_" in lead.send("/settings", "/sinks/add", **sink).text
         assert "did not arrive" in lead.send("/settings", "/sinks/test").text
+        with fleet.database.write() as tx:
+            tx.execute(sinks.update().values(failures=1, last_error="An alert was refused."))
         assert "Alerts are not reaching" in lead.open("/").text
         receiver.answer = lambda _: 200
         page = lead.send("/settings", "/sinks/test")

@@ -26,7 +26,7 @@ def crawl(visitor):
         path = waiting.pop()
         address = urlsplit(path)
         shape = (address.path, address.query.partition("&")[0])
-        if shape not in pages and not address.path.endswith(".csv"):
+        if shape not in pages and not address.path.endswith((".csv", ".cdx.json")):
             pages[shape] = page = visitor.open(path)
             assert page.status == 200, path
             waiting += [urljoin(path, link).partition("#")[0] for link in page.links]

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from roster_collector.admin.review import approvals, baselines, servers
 from roster_collector.admin.review.doubts import Doubt
+from roster_collector.admin.review.owner_checks import owner_warning
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.rules.model import Fingerprint, Server
 from roster_collector.values import Document, iso
@@ -94,8 +95,12 @@ def accept_baseline(call: Call, args: Baseline) -> Document:
 
 
 def set_owner(call: Call, args: Address) -> None:
-    """Name the server's owner."""
+    """Name the server's owner.
+
+    For a leaver or an unknown address, the answer has a `Warning` header that says so.
+    """
     servers.own(call.tx, call.actor, _server(call), args.email)
+    call.warning = owner_warning(call.tx, args.email)
 
 
 def set_developer(call: Call, args: OptionalAddress) -> None:

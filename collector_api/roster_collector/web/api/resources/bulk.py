@@ -9,6 +9,7 @@ from roster_collector.admin.review import alerts, devices, servers
 from roster_collector.admin.review.approvals import DEFAULT_DAYS
 from roster_collector.admin.review.bulk import Subject, approve_routine, decide_each
 from roster_collector.admin.review.doubts import Doubt
+from roster_collector.admin.review.owner_checks import owner_warning
 from roster_collector.admin.review.subjects import find_alert, find_device, find_server
 from roster_collector.store.database import Transaction
 from roster_collector.values import Document
@@ -56,6 +57,10 @@ class Decided(BaseModel):
     skipped: Annotated[dict[str, str], Field(description="Why, by id.")]
 
 
+class OwnedMany(Decided):
+    warning: Annotated[str | None, Field(description="For a leaver, or an unknown address.")]
+
+
 class ApprovedMany(Decided):
     left_open: Annotated[dict[str, list[Doubt]], Field(description="What is in doubt, by id.")]
 
@@ -80,7 +85,9 @@ def block_servers(call: Call, args: BlockMany) -> Document:
 
 def own_servers(call: Call, args: OwnMany) -> Document:
     """Name one owner for these servers."""
-    return _each(call, args, find_server, servers.own, email=args.email)
+    outcome = _each(call, args, find_server, servers.own, email=args.email)
+    with call.database.read() as tx:
+        return outcome | {"warning": owner_warning(tx, args.email)}
 
 
 def acknowledge_alerts(call: Call, args: AcknowledgeMany) -> Document:
@@ -119,7 +126,7 @@ def _each(
 OPERATIONS = [
     Operation("POST", "/bulk/approve", approve_servers, ApprovedMany),
     Operation("POST", "/bulk/block", block_servers, Decided),
-    Operation("POST", "/bulk/own", own_servers, Decided),
+    Operation("POST", "/bulk/own", own_servers, OwnedMany),
     Operation("POST", "/bulk/acknowledge", acknowledge_alerts, Decided),
     Operation("POST", "/bulk/snooze", snooze_alerts, Decided),
     Operation("POST", "/bulk/reopen", reopen_alerts, Decided),

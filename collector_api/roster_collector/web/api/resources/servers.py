@@ -27,10 +27,12 @@ Status = Literal["unreviewed", "baseline", "approved", "changed", "expired", "bl
 
 class ServerParams(Paged):
     search: Annotated[
-        Text, Field(description="Part of its name, an entry's name or its owner; or a digest.")
+        Text,
+        Field(description="Its names, status, versions, digests, owner, users or hostnames."),
     ] = ""
     flag: Annotated[
-        Text, Field(description="`no-owner`, `expiring`, or the kind of an unresolved alert.")
+        Text,
+        Field(description="`no-owner`, `expiring`, `unopened`, or an unresolved alert kind."),
     ] = ""
     status: Status | None = None
     owner: Text | None = None
@@ -102,6 +104,7 @@ class Install(BaseModel):
     pin: str
     enabled: bool
     running: bool | None
+    unopened: Annotated[bool, Field(description="In a clone that no client has opened.")]
     version: str | None
     sha256: str | None
     first_seen: str

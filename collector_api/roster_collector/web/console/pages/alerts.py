@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from starlette.responses import Response
@@ -37,11 +38,14 @@ def index(request: PageRequest) -> Response:
     )
     order = "last-resolved" if state == "resolved" else "worst-latest"
     with request.reading() as tx:
+        seen = newest_evidence(tx)
+        states = select_alerts(tx, replace(wanted, state=None)).count_by("state")
+        found = select_alerts(tx, wanted, order, detailed=True)
         return request.render(
             "alerts.html",
-            seen=newest_evidence(tx),
-            alerts=request.listing(select_alerts(tx, wanted, order, detailed=True)),
-            states=select_alerts(tx, AlertFilter()).count_by("state"),
+            seen=seen,
+            alerts=request.listing(found, total=states.get(state, 0)),
+            states=states,
             state=state,
         )
 
@@ -72,7 +76,9 @@ def acknowledge(request: PageRequest) -> Response:
         return find_alert(tx, alert.id)
 
     done, skipped = request.decide_each("alert", find_alert, decide)
-    return request.done(f"Acknowledged {counted(len(done), 'alert')}.{_still_open(done)}{skipped}")
+    return request.decided(
+        f"Acknowledged {counted(len(done), 'alert')}.{_still_open(done)}{skipped}"
+    )
 
 
 def snooze(request: PageRequest) -> Response:
@@ -84,7 +90,7 @@ def snooze(request: PageRequest) -> Response:
 
     done, skipped = request.decide_each("alert", find_alert, decide)
     notice = f"Snoozed {counted(len(done), 'alert')} until {day(done[0][0])}."
-    return request.done(notice + _still_open(alert for _, alert in done) + skipped)
+    return request.decided(notice + _still_open(alert for _, alert in done) + skipped)
 
 
 def reopen(request: PageRequest) -> Response:

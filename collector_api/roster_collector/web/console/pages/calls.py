@@ -19,6 +19,7 @@ SHOWN = 100
 
 def index(request: PageRequest) -> Response:
     wanted = CallFilter(
+        search=request.query("q"),
         server=request.query("server"),
         device=request.query("device"),
         damaged=bool(request.query("damaged")),

@@ -12,12 +12,14 @@ from roster_collector.admin.queries.installs import (
     missing_fingerprints,
     select_installs,
 )
+from roster_collector.admin.queries.managed_devices import select_without_agent
 from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review import devices as review
 from roster_collector.admin.review.subjects import find_device
 from roster_collector.fleet.inventory.servers import review as stored_review
 from roster_collector.rules.coverage import blocking, parts
 from roster_collector.rules.model import Tracked
+from roster_collector.store.database import Transaction
 from roster_collector.web.console.serving.request import Form, Page, PageRequest
 from roster_inventory.codec import parse
 
@@ -31,11 +33,34 @@ _TABS = {
 
 def index(request: PageRequest) -> Response:
     text = request.query("q")
-    tab = _TABS.get(request.query("status"), DeviceFilter(counting=None if text else True))
+    tab = _TABS.get(request.query("status"), _everything(text))
     with request.reading() as tx:
         page = request.listing(select_devices(tx, replace(tab, search=text)))
         theirs = select_installs(tx, InstallFilter(device=[row.id for row in page.rows]))
-        return request.render("devices.html", devices=page, installs=theirs.count_by("device_id"))
+        return request.render(
+            "devices.html",
+            devices=page,
+            installs=theirs.count_by("device_id"),
+            counts=tab_counts(tx, text),
+        )
+
+
+def tab_counts(tx: Transaction, text: str) -> dict[str, int]:
+    tabs = {"": _everything(text), **_TABS}
+    unread = InstallFilter(unfingerprinted=True, search=text)
+    return {
+        **{
+            name: select_devices(tx, replace(tab, search=text)).count()
+            for name, tab in tabs.items()
+        },
+        "unfingerprinted": select_installs(tx, unread, with_server=bool(text)).count(),
+        "missing": select_without_agent(tx, text).count(),
+    }
+
+
+def _everything(text: str) -> DeviceFilter:
+    """A search also finds those that no longer count."""
+    return DeviceFilter(counting=None if text else True)
 
 
 def unfingerprinted(request: PageRequest) -> Response:
@@ -43,7 +68,12 @@ def unfingerprinted(request: PageRequest) -> Response:
     with request.reading() as tx:
         page = request.listing(select_installs(tx, wanted, with_device=True, with_server=True))
         reasons = missing_fingerprints(tx, page.rows)
-        return request.render("unfingerprinted.html", installs=page, reasons=reasons)
+        return request.render(
+            "unfingerprinted.html",
+            installs=page,
+            reasons=reasons,
+            counts=tab_counts(tx, wanted.search),
+        )
 
 
 def show(request: PageRequest) -> Response:

@@ -1,5 +1,6 @@
 """What everyone who signs in has: their own servers, and their own account."""
 
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from roster_cli.errors import CommandError
@@ -12,6 +13,8 @@ from roster_collector.admin.access.passwords import (
 )
 from roster_collector.admin.access.sessions import LINK_MINUTES, start_session
 from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
+from roster_collector.admin.queries.devices import DeviceFilter, select_devices
+from roster_collector.admin.queries.installs import InstallFilter, select_installs
 from roster_collector.admin.queries.people import known_as
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.review.servers import own
@@ -26,17 +29,34 @@ from roster_collector.web.console.serving.request import Form, Page, PageRequest
 def index(request: PageRequest) -> Response:
     with request.reading() as tx:
         page = request.listing(select_servers(tx, ServerFilter(person=known_as(tx, request.actor))))
-        # An owner may not read alerts, so the page tells of them in words of its own.
-        grave = [
-            select_alerts(tx, AlertFilter(server=row.id, resolved=False, min_severity="high"))
-            for row in page.rows
-        ]
-        warnings = {
-            row.id: sorted({alert.kind for alert in found.rows() if alert.state != "acknowledged"})
-            for row, found in zip(page.rows, grave, strict=True)
-        }
+        warnings = {row.id: _warnings(tx, row.id) for row in page.rows}
     reviews = {row.id: review(row.review) for row in page.rows}
     return request.render("mine.html", servers=page, reviews=reviews, warnings=warnings)
+
+
+def own_server(request: PageRequest) -> Response:
+    """A server's page for someone who may see no other server, person, laptop or alert."""
+    with request.reading() as tx:
+        emails = known_as(tx, request.actor)
+        if not (row := select_servers(tx, ServerFilter(id=request.path(), person=emails)).first()):
+            # The same answer whether or not it exists.
+            raise HTTPException(403, "that is not one of your servers; others need another role.")
+        laptops = [each.id for each in select_devices(tx, DeviceFilter(person=emails)).rows()]
+        theirs = select_installs(tx, InstallFilter(server=row.id, device=laptops), with_device=True)
+        return request.render(
+            "own_server.html",
+            server=row,
+            review=review(row.review),
+            is_owner=row.owner in emails,
+            warnings=_warnings(tx, row.id),
+            installs=request.listing(theirs),
+        )
+
+
+def _warnings(tx: Transaction, server_id: str) -> list[str]:
+    """An owner may not read alerts, so the pages tell of grave ones in words of their own."""
+    grave = select_alerts(tx, AlertFilter(server=server_id, resolved=False, min_severity="high"))
+    return sorted({alert.kind for alert in grave.rows() if alert.state != "acknowledged"})
 
 
 def claim(request: PageRequest) -> Response:

@@ -9,6 +9,7 @@ from roster_collector.admin.queries.alerts import AlertFilter, open_alerts_of, s
 from roster_collector.admin.queries.devices import DeviceFilter, select_devices
 from roster_collector.admin.queries.installs import InstallFilter, select_installs
 from roster_collector.admin.queries.managed_devices import select_without_agent
+from roster_collector.admin.queries.queue import select_queue
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.queries.trend import BANDS, trend
 from roster_collector.admin.review.approvals import newest_evidence
@@ -31,10 +32,14 @@ def show(request: PageRequest) -> Response:
             "overview.html",
             seen=seen,
             worst=select_alerts(tx, still_open, "worst-latest", detailed=True).rows(_SHOWN),
+            waiting=select_queue(tx).count(),
             urgent=select_alerts(tx, AlertFilter(urgent=True)).count(),
             kinds=select_alerts(tx, still_open).count_by("kind"),
             statuses=in_fleet.count_by("status"),
             to_review=select_servers(tx, ServerFilter(in_fleet=True, to_review=True)).count(),
+            unreviewed=select_servers(
+                tx, ServerFilter(in_fleet=True, status="unreviewed", to_review=True)
+            ).count(),
             unowned=select_servers(tx, ServerFilter(in_fleet=True, flag="no-owner")).count(),
             expiring=select_servers(tx, ServerFilter(in_fleet=True, flag="expiring")).count(),
             recent=recent,

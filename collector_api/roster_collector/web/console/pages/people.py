@@ -7,20 +7,29 @@ from starlette.responses import Response
 from roster_cli.errors import CommandError
 from roster_collector.admin.queries.alerts import open_alerts_of
 from roster_collector.admin.queries.devices import DeviceFilter, select_devices
-from roster_collector.admin.queries.managed_devices import count_managed, without_agent_documents
-from roster_collector.admin.queries.people import directory_entry, known_as, people_documents
+from roster_collector.admin.queries.managed_devices import count_managed, select_without_agent
+from roster_collector.admin.queries.people import (
+    count_people_by_status,
+    directory_entry,
+    known_as,
+    people_documents,
+)
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.fleet.inventory.devices import has_left
 from roster_collector.integrations.directory.device_export import remove_managed
 from roster_collector.values import checked_email
+from roster_collector.web.console.pages.devices import tab_counts
 from roster_collector.web.console.serving.request import Form, Page, PageRequest
 
 
 def index(request: PageRequest) -> Response:
     with request.reading() as tx:
-        fetch = partial(people_documents, tx, request.query("q"), request.query("status"))
-        return request.render("people.html", people=request.fetched(fetch))
+        text, status = request.query("q"), request.query("status")
+        counts = count_people_by_status(tx, text)
+        total = counts.get(status, 0) if status else sum(counts.values())
+        page = request.fetched(partial(people_documents, tx, text, status), lambda: total)
+        return request.render("people.html", people=page, counts=counts)
 
 
 def show(request: PageRequest) -> Response:
@@ -53,7 +62,8 @@ def without_agent(request: PageRequest) -> Response:
     with request.reading() as tx:
         return request.render(
             "without_agent.html",
-            devices=request.fetched(partial(without_agent_documents, tx, request.query("q"))),
+            devices=request.listing(select_without_agent(tx, request.query("q"))),
+            counts=tab_counts(tx, request.query("q")),
             managed=count_managed(tx),
         )
 

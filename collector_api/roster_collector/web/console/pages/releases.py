@@ -1,10 +1,16 @@
 """Routine releases, the rule that accepts them, and the registries that confirm them."""
 
+from functools import partial
+
 from starlette.responses import Response
 
 from roster_cli.errors import CommandError
 from roster_cli.output import counted
-from roster_collector.admin.queries.routine import published_documents, routine_documents
+from roster_collector.admin.queries.routine import (
+    published_documents,
+    routine_documents,
+    routine_server_ids,
+)
 from roster_collector.admin.review import routine
 from roster_collector.admin.review.approvals import newest_evidence
 from roster_collector.admin.review.subjects import find_server
@@ -19,7 +25,9 @@ def index(request: PageRequest) -> Response:
         return request.render(
             "releases.html",
             seen=newest_evidence(tx),
-            waiting=request.fetched(lambda limit, offset: routine_documents(tx, limit, offset)),
+            waiting=request.fetched(
+                partial(routine_documents, tx), lambda: len(routine_server_ids(tx))
+            ),
             published=published_documents(tx, _PUBLISHED),
             rule=routine.rule_document(tx),
             is_watched=bool(settings.registry_documents(tx)),

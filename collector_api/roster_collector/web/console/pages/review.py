@@ -127,7 +127,7 @@ def _tools(request: PageRequest, tx: Transaction, server: Server, focus: Focus) 
         "findings": UNLIMITED.audit((listed,)).report.findings[:10]
         if listed and is_attached
         else (),
-        "page": request.fetched(fetch, "tools", _TOOLS),
+        "page": request.fetched(fetch, lambda: len(tools), "tools", _TOOLS),
     }
 
 

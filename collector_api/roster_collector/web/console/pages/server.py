@@ -6,6 +6,7 @@ from typing import Any
 
 from starlette.responses import Response
 
+from roster_collector.admin.access.accounts import OWNER, READER
 from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
 from roster_collector.admin.queries.builds import BuildFilter, select_builds
 from roster_collector.admin.queries.events import select_timeline
@@ -25,6 +26,7 @@ from roster_collector.rules.model import Server
 from roster_collector.rules.outliers import Build, outliers
 from roster_collector.store.database import Transaction
 from roster_collector.web.console.pages.audit import audit_section
+from roster_collector.web.console.pages.mine import own_server
 from roster_collector.web.console.pages.review import review_sections
 from roster_collector.web.console.pages.servers import approval_notice
 from roster_collector.web.console.pages.terms import probe_section, terms_section
@@ -34,6 +36,8 @@ _ROWS = 15
 
 
 def show(request: PageRequest) -> Response:
+    if not request.may(READER):
+        return own_server(request)
     with request.reading() as tx:
         seen, server = newest_evidence(tx), find_server(tx, request.path())
         return request.render(
@@ -114,7 +118,8 @@ def approve(request: PageRequest) -> Response:
         result = approvals.approve(
             tx, request.actor, server, *terms, shown=shown, named=named, seen=request.seen()
         )
-    return request.done(approval_notice([result]))
+    is_settled = result.expires_at and not (result.left_open or result.other_alerts)
+    return (request.decided if is_settled else request.done)(approval_notice([result]))
 
 
 def unblock(request: PageRequest) -> Response:
@@ -134,7 +139,7 @@ def develop(request: PageRequest) -> Response:
 
 
 PAGES = [
-    Page("/servers/{id}", show),
+    Page("/servers/{id}", show, OWNER),
     Form("/servers/{id}/approve", approve),
     Form("/servers/{id}/unblock", unblock),
     Form("/servers/{id}/develop", develop),

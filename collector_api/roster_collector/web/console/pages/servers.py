@@ -10,19 +10,27 @@ from roster_cli.output import counted
 from roster_collector.admin.queries.alerts import open_alerts_of
 from roster_collector.admin.queries.builds import most_used_builds
 from roster_collector.admin.queries.incident import enforcing
-from roster_collector.admin.queries.servers import ServerFilter, block_matches, select_servers
+from roster_collector.admin.queries.servers import (
+    ServerFilter,
+    block_matches,
+    only_cloned,
+    select_servers,
+    standing,
+)
 from roster_collector.admin.review import approvals, baselines
 from roster_collector.admin.review import servers as review
 from roster_collector.admin.review.bulk import approve_routine
+from roster_collector.admin.review.owner_checks import owner_warning
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.rules.model import Server
 from roster_collector.values import checked_reason, some
-from roster_collector.web.console.serving.request import Form, Page, PageRequest
+from roster_collector.web.console.serving.request import WARNING, Form, Page, PageRequest
 from roster_collector.web.console.serving.templates import day
 
 # How long a page waits for a baseline.
 PATIENCE_SECONDS = 10
 _BUILDS_IN_A_ROW = 3
+_BASELINE = ServerFilter(in_fleet=True, status="unreviewed", to_review=True)
 _TABS = {
     "review": ServerFilter(in_fleet=True, to_review=True),
     "approved": ServerFilter(in_fleet=True, status="approved"),
@@ -34,19 +42,23 @@ _TABS = {
 def index(request: PageRequest) -> Response:
     text, sort = request.query("q"), request.query("sort")
     # A search also finds those that have left the fleet.
-    tab = _TABS.get(request.query("status"), ServerFilter(in_fleet=None if text else True))
-    wanted = replace(tab, search=text, flag=request.query("flag"))
+    tabs = {"": ServerFilter(in_fleet=None if text else True), **_TABS}
+    tab = request.query("status") if request.query("status") in tabs else ""
+    asked = ServerFilter(search=text, flag=request.query("flag"))
+    wanted = replace(tabs[tab], search=asked.search, flag=asked.flag)
     order = sort if sort in ("newest", "name") else "most-used"
     with request.reading() as tx:
         seen = approvals.newest_evidence(tx)
-        page = request.listing(select_servers(tx, wanted, order))
+        counts = select_servers(tx, asked).count_each({name: standing(tabs[name]) for name in tabs})
+        page = request.listing(select_servers(tx, wanted, order), total=counts[tab])
         return request.render(
             "servers.html",
             seen=seen,
             servers=page,
             enforcing=enforcing(tx),
-            statuses=select_servers(tx, ServerFilter(in_fleet=True)).count_by("status"),
-            counts={name: select_servers(tx, _TABS[name]).count() for name in _TABS},
+            unreviewed=select_servers(tx, _BASELINE).count(),
+            counts=counts,
+            cloned=only_cloned(tx, page.rows),
             flags=open_alerts_of(tx, page.rows),
             # One more than a row shows, which tells that there are more.
             builds=most_used_builds(tx, [row.id for row in page.rows], _BUILDS_IN_A_ROW + 1),
@@ -89,7 +101,13 @@ def own(request: PageRequest) -> Response:
         find_server,
         lambda tx, s: review.own(tx, request.actor, s, request.field("email")),
     )
-    return request.done(f"{owned[0].review.owner} now owns {_named(owned)}.{skipped}")
+    with request.reading() as tx:
+        warning = owner_warning(tx, request.field("email"))
+    notice = f"{owned[0].review.owner} now owns {_named(owned)}.{skipped}"
+    if warning:
+        return request.done(f"{WARNING}{notice} {warning}")
+    # On a server's page, the review is still to come.
+    return request.decided(notice) if request.here.startswith("/alerts/") else request.done(notice)
 
 
 def block(request: PageRequest) -> Response:
@@ -106,7 +124,7 @@ def block(request: PageRequest) -> Response:
     if idle:
         notice += f" For {_named(idle)} it matches no install now, and holds for any that appears."
     to = f"/servers/{blocked[0].id}/incident" if len(blocked) == 1 else None
-    return request.done(notice + skipped, to)
+    return request.decided(notice + skipped, to)
 
 
 def baseline(request: PageRequest) -> Response:

@@ -6,12 +6,13 @@ from starlette.responses import Response
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.access import accounts, tokens
-from roster_collector.admin.access.sessions import LINK_MINUTES, sign_in_link
+from roster_collector.admin.access.sessions import LINK_MINUTES, create_link
 from roster_collector.admin.queries.tokens import token_documents
 from roster_collector.integrations.registries.settings import registry_documents
 from roster_collector.integrations.sinks import sinks
 from roster_collector.store.database import Transaction
 from roster_collector.values import checked_email, checked_reason, seconds_in
+from roster_collector.web.console.serving.once import PATH, Secret, make_once, show_secret
 from roster_collector.web.console.serving.request import Form, Page, PageRequest
 
 # The least role that sees each, and its rows, which templates/settings/<name>.html draws.
@@ -32,14 +33,17 @@ def index(request: PageRequest) -> Response:
 
 def add_token(request: PageRequest) -> Response:
     label = checked_reason(request.field("label"), required=False)
-    with request.deciding() as tx:
-        _, token = tokens.create_token(tx, request.actor, seconds_in(request.days()), label)
     about = (
-        "Put it in your MDM's profile for the agent, or enrol one laptop by hand. "
-        "If laptops report to an address of their own, use that one."
+        "Put it in your MDM's profile for the agent, or enrol one laptop by hand and start its "
+        "agent. If laptops reach the collector through a proxy, use that address."
     )
-    command = f"mcp-roster enroll --collector {request.site.url} --token {token}"
-    return _show_once(request, "Enrolment token", token, about, command)
+
+    def make(tx: Transaction) -> Secret:
+        _, token = tokens.create_token(tx, request.actor, seconds_in(request.days()), label)
+        enrol = f"mcp-roster enroll --collector {request.site.ingest_url} --token {token}"
+        return Secret("Enrolment token", token, about, (enrol, "mcp-roster run"))
+
+    return make_once(request, make)
 
 
 def remove_token(request: PageRequest) -> Response:
@@ -49,7 +53,7 @@ def remove_token(request: PageRequest) -> Response:
 
 
 def add_sink(request: PageRequest) -> Response:
-    with request.deciding() as tx:
+    def make(tx: Transaction) -> Secret | None:
         sink = sinks.add_sink(
             tx,
             request.actor,
@@ -59,10 +63,10 @@ def add_sink(request: PageRequest) -> Response:
             label=request.field("label"),
             token=request.field("token"),
         )
-    if sink["secret"]:
         about = "The receiver checks each message's Standard Webhooks signature with it."
-        return _show_once(request, "Signing secret", sink["secret"], about)
-    return request.done("The sink is added. Send it a test to be sure.")
+        return Secret("Signing secret", sink["secret"], about) if sink["secret"] else None
+
+    return make_once(request, make, "The sink is added. Send it a test to be sure.")
 
 
 def try_sink(request: PageRequest) -> Response:
@@ -93,22 +97,27 @@ def remove_account(request: PageRequest) -> Response:
 
 def make_link(request: PageRequest) -> Response:
     email = checked_email(request.field("email"))
-    link = sign_in_link(
-        request.site.database, request.site.url, request.actor, email, request.actor
-    )
     about = f"It signs {email} in once, within {LINK_MINUTES} minutes, to choose a password."
-    return _show_once(request, "Sign-in link", link, about)
+
+    def make(tx: Transaction) -> Secret:
+        link = create_link(tx, request.site.url, request.actor, email, request.actor)
+        return Secret("Sign-in link", link, about)
+
+    return make_once(request, make)
 
 
 def add_api_token(request: PageRequest) -> Response:
     role = next((role for role in tokens.ROLES if role == request.field("role")), None)
     if role is None:
         raise CommandError(f"choose a role from {', '.join(tokens.ROLES)}.")
-    with request.deciding() as tx:
+
+    def make(tx: Transaction) -> Secret:
         made = tokens.create_api_token(
             tx, request.actor, request.field("name"), role, request.days(), holder=request.actor
         )
-    return _show_once(request, "API token", made["token"], "Send it as a bearer token.")
+        return Secret("API token", made["token"], "Send it as a bearer token.")
+
+    return make_once(request, make)
 
 
 def remove_api_token(request: PageRequest) -> Response:
@@ -130,14 +139,9 @@ def _someone_else(request: PageRequest) -> str:
     return email
 
 
-def _show_once(
-    request: PageRequest, title: str, secret: str, about: str, command: str = ""
-) -> Response:
-    return request.render("secret.html", name=title, secret=secret, about=about, command=command)
-
-
 PAGES = [
     Page("/settings", index),
+    Page(PATH, show_secret, accounts.ADMIN),
     Form("/settings/enrolment/add", add_token),
     Form("/settings/enrolment/revoke", remove_token),
     Form("/settings/sinks/add", add_sink),

@@ -1,19 +1,23 @@
 """The guard of every page. A page's own code runs only once all of these checks pass."""
 
 import logging
-from urllib.parse import urlencode
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import unquote, urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, compile_path
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.access.accounts import READER
 from roster_collector.admin.access.sessions import User, new_secret, same, signed_in
 from roster_collector.store.database import UNAVAILABLE
 from roster_collector.values import NotFoundError
+from roster_collector.web.console.serving.refill import Refused
 from roster_collector.web.console.serving.request import Page, PageRequest
 from roster_collector.web.console.serving.site import Site
 
@@ -31,21 +35,41 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_UNROUTED = {
+    404: "the console has no page at this address.",
+    405: "this address does not take that kind of request; use the console's own links and forms.",
+}
 
 
-def guarded(site: Site, page: Page) -> Route:
-    async def endpoint(http: Request) -> Response:
-        response = await _answer(site, page, http)
+class Guarded(Route):
+    """A page's route. `pages` are all of the console's."""
+
+    def __init__(self, site: Site, page: Page, pages: Sequence[Page]) -> None:
+        self._site, self._page, self._pages = site, page, pages
+        super().__init__(page.path, self._serve, methods=[page.method])
+
+    async def refuse(self, http: Request, error: HTTPException) -> Response:
+        """The console's error page, for a request that no route takes."""
+        message = _UNROUTED.get(error.status_code, error.detail)
+        page = Page("", lambda request: _refusal(request, error.status_code, message), None)
+        response = await self._respond(page, http)
+        response.headers.update(error.headers or {})
+        return response
+
+    async def _serve(self, http: Request) -> Response:
+        return await self._respond(self._page, http)
+
+    async def _respond(self, page: Page, http: Request) -> Response:
+        site = self._site
+        response = await _answer(site, page, http, self._pages)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         if site.secure and not site.is_local:
             response.headers["Strict-Transport-Security"] = "max-age=31536000"
         return response
 
-    return Route(page.path, endpoint, methods=[page.method])
 
-
-async def _answer(site: Site, page: Page, http: Request) -> Response:
+async def _answer(site: Site, page: Page, http: Request, pages: Sequence[Page]) -> Response:
     # 1. Our own name, or a page elsewhere could point its name at this address.
     host = http.headers.get("host", "").lower()
     if host not in site.hosts:
@@ -71,7 +95,7 @@ async def _answer(site: Site, page: Page, http: Request) -> Response:
         # 3. A form from one of our own pages, of a bounded size.
         if page.method == "POST":
             await _read_form(request, page, f"{site.scheme}://{host}")
-        return await run_in_threadpool(page.answer, request)
+        return await run_in_threadpool(_perform, page, request, pages)
     except HTTPException as error:
         return _refusal(request, error.status_code, error.detail)
     except CommandError as error:
@@ -83,6 +107,36 @@ async def _answer(site: Site, page: Page, http: Request) -> Response:
         return Response(status_code=400)
     finally:
         await request.form.close()
+
+
+def _perform(page: Page, request: PageRequest, pages: Sequence[Page]) -> Response:
+    try:
+        return page.answer(request)
+    except CommandError as error:
+        if page.method == "POST" and (again := _drawn_again(request, str(error), pages)):
+            again.status_code = 404 if isinstance(error, NotFoundError) else 400
+            return again
+        raise
+
+
+def _drawn_again(request: PageRequest, message: str, pages: Sequence[Page]) -> Response | None:
+    """The page that held the refused form, if the visitor may see it and it still does."""
+    path, _, query = request.here.partition("?")
+    found = (
+        (page, match)
+        for page in pages
+        if page.method == "GET" and (match := compile_path(page.path)[0].match(unquote(path)))
+    )
+    page, match = next(found, (None, None))
+    if not (page and match and page.role and request.may(page.role) and request.field("form")):
+        return None
+    asked = {"method": "GET", "path": match[0], "query_string": query.encode()}
+    http = Request({**request.http.scope, **asked, "path_params": match.groupdict()})
+    refused = Refused(request.form, message)
+    with suppress(CommandError, HTTPException):
+        response = page.answer(replace(request, http=http, refused=refused))
+        return response if refused.is_drawn else None
+    return None
 
 
 async def _read_form(request: PageRequest, page: Page, origin: str) -> None:

@@ -1,11 +1,13 @@
 """One request, as a page sees it: who asks, what they sent, and the ways to answer."""
 
 import dataclasses
+import secrets
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
@@ -18,14 +20,18 @@ from roster_collector.admin.access.sessions import SESSION_SECONDS, User, derive
 from roster_collector.admin.queries.selection import Selection
 from roster_collector.admin.review.bulk import Result, Subject, decide_each
 from roster_collector.store.database import Transaction
+from roster_collector.web.console.serving.refill import Refused
 from roster_collector.web.console.serving.site import Site, local_path
 from roster_collector.web.console.serving.templates import TEMPLATES
 
 PAGE_SIZE = 50
 MAX_PAGE = 100_000
+MAX_COUNTED = 100_000
 MAX_QUERY = 300
 MAX_FORM_BYTES = 256 * 1024
 _MAX_NOTICE = 300
+# A notice that starts with this is drawn as one.
+WARNING = "Warning: "
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,17 @@ class Listing:
     number: int
     more: bool
     key: str
+    size: int
+    # Counting stops at MAX_COUNTED.
+    total: int
+
+    @property
+    def first(self) -> int:
+        return (self.number - 1) * self.size + 1
+
+    @property
+    def is_capped(self) -> bool:
+        return self.total == MAX_COUNTED
 
 
 @dataclass
@@ -46,6 +63,8 @@ class PageRequest:
     cookie: str
     user: User | None = None
     form: FormData = dataclasses.field(default_factory=FormData)
+    # Set when the page is drawn again for a form that was refused.
+    refused: Refused | None = None
 
     @property
     def actor(self) -> str:
@@ -63,6 +82,16 @@ class PageRequest:
             return local_path(self.field("back"))
         query = self.http.scope["query_string"].decode("latin-1")
         return local_path(quote(self.http.scope["path"]) + (f"?{query}" if query else ""))
+
+    @cached_property
+    def drawing(self) -> str:
+        """Tells a form that is sent twice from the same form on a page that was loaded again."""
+        return secrets.token_hex(8)
+
+    def form_id(self, action: str, fixed: dict[str, object]) -> str:
+        """Tells a form from the others on its page."""
+        its = [f"{name}={value}" for name, value in fixed.items() if name != "seen"]
+        return derive(self.cookie, ascii([action, *its]))[:12]
 
     def may(self, role: str) -> bool:
         return self.user is not None and self.user.may(role)
@@ -126,17 +155,31 @@ class PageRequest:
         told = f" Skipped {counted(len(causes), name)}: {causes[0]}" if causes else ""
         return list(outcome.done.values()), told
 
-    def listing(self, found: Selection, key: str = "page", size: int = PAGE_SIZE) -> Listing:
-        return self.fetched(found.rows, key, size)
+    def listing(
+        self, found: Selection, key: str = "page", size: int = PAGE_SIZE, total: int | None = None
+    ) -> Listing:
+        """`total` spares a count where the page has one already."""
+        return self.fetched(
+            found.rows,
+            lambda: found.count_up_to(MAX_COUNTED) if total is None else total,
+            key,
+            size,
+        )
 
     def fetched(
-        self, fetch: Callable[[int, int], Sequence[Any]], key: str = "page", size: int = PAGE_SIZE
+        self,
+        fetch: Callable[[int, int], Sequence[Any]],
+        count: Callable[[], int],
+        key: str = "page",
+        size: int = PAGE_SIZE,
     ) -> Listing:
-        """`fetch` takes a limit and an offset. One row more than a page spares a count."""
+        """`fetch` takes a limit and an offset. The last page needs no count."""
         text = self.query(key)
         number = min(max(int(text), 1), MAX_PAGE) if text.isascii() and text.isdigit() else 1
-        rows = fetch(size + 1, (number - 1) * size)
-        return Listing(rows[:size], number, len(rows) > size, key)
+        rows = fetch(size + 1, before := (number - 1) * size)
+        is_last = len(rows) <= size and bool(rows or not before)
+        total = before + len(rows) if is_last else count()
+        return Listing(rows[:size], number, len(rows) > size, key, size, total)
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         proof, _, text = self.site.cookie(self.http, "notice").partition(".")
@@ -148,6 +191,7 @@ class PageRequest:
             admin=self.may(ADMIN),
             now=int(self.site.database.clock()),
             notice=notice,
+            is_warning=notice.startswith(WARNING),
         )
         response = HTMLResponse(page, status)
         if proof:
@@ -156,6 +200,11 @@ class PageRequest:
         if self.user is None and self.http.method == "GET":
             self.site.set_cookie(response, "session", self.cookie, SESSION_SECONDS)
         return response
+
+    def decided(self, notice: str, to: str | None = None) -> Response:
+        """As `done`, but someone who came from the queue goes on to its next row."""
+        place = parse_qs(urlsplit(self.here).query).get("queue")
+        return self.done(notice, f"/queue/next?{urlencode({'after': place[0]})}" if place else to)
 
     def done(self, notice: str, to: str | None = None) -> Response:
         """Go back to the page that held the form, and say there what happened."""

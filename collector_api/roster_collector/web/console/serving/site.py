@@ -12,8 +12,10 @@ _LOCAL_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 class Site:
-    def __init__(self, database: Database, base_url: str) -> None:
+    def __init__(self, database: Database, base_url: str, ingest_url: str = "") -> None:
         self.database, self.url = database, base_url.rstrip("/")
+        # Where laptops report.
+        self.ingest_url = ingest_url or self.url
         self.provider = Provider.from_environment(f"{self.url}/sign-in/oidc/callback")
         url = urlsplit(self.url)
         self.scheme, self.secure = url.scheme, url.scheme == "https"

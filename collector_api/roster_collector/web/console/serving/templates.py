@@ -7,6 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from roster_cli.output import counted
+from roster_collector.admin.queries.wording import action_words, detail_lines
 from roster_collector.rules.alert_kinds import FIXES
 from roster_collector.web.console.serving.hidden import marked, revealed
 
@@ -42,6 +43,14 @@ def sentence(message: str) -> Markup:
     return Markup().join(code.format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
+def whole_addresses(text: str) -> Markup:
+    """An address in it wraps only before its `@`, unless a half is wider than the cell may be."""
+    halves = Markup('<span class="whole">{}</span><span class="whole">@{}</span>')
+    return Markup(" ").join(
+        halves.format(*word.split("@", 1)) if "@" in word[1:] else word for word in text.split(" ")
+    )
+
+
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("roster_collector.web.console"),
     autoescape=True,
@@ -54,12 +63,15 @@ TEMPLATES = jinja2.Environment(
 TEMPLATES.globals.update(FIXES=FIXES, KINDS=[(kind, kind) for kind in sorted(FIXES)])
 TEMPLATES.tests.update(starting=str.startswith)
 TEMPLATES.filters.update(
+    action_words=action_words,
     ago=ago,
     counted=counted,
     day=day,
+    in_words=detail_lines,
     marked=marked,
     moment=moment,
     number="{:,}".format,
     seconds=lambda text: int(datetime.fromisoformat(text).timestamp()),
     sentence=sentence,
+    whole_addresses=whole_addresses,
 )

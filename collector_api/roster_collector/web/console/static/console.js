@@ -15,7 +15,19 @@ function showSelection() {
   everything.indeterminate = count > 0 && !everything.checked;
 }
 
-addEventListener("pageshow", showSelection);
+addEventListener("pageshow", () => {
+  showSelection();
+  for (const form of all("form")) delete form.dataset.sent;
+});
+
+document.querySelector("[data-refused]")?.closest("[popover]")?.showPopover();
+
+// A double click sends a form once. One that was stopped can soon be sent again.
+addEventListener("submit", (event) => {
+  const { dataset } = event.target;
+  if (Date.now() - dataset.sent < 2000) event.preventDefault();
+  else dataset.sent = Date.now();
+});
 
 addEventListener("change", ({ target }) => {
   if (target.matches("[data-tick-all]")) {

@@ -108,7 +108,7 @@ def test_a_file_that_changed_meanwhile_is_refused(laptop, agent):
         ({"versions": ["1.9.0", "1.10.0"]}, "notes-mcp@1.10.0"),
         ({"versions": ["2.0.0-beta.1", "2.0.0"]}, "notes-mcp@2.0.0 "),
         ({"versions": ["1.4.2", "2.0.0"]}, "notes-mcp@1.4.2"),
-        ({"blocks": [["1.4.2", None]]}, "no version is approved or installed"),
+        ({"blocks": [["1.4.2", None]]}, "no version is approved and free of blocks"),
         ({"blocks": [[None, None]]}, "the server is blocked"),
     ],
 )

@@ -12,9 +12,13 @@ from roster_inventory.codec import serialize
 from roster_inventory.records.enforcement import ENFORCEMENT_TYPE, Enforcement, Stop
 from roster_signing.dsse import sign
 from tests.support.api import api_client
+from tests.support.commands import collector_command
 from tests.support.console import Visitor
 from tests.support.fleet import launch, npm
+from tests.support.processes import Agent
+from tests.support.relay import relay  # noqa: F401
 
+# ruff: noqa: F811
 BAD = replace(
     npm("mail", "1.0.16", pinned=True, running=False), launch=launch(credentials=("MAIL_TOKEN",))
 )
@@ -95,6 +99,21 @@ def test_each_laptop_is_stopped_or_says_why_not(fleet):
         says(laptops["off"], stop(by=("hook",)), key=laptops["old"].key)
     says(laptops["hooked"], stop(obstacle="write-failed"))
     assert asked(fleet)["stopped"] == 1
+
+
+def test_a_real_agent_is_counted_once_it_has_written(tmp_path, relay):
+    ana = Agent(tmp_path / "ana")
+    ana.environment |= {"MCP_ROSTER_MANAGED_ROOT": str(tmp_path / "root")}
+    ana.configure({"mail": {"command": "npx", "args": ["mail@1.0.16"]}}, ".claude.json")
+    ana.command("enroll", "--collector", relay.url, "--token", relay.token)
+    ana.report()
+    assert "only reports" in collector_command("block", "mail", "--reason", "Bad.").stdout
+    ana.report()
+    said = collector_command("incident", "mail").stdout
+    assert "stopped on 0 of 1 laptop" in said and "`enforce` is off" in said
+    ana.environment["MCP_ROSTER_ENFORCE"] = "true"
+    ana.report()
+    assert "stopped on 1 of 1 laptop" in collector_command("incident", "mail").stdout
 
 
 def test_blocking_says_what_it_will_do_and_leads_to_the_incident(fleet):

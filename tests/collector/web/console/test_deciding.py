@@ -102,7 +102,7 @@ def test_blocking_a_version_and_lifting_the_block(fleet, lead):
     fleet.approve("db")
     page = lead.send(page_of(fleet, "db"), "/block", reason="Backdoor.", version="1.0.16")
     assert "Stopped on 0 of 1 laptop" in page.text
-    page = page_of(fleet, "db")
+    page = lead.open(page_of(fleet, "db"))
     assert fleet.alert("blocked") and "Blocked: version 1.0.16" in page.text
     assert "Blocked" in lead.open(f"/devices/{ana.id}").text
     lead.send(page, "/unblock")

@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from roster_cli.errors import CommandError
 from roster_collector.admin.queries.calls import (
     CallFilter,
     asked_for,
@@ -43,6 +44,9 @@ def choices(request: PageRequest) -> Response:
 
 
 def change_policy(request: PageRequest) -> Response:
+    # A box that is not ticked is not sent, so a stray empty form would switch everything off.
+    if not request.field("choices"):
+        raise CommandError("that form is incomplete; reload the page and try again.")
     rate = request.field("rate").strip()
     terms = Terms(
         enforced=tuple(name for name in VIOLATIONS if request.field(name)),

@@ -8,6 +8,7 @@ GROUPS = {
     "Everyday": {
         "scan": "--fail-on high",
         "check": "mcp-remote@0.1.16",
+        "request": 'mcp-remote@0.1.16 --reason "To reach our wiki"',
         "fix": "--pin",
         "status": "",
     },

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -40,10 +41,13 @@ def scan(
 
     from roster_agent.daemon.noise_filter import NoiseFilter
     from roster_agent.daemon.plan import plan_watches
+    from roster_agent.daemon.requests import Requests
     from roster_agent.delivery.calls.collecting import collect_calls
     from roster_agent.delivery.compose import Part
     from roster_agent.delivery.grants import with_grants
+    from roster_agent.delivery.requests import collect_requests
     from roster_agent.fingerprint.snapshots import replaying
+    from roster_agent.host.state.answers import REQUESTS_FILE
     from roster_agent.host.state.fleet_key import fleet_key
     from roster_agent.host.state.readings import Readings, place_of
     from roster_agent.scan import scan_home, scan_managed
@@ -78,6 +82,10 @@ def scan(
     found, hooked = enforcer.applied(found) if enforcer else (found, [])
     if home:
         found = with_grants(collect_calls(found, home, state, hooked), home, settings, shared)
+        found = replace(found, watch=(*found.watch, os.path.join(home.path, REQUESTS_FILE)))
+        if collect_requests(home, state, found.outgoing):
+            # They change no inventory, so nothing else would send them before the next heartbeat.
+            Requests(state).make_seldom()
     Readings(state).note_scan(place_of(home), (each.artifact for each in found.installs))
     part = Part.of(found)
     head = {

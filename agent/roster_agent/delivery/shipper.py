@@ -10,6 +10,7 @@ from roster_agent.delivery.device import Device, connect, token_at_hand
 from roster_agent.delivery.facts import send_facts
 from roster_agent.delivery.link import RefusedError
 from roster_agent.delivery.outcome import DeliveryError, Outcome
+from roster_agent.delivery.requests import send_requests
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.fleet_key import keep_fleet_key
 from roster_agent.host.state.folder import StateFolder
@@ -76,6 +77,7 @@ class _Shipment:
         if self._receipt:
             keep_fleet_key(device.state, self._receipt.fleet_key)
             self._outcome.news += exchange(device, self._receipt.policy_digest)
+            self._outcome.news += send_requests(device)
             self._outcome.news += send_facts(device)
         if device.key_is_due():
             # A collector that cannot rotate keys must still get reports.

@@ -31,6 +31,8 @@ RATES = {
     # Servers that no other laptop has reported, and alerts that interrupt someone.
     "servers": Rate(burst=500, per_day=20),
     "alarms": Rate(burst=20, per_day=10),
+    # Requests for servers, from all of a laptop's users.
+    "requests": Rate(burst=100, per_day=20),
     # Per token, and per address at each replica.
     "enrolments": Rate(burst=2000, per_day=5 * DAY),
     "attempts": Rate(burst=300, per_day=20 * DAY),

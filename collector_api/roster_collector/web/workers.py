@@ -10,6 +10,7 @@ from roster_collector.admin.operations.pruning import prune_when_due
 from roster_collector.fleet.jobs.clock_repair import reschedule
 from roster_collector.fleet.jobs.risk import assess
 from roster_collector.fleet.jobs.timers import run_timers
+from roster_collector.integrations.mail import job as mail
 from roster_collector.integrations.osv.feed import fetch_when_due
 from roster_collector.integrations.probes import probe_when_due
 from roster_collector.integrations.registries.watch import watch_when_due
@@ -28,6 +29,7 @@ def jobs(database: Database, base_url: str) -> dict[str, tuple[Job, float]]:
         "timers": (lambda: run_timers(database), 10),
         "advisories": (lambda: fetch_when_due(database), 30),
         "sinks": (Dispatcher(database, base_url).tick, TICK_SECONDS),
+        "mail": (mail.MailJob(database, base_url).tick, mail.TICK_SECONDS),
         "risk": (lambda: assess(database), 5),
         "survey": (lambda: survey_due(database), 10),
         "probes": (lambda: probe_when_due(database), 10),

@@ -68,3 +68,8 @@ def test_another_versions_rug_pull_leaves_the_approved_versions_light():
     decide(light="red", reasons=["it has changed"], lights={"1.4.2": ["green", ["fine"]]})
     assert agent_command("check", "npx -y notes-mcp@1.4.2").stdout.startswith("GREEN")
     assert agent_command("check", "npx -y notes-mcp").stdout.startswith("RED")
+
+
+def test_red_says_how_to_ask():
+    assert "mcp-roster request" in agent_command("check", "other-mcp").stdout
+    assert "mcp-roster request" not in agent_command("check", "notes-mcp").stdout

@@ -28,6 +28,8 @@ def answer(meanings: list[Meaning]) -> Answer:
     light, summary = _judged(meaning, policy, bare=len(meanings) > 1)
     if light != "green":
         summary += f" Ask {policy.contact or 'your security team'} first."
+    if light == "red":
+        summary += " To request it, run: mcp-roster request NAME --reason TEXT"
     return Answer(install.name or install.server, install.server, light, summary)
 
 

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 
 from roster_agent.discover.clients import WHOLE_ENTRY, WHOLE_MAP, Client
 from roster_agent.discover.configs import Config, read_entries
+from roster_agent.discover.custom import with_custom
 from roster_agent.discover.documents import Documents
 from roster_agent.discover.entry import Entry
 from roster_agent.discover.homes import own_home
+from roster_agent.discover.search import home_entries
 from roster_agent.discover.syntax import parse
 from roster_agent.fingerprint.fingerprinter import Fingerprinter
 from roster_agent.fingerprint.packaged import as_packaged
 from roster_agent.host.files.reader import Reader, UnreadableError
+from roster_agent.host.home import Home
 from roster_agent.host.settings.sources import load_settings
 from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
@@ -44,8 +47,9 @@ class Meaning(NamedTuple):
     runs_more: bool
 
 
-def questions(what: str) -> list[list[Meaning]]:
-    reader, hosts, key = Reader(own_home()), load_settings().public_hosts, fleet_key()
+def questions(what: str, own: Home | None = None) -> list[list[Meaning]]:
+    """The name of an entry in the home `own` means that entry, and no package of that name."""
+    reader, hosts, key = Reader(own or own_home()), load_settings().public_hosts, fleet_key()
     if what == "-" and sys.stdin.isatty():
         print("Paste the config, then press Ctrl-D (on Windows, Ctrl-Z).", file=sys.stderr)
     text = sys.stdin.buffer.read(MAX_PASTED + 1) if what == "-" else os.fsencode(what)
@@ -61,7 +65,10 @@ def questions(what: str) -> list[list[Meaning]]:
             install = replace(as_packaged(install, plan, artifact, reader, key), artifact=artifact)
         return Meaning(install, more)
 
-    return [list(map(meaning, group)) for group in _entries(what, text, reader)]
+    clients = with_custom(load_settings().clients)[0]
+    found = home_entries(Documents(reader), clients, ()) if own else ()
+    groups = [[entry] for entry in found if entry.name == what] or _entries(what, text, reader)
+    return [list(map(meaning, group)) for group in groups]
 
 
 def _entries(what: str, text: bytes, reader: Reader) -> list[list[Entry]]:

@@ -16,7 +16,7 @@ _OWN_SCOPES = ("user", "profile", "local")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", metavar="NAME", nargs="*", help="only these entries")
+    parser.add_argument("names", metavar="NAME", nargs="*", help="only these entries or server ids")
     parser.add_argument("--pin", action="store_true", help="pin unpinned packages")
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--wrap", action="store_true", help="start servers through `wrap`")
@@ -62,10 +62,11 @@ def run(args: argparse.Namespace) -> None:
         found = list(home_entries(documents, with_custom(settings.clients)[0], ()))
         for problem in documents.problems.values():
             print(printable(f"{problem.path}: not read in full: {problem.reason}"))
-        entries = [e for e in found if e.scope in scopes and e.name in (args.names or [e.name])]
-        if missing := set(args.names) - {entry.name for entry in entries}:
-            raise CommandError(f"you have no entry named {min(missing)}; try --projects or `scan`.")
         proposer = Proposer(reader, state.digest_key(), state.cache_dir, fix_options)
+        named = [(e, proposer.answers_to(e, args.names)) for e in found if e.scope in scopes]
+        entries = [entry for entry, names in named if names or not args.names]
+        if missing := set(args.names).difference(*(names for _, names in named)):
+            raise CommandError(f"you have no entry named {min(missing)}; try --projects or `scan`.")
         if args.off:
             chosen = [entry for entry in entries if args.names or proposer.is_blocked(entry)]
             session.propose_off(chosen, proposer)

@@ -20,12 +20,14 @@ from roster_agent.launch.describe import describe
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.understand import understand
+from roster_inventory.identity import server_id
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.install import Install
 from roster_inventory.records.policy import ServerRule
 
 # A version from a package's own files is about to become part of a command line.
 _VERSION = re.compile(r"\w[\w.+-]{0,100}", re.ASCII)
+_SERVER_ID = re.compile(r"[0-9a-f]{16}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,12 @@ class Proposer:
 
     def name(self, entry: Entry) -> str:
         return self._described(entry)[1].name
+
+    def answers_to(self, entry: Entry, names: Sequence[str]) -> set[str]:
+        """Those of these that are its name, or its server's id."""
+        by_id = any(map(_SERVER_ID.fullmatch, names))
+        ids = [server_id(self._measured(entry)[1].server)] if by_id else []
+        return {entry.name, *ids}.intersection(names)
 
     def concerns(self, entry: Entry) -> bool:
         if entry.url and self._fix_options.wrapper:

@@ -35,14 +35,14 @@ def select_ownerless(tx: Transaction) -> Selection:
 def ownerless_document(tx: Transaction, row: Row) -> Document:
     counts = sa.select(sa.func.count(), sa.func.count(asks.c.answer)).select_from(asks)
     its = counts.join(servers, THIS_TIME).where(servers.c.id == row.id)
-    asked, answered = tx.execute(its).one()
+    counted: Row = tx.execute(its).one()
     return {
         "id": row.id,
         "label": row.label,
         "device_count": row.devices,
         "state": row.state,
-        "asked": asked,
-        "answered": answered,
+        "asked": counted[0],
+        "answered": counted[1],
         "suggested": suggested_owner(tx, row.id),
     }
 

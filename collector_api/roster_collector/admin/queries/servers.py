@@ -24,6 +24,7 @@ from roster_collector.store.tables.core import (
     servers,
     sightings,
 )
+from roster_collector.store.tables.owners import asks
 from roster_collector.store.tables.servers import entry_names, look_alikes
 from roster_collector.values import Document, iso
 
@@ -186,11 +187,15 @@ def only_cloned(tx: Transaction, rows: Iterable[Row]) -> set[str]:
 
 def suggested_owner(tx: Transaction, server_id: str) -> str | None:
     """The first active person who installed it; one who still has it, if there is any."""
+    said_no = sa.select(asks.c.email).where(
+        asks.c.server_id == server_id, asks.c.answer.in_(("unused", "colleague"))
+    )
     query = (
         sa.select(devices.c.person)
         .join(installs, installs.c.device_id == devices.c.id)
         .where(installs.c.server_id == server_id, devices.c.person.is_not(None))
         .where(~devices.c.person_left, ~installs.c.unopened)
+        .where(devices.c.person.not_in(said_no))
         .order_by(installs.c.id)
         .limit(1)
     )

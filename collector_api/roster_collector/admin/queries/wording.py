@@ -59,6 +59,18 @@ ACTIONS = {
     "advisory-fetch-off": "Advisory downloads turned off",
     "advisory-import": "Advisories imported",
     "attest-revoked": "Grant attested as revoked",
+    "mail-set": "Mail server set",
+    "mail-off": "Mail turned off",
+    "ask-owners": "Users asked for owners",
+    "schedule-asking": "Asking scheduled",
+    "end-asking": "Asking schedule ended",
+    "answer-took": "Taken by a user",
+    "answer-colleague": "Colleague named",
+    "answer-unused": "Not used by a user",
+    "hand-over": "Handed to the lead",
+    "request": "Requested",
+    "request-approved": "Request approved",
+    "request-declined": "Request declined",
     "carry-over": "Decisions carried over",
 }
 _SHOWN = 8

@@ -101,10 +101,12 @@ def approve(
     named: Collection[str] = (),
     seen: int | None = None,
     baseline: bool = False,
+    versions: Collection[str] = (),
 ) -> Approved:
     """Approve what the fleet runs now, or only the build ids in `shown`.
 
     Whatever is in doubt is left out, and its evidence stays open, unless its digest is `named`.
+    `versions` may be pinned although no laptop has them. That approves none of their bytes.
     """
     if server.review.status(tx.now) == "blocked":
         raise CommandError(f"{server.label} is blocked; unblock it first.")
@@ -124,9 +126,10 @@ def approve(
     earlier = server.review.approval
     approval = replace(earlier, **given) if earlier else Approval(**given)
     approval = replace(approval, named=tuple(sorted(digests.union(approval.named))))
+    approval = replace(approval, versions=(*approval.versions, *versions))
     approval = including(approval, survey.approvable(tx), builds)
     covered = list(dict.fromkeys((*survey.covered, *builds)))
-    is_given = not barred and bool(survey.taken or digests or not survey.left_installs)
+    is_given = not barred and bool(survey.taken or digests or versions or not survey.left_installs)
     if is_given:
         log_decision(
             tx,

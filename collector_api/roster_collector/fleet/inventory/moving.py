@@ -25,6 +25,7 @@ from roster_collector.store.tables.core import (
 )
 from roster_collector.store.tables.facts import server_dependencies
 from roster_collector.store.tables.grants import grants, revocations
+from roster_collector.store.tables.owners import requests
 from roster_collector.store.tables.registries import attached_tools, confirmations, releases
 from roster_collector.store.tables.servers import (
     bridges,
@@ -105,7 +106,7 @@ def merge(tx: Transaction, former: Server, heir: Server) -> None:
     tx.execute(
         alerts.update().filter_by(server_id=former.id).where(~clashing).values(server_id=heir.id)
     )
-    for table in (calls, events, grants, revocations):
+    for table in (calls, events, grants, revocations, requests):
         tx.execute(table.update().filter_by(server_id=former.id).values(server_id=heir.id))
     for table in (probes, attached_tools):
         if not tx.execute(sa.select(table.c.server_id).filter_by(server_id=heir.id)).first():

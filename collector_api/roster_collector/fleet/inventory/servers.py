@@ -19,6 +19,7 @@ from roster_collector.store.tables.core import installs, servers
 from roster_collector.store.tables.servers import bridges, entry_names
 from roster_collector.values import brief
 from roster_inventory.codec import parse, serialize
+from roster_inventory.identity import package_identity
 from roster_inventory.records.install import Install, Package
 
 _BY_IDS = Prepared(sa.select(servers).where(servers.c.id.in_(sa.bindparam("ids", expanding=True))))
@@ -81,6 +82,20 @@ def meet_servers(
         found[server.id] = server
     tx.insert_missing(entry_names, names)
     return found
+
+
+def meet_wanted(tx: Transaction, its_id: str, identity: str, package: Package | None) -> Server:
+    """Load a server that someone asks for, adding it if no laptop has ever had it."""
+    if server := load_servers(tx, [its_id]).get(its_id):
+        return server
+    # The lead reads the name and approves the identity, so the two must agree.
+    if package and package_identity(package) != identity.partition("#")[0]:
+        package = None
+    plain = package and not package.registry and "#" not in identity
+    label = brief(package.name if package and plain else identity)
+    tx.execute(_INSERT, {"id": its_id, "identity": identity, "label": label, "first_seen": tx.now})
+    server = Server(id=its_id, identity=identity, label=label, review=Review())
+    return _name_package(tx, server, package) if package else server
 
 
 def advisories_of(tx: Transaction, server_id: str) -> tuple[str, ...]:

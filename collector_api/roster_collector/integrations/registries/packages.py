@@ -32,6 +32,7 @@ from roster_collector.rules.outliers import Build
 from roster_collector.rules.releases import Published, Release, Standing, fits, gap, standing
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, sightings
+from roster_collector.store.tables.owners import requests
 
 # Of one server. A laptop can claim any number of versions, and a publisher can release them.
 MAX_VERSIONS = 200
@@ -242,11 +243,13 @@ def _approved(server: Server) -> set[str]:
 
 
 def _pinned(tx: Transaction, server_id: str) -> set[str]:
-    """Versions that entries ask for, and that their laptops have not downloaded yet."""
+    """Versions that entries or people ask for, and that their laptops have not downloaded yet."""
     query = sa.select(sightings.c.version).where(
         sightings.c.server_id == server_id,
         sightings.c.ended_at.is_(None),
         sightings.c.sha256.is_(None),
         sightings.c.version.is_not(None),
     )
-    return set(tx.execute(query.distinct().limit(MAX_UPCOMING)).scalars())
+    asked = sa.select(requests.c.version).filter_by(server_id=server_id, state="open")
+    both = sa.union(query, asked.where(requests.c.version != ""))
+    return set(tx.execute(both.limit(MAX_UPCOMING)).scalars())

@@ -49,7 +49,7 @@ def add_registry(
         raise CommandError("that is no token; give it on one line, or give USER:PASSWORD.")
     registry_id = hashlib.sha256(f"{ecosystem} {place(url)}".encode()).hexdigest()[:8]
     values = {"url": url, "token": token, "mirror": mirror}
-    values |= {"proxy": _checked_proxy(proxy), "ca": _checked_ca(ca)}
+    values |= {"proxy": _checked_proxy(proxy), "ca": checked_ca(ca)}
     if not tx.execute(registries.update().where(registries.c.id == registry_id), values).rowcount:
         if len(load_registries(tx)) >= MAX_REGISTRIES:
             raise CommandError(f"there are {MAX_REGISTRIES} registries already; remove one first.")
@@ -141,7 +141,7 @@ def _checked_proxy(text: str) -> str:
     raise CommandError("give the proxy as an address like http://proxy.example.com:3128.")
 
 
-def _checked_ca(text: str) -> str:
+def checked_ca(text: str) -> str:
     """Only the certificates are kept, so a key in the same file is never stored."""
     certificates = "\n".join(_CERTIFICATE.findall(text[:MAX_CA_BYTES]))
     if text.strip():

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
+from roster_collector.admin.queries.requests import REQUESTED
 from roster_collector.admin.review.routine import accept_by_rule
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.installs import load_tracked
@@ -28,6 +29,7 @@ from roster_collector.rules.releases import Standing, gap
 from roster_collector.store import settings
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import alerts, builds, decisions, installs, servers
+from roster_collector.store.tables.owners import requests
 from roster_collector.store.tables.registries import confirmations, registries, registry_rounds
 from roster_inventory.records.install import Install
 
@@ -38,11 +40,13 @@ EVERY_SECONDS = 900
 LEASE_SECONDS = 900
 # Of a server's installs, how many are asked where they get it from.
 _SAMPLE = 100
-_DECISIONS = ("approve", "baseline", "block", "unblock", "accept")
+_DECISIONS = ("approve", "baseline", "block", "unblock", "accept", "request")
 _PACKAGES = sa.select(servers.c.id).where(
     sa.or_(*(servers.c.identity.startswith(f"pkg:{name}/") for name in LISTINGS)),
     servers.c.package.is_not(None),
 )
+
+_WATCHED = (servers.c.devices > 0) | servers.c.id.in_(REQUESTED)
 
 Progress = Callable[[str, int], None]
 
@@ -54,7 +58,7 @@ def check(database: Database, progress: Progress = lambda *_: None) -> int:
             tx, registry_rounds, **_caught_up(tx), due_at=tx.now + EVERY_SECONDS
         ):
             raise CommandError("no registry is named; name one with `registry add npm|pypi URL`.")
-        in_use = _PACKAGES.where(servers.c.devices > 0).order_by(servers.c.devices.desc())
+        in_use = _PACKAGES.where(_WATCHED).order_by(servers.c.devices.desc())
         ids = tx.execute(in_use).scalars().all()
         left = tx.execute(_left_the_fleet()).scalars().all()
         for server in load_servers(tx, left).values():
@@ -110,14 +114,14 @@ def _news(tx: Transaction, since: int, decision_id: int) -> Sequence[str]:
         decisions.c.id > decision_id, decisions.c.action.in_(_DECISIONS)
     )
     new = servers.c.id.in_(unasked) | servers.c.id.in_(decided) | (servers.c.first_seen > since)
-    return tx.execute(_PACKAGES.where(servers.c.devices > 0, new)).scalars().all()
+    return tx.execute(_PACKAGES.where(_WATCHED, new)).scalars().all()
 
 
 def _left_the_fleet() -> sa.Select[str]:
     watched = sa.select(alerts.c.server_id).where(
         alerts.c.resolved_at.is_(None), alerts.c.kind.in_(("release", "coverage-gap"))
     )
-    return _PACKAGES.where(servers.c.devices == 0, servers.c.id.in_(watched))
+    return _PACKAGES.where(~_WATCHED, servers.c.id.in_(watched))
 
 
 def _origins(tx: Transaction, server: Server) -> set[str | None]:
@@ -129,6 +133,9 @@ def _origins(tx: Transaction, server: Server) -> set[str | None]:
     )
     ids = tx.execute(its.order_by(installs.c.id).limit(_SAMPLE)).scalars().all()
     found = (tracked.install for tracked in load_tracked(tx, ids).values())
+    if not ids:
+        asked = sa.select(requests.c.origin).filter_by(server_id=server.id, state="open")
+        return {origin or None for origin in tx.execute(asked).scalars()}
     return {origin for each in found for origin in _origin(each)}
 
 

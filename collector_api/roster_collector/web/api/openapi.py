@@ -23,6 +23,7 @@ from roster_collector.web.api.resources import (
     governance,
     history,
     incidents,
+    owners,
     people,
     queue,
     registries,
@@ -75,6 +76,7 @@ _RESOURCES = (
     advisories,
     registries,
     sinks,
+    owners,
     governance,
     access,
 )

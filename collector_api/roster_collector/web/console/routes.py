@@ -5,6 +5,7 @@ from starlette.routing import BaseRoute
 from roster_collector.store.database import Database
 from roster_collector.web.console.pages import (
     alerts,
+    answer,
     assets,
     calls,
     decisions,
@@ -15,6 +16,7 @@ from roster_collector.web.console.pages import (
     incident,
     mine,
     overview,
+    owners,
     people,
     queue,
     releases,
@@ -29,6 +31,8 @@ from roster_collector.web.console.serving.guard import Guarded
 from roster_collector.web.console.serving.site import Site
 
 _MODULES = (
+    answer,
+    owners,
     alerts,
     assets,
     calls,

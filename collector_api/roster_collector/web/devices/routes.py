@@ -16,6 +16,7 @@ from roster_collector.ingest.facts import MAX_FACTS_BYTES, receive_facts
 from roster_collector.ingest.policy import Publisher
 from roster_collector.ingest.refusals import RefusedError
 from roster_collector.ingest.reports import receive
+from roster_collector.ingest.requests import MAX_REQUESTS_BYTES, receive_requests
 from roster_collector.store.database import Database
 from roster_collector.store.secrets import collector_key, fleet_key
 from roster_collector.web.devices.admission import Admission
@@ -33,6 +34,7 @@ from roster_inventory.records.report import (
     Refusal,
     payload_digest,
 )
+from roster_inventory.records.requests import REQUESTS_ROUTE
 from roster_signing.dsse import Envelope, MalformedEnvelopeError
 
 _GZIP_FRAME = 16 + zlib.MAX_WBITS
@@ -57,6 +59,7 @@ def device_routes(database: Database) -> list[Route]:
             MAX_BODY_BYTES,
         ),
         route(FACTS_ROUTE, lambda body, _: receive_facts(database, body), MAX_FACTS_BYTES),
+        route(REQUESTS_ROUTE, lambda body, _: receive_requests(database, body), MAX_REQUESTS_BYTES),
         route(CALLS_ROUTE, lambda body, _: receive_calls(database, body), MAX_BATCH_BYTES),
         mark_route(policy.marks.read),
         apart(POLICY_ROUTE, lambda body, _: policy.hand_over(body), MAX_ENROLMENT_BYTES),

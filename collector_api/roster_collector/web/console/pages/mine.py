@@ -16,22 +16,27 @@ from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
 from roster_collector.admin.queries.devices import DeviceFilter, select_devices
 from roster_collector.admin.queries.installs import InstallFilter, select_installs
 from roster_collector.admin.queries.people import known_as
+from roster_collector.admin.queries.requests import select_requests
 from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.review.servers import own
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.fleet.inventory.servers import review
 from roster_collector.store.database import Transaction
 from roster_collector.values import NotFoundError
+from roster_collector.web.console.pages.answer import send_request
 from roster_collector.web.console.pages.sign_in import address_of, enter
-from roster_collector.web.console.serving.request import Form, Page, PageRequest
+from roster_collector.web.console.serving.request import PAGE_SIZE, Form, Page, PageRequest
 
 
 def index(request: PageRequest) -> Response:
     with request.reading() as tx:
         page = request.listing(select_servers(tx, ServerFilter(person=known_as(tx, request.actor))))
         warnings = {row.id: _warnings(tx, row.id) for row in page.rows}
+        asked = select_requests(tx, person=known_as(tx, request.actor)).rows(PAGE_SIZE)
     reviews = {row.id: review(row.review) for row in page.rows}
-    return request.render("mine.html", servers=page, reviews=reviews, warnings=warnings)
+    return request.render(
+        "mine.html", servers=page, reviews=reviews, warnings=warnings, requests=asked
+    )
 
 
 def own_server(request: PageRequest) -> Response:
@@ -72,6 +77,11 @@ def claim(request: PageRequest) -> Response:
     return request.done(f"You now own {server.label}.")
 
 
+def ask_for(request: PageRequest) -> Response:
+    with request.deciding() as tx:
+        return request.done(send_request(request, tx, request.actor))
+
+
 def account(request: PageRequest) -> Response:
     with request.reading() as tx:
         return request.render(
@@ -108,6 +118,7 @@ def _needs_current(request: PageRequest, tx: Transaction) -> bool:
 PAGES = [
     Page("/mine", index, OWNER),
     Form("/mine/claim", claim, OWNER),
+    Form("/mine/request", ask_for, OWNER),
     Page("/account", account, OWNER),
     Form("/account/password", change_password, READER),
 ]

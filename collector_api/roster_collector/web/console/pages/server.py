@@ -27,6 +27,7 @@ from roster_collector.rules.outliers import Build, outliers
 from roster_collector.store.database import Transaction
 from roster_collector.web.console.pages.audit import audit_section
 from roster_collector.web.console.pages.mine import own_server
+from roster_collector.web.console.pages.owners import people_section
 from roster_collector.web.console.pages.review import review_sections
 from roster_collector.web.console.pages.servers import approval_notice
 from roster_collector.web.console.pages.terms import probe_section, terms_section
@@ -46,6 +47,7 @@ def show(request: PageRequest) -> Response:
             server=server,
             row=select_servers(tx, ServerFilter(id=server.id)).first(),
             forms=decision_forms(tx, server),
+            people=people_section(request, tx, server),
             reviewed=review_sections(request, tx, server),
             sections={name: load(request, tx, server) for name, load in SECTIONS.items()},
         )

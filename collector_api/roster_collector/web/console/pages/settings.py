@@ -8,6 +8,7 @@ from roster_cli.errors import CommandError
 from roster_collector.admin.access import accounts, tokens
 from roster_collector.admin.access.sessions import LINK_MINUTES, create_link
 from roster_collector.admin.queries.tokens import token_documents
+from roster_collector.integrations.mail.settings import mail_document
 from roster_collector.integrations.registries.settings import registry_documents
 from roster_collector.integrations.sinks import sinks
 from roster_collector.store.database import Transaction
@@ -19,6 +20,7 @@ from roster_collector.web.console.serving.request import Form, Page, PageRequest
 SECTIONS: dict[str, tuple[str, Callable[[Transaction], object]]] = {
     "enrolment": (accounts.ADMIN, token_documents),
     "sinks": (accounts.READER, sinks.sink_documents),
+    "mail": (accounts.READER, mail_document),
     "registries": (accounts.READER, registry_documents),
     "accounts": (accounts.ADMIN, accounts.list_accounts),
     "api": (accounts.ADMIN, tokens.api_token_documents),

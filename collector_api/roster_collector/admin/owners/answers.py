@@ -1,0 +1,96 @@
+"""The three answers to "is this yours?". A person can answer only what they were asked."""
+
+import re
+
+import sqlalchemy as sa
+
+from roster_cli.errors import CommandError
+from roster_collector.admin.owners.addressing import mailbox_of
+from roster_collector.admin.owners.asking import question, used_by
+from roster_collector.admin.queries.owners import select_asks
+from roster_collector.admin.queries.selection import Row
+from roster_collector.admin.review.servers import own
+from roster_collector.fleet.alerts.decision_log import log_decision
+from roster_collector.fleet.inventory.installs import load_tracked
+from roster_collector.fleet.inventory.servers import load_servers
+from roster_collector.store.database import Transaction
+from roster_collector.store.tables.owners import asks
+from roster_collector.values import NotFoundError, checked_email, checked_reason
+from roster_inventory.identity import server_id as id_of
+
+# Means the same to every shell.
+_PLAIN = re.compile(r"\w[\w./-]*", re.ASCII)
+
+
+def take(tx: Transaction, email: str, server_id: str, purpose: str) -> str:
+    """Like the others, it returns the server's label."""
+    ask = _open_ask(tx, email, server_id)
+    if not purpose.strip():
+        raise CommandError("say in a few words what it is for.")
+    _record(tx, ask, "took", checked_reason(purpose))
+    return own(tx, email, load_servers(tx, [server_id])[server_id], email).label
+
+
+def name_colleague(tx: Transaction, email: str, server_id: str, text: str) -> str:
+    ask = _open_ask(tx, email, server_id)
+    if ask.answer:
+        # Or one link could have the whole company written to.
+        raise CommandError("you have answered for it; you can still take it yourself.")
+    colleague = mailbox_of(tx, checked_email(text))
+    if colleague in (None, email):
+        raise CommandError("that is not a colleague's work address; check its spelling.")
+    tx.insert_missing(asks, [_unsent(tx, ask, str(colleague))])
+    theirs = _one(ask, str(colleague))
+    if not tx.execute(theirs.where(asks.c.answer.is_(None)).values(named_by=email)).rowcount:
+        raise CommandError(f"{colleague} has already passed on it; name someone else.")
+    # Someone who let the reminders go by gets one more mail, since now they are named.
+    again = {"mails": sa.case((asks.c.mails > 1, 1), else_=asks.c.mails), "handed_over_at": None}
+    tx.execute(theirs.values(due_at=tx.now, asked_at=tx.now, **again))
+    _record(tx, ask, "colleague", str(colleague))
+    return str(ask.label)
+
+
+def disown(tx: Transaction, email: str, server_id: str) -> str:
+    ask = _open_ask(tx, email, server_id)
+    if not ask.answer:
+        _record(tx, ask, "unused", "")
+    return str(ask.label)
+
+
+def removal_command(tx: Transaction, email: str, server_id: str) -> str | None:
+    """None if no laptop of theirs has it. An id stands in for a name that is odd or shared."""
+    rows = tx.execute(used_by(tx, email)).all()
+    tracked = load_tracked(tx, [row.id for row in rows if row.server_id == server_id])
+    others = {row.name for row in rows if row.server_id != server_id}
+    entries = [each.install for each in tracked.values()]
+    words = {
+        each.name if _PLAIN.fullmatch(each.name) and each.name not in others else id_of(each.server)
+        for each in entries
+    }
+    projects = ["--projects"] * any(each.scope == "project" for each in entries)
+    return " ".join(["mcp-roster fix --off", *sorted(words), *projects]) if words else None
+
+
+def _open_ask(tx: Transaction, email: str, server_id: str) -> Row:
+    found = select_asks(tx, server=server_id, email=email).rows()
+    if not found:
+        raise NotFoundError("you were not asked about that server; open your link again.")
+    if not (ask := next((row for row in found if row.is_open), None)):
+        raise CommandError("it has an owner now, or is no longer in use; there is nothing to do.")
+    return ask
+
+
+def _unsent(tx: Transaction, ask: Row, email: str) -> dict[str, object]:
+    blank = dict.fromkeys(asks.c.keys()) | {"mails": 0, "note": ""}
+    return blank | question(tx, ask.server_id, ask.former_owner, email)
+
+
+def _one(ask: Row, email: str) -> sa.Update:
+    return asks.update().filter_by(
+        server_id=ask.server_id, former_owner=ask.former_owner, email=email
+    )
+
+
+def _record(tx: Transaction, ask: Row, answer: str, note: str) -> None:
+    tx.execute(_one(ask, ask.email).values(answer=answer, note=note, answered_at=tx.now))
+    log_decision(tx, ask.email, f"answer-{answer}", note, server_id=ask.server_id)

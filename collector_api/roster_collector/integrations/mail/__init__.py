@@ -1,0 +1,1 @@
+"""Mail to employees. Nothing is sent until an admin names a mail server."""

@@ -93,7 +93,7 @@ def after_a_block(collector, count):
 
 
 def daemon(collector, ca_file, seconds):
-    """The block comes just after the daemon's first poll, which is the worst time."""
+    """The delay depends on when the daemon last polled, and is at worst one interval more."""
     enrol = collector.enrol
     collector.enrol = lambda name: enrol(name, "--ca-file", ca_file)
     bench = Bench(collector, None)

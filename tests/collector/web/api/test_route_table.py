@@ -19,7 +19,8 @@ from roster_collector.web.app import create_app, people_routes
 from roster_collector.web.devices.routes import device_routes
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE, CALLS_TYPE
-from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_ROUTE
+from roster_inventory.records.enforcement import ENFORCEMENT_ROUTE, ENFORCEMENT_TYPE
+from roster_inventory.records.policy import MARK_ROUTE, POLICY_REQUEST_TYPE, POLICY_ROUTE
 from roster_inventory.records.reading import FACTS_ROUTE, FACTS_TYPE
 from roster_inventory.records.report import (
     ENROLL_ROUTE,
@@ -146,8 +147,10 @@ def test_device_routes_take_only_their_own_credential(fleet, client):
         CALLS_ROUTE: [dsse.sign(CALLS_TYPE, b"{}", key, keyid=ana.id).to_json()],
         FACTS_ROUTE: [dsse.sign(FACTS_TYPE, b"{}", key, keyid=ana.id).to_json()],
         POLICY_ROUTE: [dsse.sign(POLICY_REQUEST_TYPE, b"{}", key, keyid=ana.id).to_json()],
+        ENFORCEMENT_ROUTE: [dsse.sign(ENFORCEMENT_TYPE, b"{}", key, keyid=ana.id).to_json()],
     }
-    assert {f"POST {path}" for path in bodies} == set(walk(device_routes(fleet.database)))
+    routes = {f"GET {MARK_ROUTE}", *(f"POST {path}" for path in bodies)}
+    assert routes == set(walk(device_routes(fleet.database)))
     before = everything(fleet)
     for path, sent in bodies.items():
         for body in sent:

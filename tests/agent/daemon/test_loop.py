@@ -113,7 +113,7 @@ def test_retry_after_holds_back_even_a_new_change(start, relay, tmp_path):
     relay.faults = [refusal(429, "rate-limited", {"Retry-After": "3000"})]
     ana = ScratchHome(tmp_path / "ana")
     start(ana.home)
-    eventually(lambda: "rate-limited" in visible_status().error)
+    eventually(lambda: "rate-limited" in (visible_status().error or ""))
     for count, name in enumerate(("notes", "tickets"), 2):
         ana.write(".cursor/mcp.json", servers(name))
         eventually(lambda count=count: visible_status().waiting >= count)

@@ -28,5 +28,6 @@ def keep_fleet_key(state: StateFolder, digits: str | None) -> bool:
     """Whether the key that a collector sent is news."""
     if not digits or (key := bytes.fromhex(digits)) == fleet_key(state):
         return False
-    write_file(os.path.join(open_public() if state.is_system else state.path, FILE), key, 0o644)
+    folder, mode = (open_public(), 0o644) if state.is_system else (state.path, 0o600)
+    write_file(os.path.join(folder, FILE), key, mode)
     return True

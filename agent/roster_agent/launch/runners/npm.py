@@ -29,7 +29,8 @@ _SWITCHES = """
 _NPX = Options(f"--package,-p {_VALUES}", _SWITCHES)
 # To npm itself, -p means --parseable.
 _NPM = Options(f"--package {_VALUES}", f"{_SWITCHES} -p")
-_NO_DOWNLOAD = frozenset({"--no", "--no-install", "--offline"})
+# Not --offline, which still installs the newest version that npm's cache has met.
+_NO_DOWNLOAD = frozenset({"--no", "--no-install"})
 
 
 def read(program: str, args: tuple[str, ...]) -> Plan:

@@ -19,3 +19,17 @@ def why_no_fingerprint(install: Install) -> str | None:
         return None
     reasons = dict.fromkeys(gap.reason for gap in install.gaps)
     return "; ".join(reasons) or UNNAMED_CODE
+
+
+def why_unread(install: Install) -> str:
+    """Why code that is on the laptop, or its dependencies, could not be read. Else empty."""
+    code = install.artifact
+    if install.pin == "remote" or (code and code.dependencies_sha256):
+        return ""
+    reasons = {
+        gap.reason
+        for gap in install.gaps
+        if not gap.absent and "tools were not read" not in gap.reason
+        if code is None or gap.reason.startswith("dependencies:")
+    }
+    return "; ".join(sorted(reasons))

@@ -5,6 +5,7 @@ withheld word. In scheme 2, those that select a server count by their digest und
 """
 
 import hashlib
+import string
 from collections.abc import Iterable
 
 from roster_inventory.records.install import Package
@@ -36,6 +37,13 @@ _REGISTRY = lazy(r"\?repository_url=[^#]*")
 _ESCAPE = lazy(r"%[2-7][0-9A-Fa-f]")
 # What follows one of these in a path is someone's own, however it looks.
 _KEY_LABELS = ("key", "token", "apikey", "api-key", "api_key")
+# Hosts whose paths hold other people's names and never a key.
+_CATALOGUES = ("gitmcp.io", "server.smithery.ai")
+# For each letter: ten times the log of how much likelier it is in English than in a random key.
+_ODDS = "8 -8 -1 0 11 -6 -6 -2 6 -24 -12 2 -2 6 6 -2 -30 6 6 8 -2 -11 -10 -20 -7 -28"
+_ENGLISH = dict(zip(string.ascii_lowercase, map(int, _ODDS.split()), strict=True))
+_UNBROKEN = lazy(r"[A-Za-z0-9]{12,}")
+_INNER_DIGITS = lazy(r"[0-9](?=[A-Za-z])")
 # The fields of a query that choose a server. Others hold people's keys and preferences.
 _SELECTING_FIELDS = lazy(
     r"(?i)(?:mcp[_-]?)?(?:server|service|app|actor|integration|connector|toolkit|upstream|target"
@@ -95,6 +103,14 @@ def is_generated(word: str) -> bool:
     )
 
 
+def _is_gibberish(word: str) -> bool:
+    """Whether a long word's letters are drawn evenly, as a key's are and a name's are not."""
+    if not _UNBROKEN.fullmatch(word):
+        return False
+    score = sum(_ENGLISH.get(letter, 0) for letter in word.lower())
+    return score - 15 * len(_INNER_DIGITS.findall(word)) < -45
+
+
 def selecting(word: str, fleet_key: bytes) -> str:
     """How a word that must be withheld enters an identity."""
     return f"<withheld:{keyed_digest(fleet_key, f'identity {word}')[:16]}>"
@@ -103,14 +119,16 @@ def selecting(word: str, fleet_key: bytes) -> str:
 class _Selector(Redactor):
     """Withholds names as digests, and credentials without a trace."""
 
-    def __init__(self, fleet_key: bytes, public_hosts: Iterable[str]) -> None:
+    def __init__(self, fleet_key: bytes, public_hosts: Iterable[str], host: str) -> None:
         super().__init__(public_hosts=public_hosts)
         self._fleet_key, self._previous = fleet_key, ""
+        self._has_keys = host not in _CATALOGUES
 
     def withhold(self, text: str) -> str:
         previous, self._previous = self._previous, text.lower()
         word = _ESCAPE.sub(lambda match: chr(int(match[0][1:], 16)), text)
-        if not text or previous in _KEY_LABELS or is_generated(word):
+        is_key = previous in _KEY_LABELS or is_generated(word) or _is_gibberish(word)
+        if not text or (is_key and (self._has_keys or shaped_credentials(word))):
             return super().withhold(text)
         return selecting(word, self._fleet_key)
 
@@ -138,7 +156,7 @@ def remote_identity(
         if _SELECTING_FIELDS.fullmatch(name) and value and not is_generated(value)
     )
     query = f"?{selecting('&'.join(chosen), fleet_key)}" if chosen else ""
-    return _Selector(fleet_key, public_hosts).url(bare).replace(CREDENTIAL, WITHHELD) + query
+    return _Selector(fleet_key, public_hosts, host).url(bare).replace(CREDENTIAL, WITHHELD) + query
 
 
 def remote_host(address: str) -> str | None:

@@ -10,6 +10,7 @@ from roster_agent.fingerprint.tools.definitions import Definitions
 from roster_collector.fleet.inventory.schemes import for_every_wrapper
 from roster_collector.rules.policy import rule_for
 from roster_inventory.digests import Digests
+from roster_inventory.records.code import Dependency
 from roster_inventory.records.tools import ToolList
 from tests.support.company import printed
 from tests.support.fleet import npm, sha
@@ -62,6 +63,18 @@ def test_an_approval_holds_for_agents_of_either_scheme(fleet, first, second):
     assert {old().artifact.sha256, new().artifact.sha256} <= set(rule.digests)
     assert new().artifact.dependencies_sha256 in rule.dependencies
     assert printed("verify")["faults"] == []
+
+
+def test_an_upgraded_laptop_tells_which_dependencies_were_approved(fleet):
+    def with_zod(build, **changes):
+        zod = Dependency(ecosystem="npm", name="zod", version="3.0.0", sha256=sha("zod", build))
+        entry = new(parts=build)
+        return replace(entry, artifact=replace(entry.artifact, dependencies=(zod,), **changes))
+
+    approved(fleet, old()).report(with_zod(""))
+    assert not fleet.kinds() & ALARMS
+    fleet.enrol("bo").report(with_zod("x", former_dependencies_sha256=sha("x")))
+    assert fleet.alert("rug-pull")["severity"] == "high"
 
 
 def test_a_swap_across_the_upgrade_is_caught(fleet):

@@ -24,17 +24,19 @@ def identities(
     if fleet_key is None:
         return former, former
     if plan.url:
-        return remote_identity(plan.url, public_hosts, fleet_key), former
+        identity = remote_identity(plan.url, public_hosts, fleet_key)
+        return _refined(identity, [], selectors.behind_url(plan, fleet_key), fleet_key), former
     if runs_a_package(plan):
         command = selectors.asked_command(plan)
         own = command is None or selectors.is_namesake(command, plan.packages[0].name)
         return in_package(plan.packages[0], None if own else command, plan, fleet_key), former
     if former.startswith("line:") or (plan.runner and _is_opaque(plan)):
-        chosen = selectors.outline(plan.args)
+        chosen = selectors.outline(plan.args) + selectors.behind_variables(plan)
         if any("compose" in word for word in (*plan.programs[-1:], *plan.args[:3])):
             chosen += _compose_project(entry, plan)
     else:
         chosen = selectors.chosen_by_arguments(plan)
+    chosen += selectors.chosen_by_surroundings(plan, fleet_key)
     return _refined(former, [], chosen, fleet_key), former
 
 
@@ -43,6 +45,7 @@ def in_package(package: Package, command: str | None, plan: Plan, fleet_key: byt
     parts = selectors.parts_of_package(plan, command) if plan.specs else [command]
     shown = [Redactor().path(part) for part in (*parts, plan.hosted) if part]
     chosen = [] if plan.hosted else selectors.chosen_by_arguments(plan)
+    chosen += selectors.chosen_by_surroundings(plan, fleet_key)
     return _refined(package_identity(package), shown, chosen, fleet_key)
 
 

@@ -38,6 +38,8 @@ class Plan:
     url: str | None = None
     # Set when the program runs where this machine's files say nothing of it: "wsl" or "ssh".
     elsewhere: str | None = None
+    # The machine that `ssh` reaches, without the account.
+    host: str | None = None
     # The packages that make the entry unpinned, a bridge's or a wrapper's among them.
     floating: tuple[Package, ...] = ()
     # Variables that the runner sets for the server alone, as `docker run -e` does.

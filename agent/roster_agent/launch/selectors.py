@@ -7,7 +7,7 @@ from roster_agent.launch.bridges import command_name
 from roster_agent.launch.options import Options
 from roster_agent.launch.paths import is_path, program_name
 from roster_agent.launch.plan import Plan
-from roster_inventory.identity import is_generated, without_versions
+from roster_inventory.identity import is_generated, remote_host, remote_identity, without_versions
 from roster_inventory.records.fields import MAX_ITEMS
 from roster_inventory.redaction.masking import MASK, Masker
 from roster_inventory.redaction.patterns import lazy
@@ -31,6 +31,11 @@ _NAMING_FOR = {
     "uv": "--package",
     "node": "--run",
 }
+# A gateway's file of servers. For any other program, such a file holds settings.
+_GATEWAYS = _HOSTS | {"mcp-proxy", "toolbox", "@toolbox-sdk/server"}
+_LISTING = "--config -c --config-file --named-server-config --tools-file --tools_file"
+_NAMING_VARIABLE = lazy(r"(?:\w+_)?MCP_(?:SERVERS|(?:SERVER|REMOTE|UPSTREAM|TARGET)_(?:URL|NAME))")
+_VARIABLE = lazy(r"\$\{(?:env:)?(\w+)\}|\$(?:env:)?(\w+)|%(\w+)%")
 # What each of these runners does with a name is in the project's own manifest.
 _TASKS = {"bun": "run", "deno": "task", "yarn": "workspace"}
 _JAVA = Options("-cp,-classpath,--class-path -p,--module-path --add-opens --add-modules")
@@ -43,6 +48,7 @@ _SETTINGS = frozenset(
     """-e --env --env-file -v --volume --mount --name -u --user -w --workdir --port --publish
     --log-level --secrets --secret -H --header""".split()  # noqa: SIM905
 )
+_SWITCHES = ("--rm", "-T", "-i", "--interactive", "--no-deps", "--service-ports")
 _SUBDIRECTORY = lazy(r"(?:[#&]subdirectory=|(?:#|::|&)path:)([^&:#;\s]+)")
 _SUBPATH = lazy(r"(?:npm|jsr):/?(?:@[^/]*/)?[^/]+/(.+)")
 _TOKEN = lazy(r"[\w+=-]{8,}")
@@ -81,10 +87,14 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
         chosen += _values(_masked(plan.args), _NAMING_FOR.get(program, ""))
     elif not plan.packages and plan.script:
         chosen += _values(_masked(plan.args), _NAMING_FOR.get(name, ""))
+    if name in _GATEWAYS:
+        files = (v for v in _values(args, _LISTING) if v.endswith((".json", "ml", ".jsonc")))
+        chosen += (re.split(r"[/\\]", file)[-1] for file in files)
     operands = _operands(args)
     if name in _HOSTS:
         # A switch may stand just before the name, where it looks like an option's value.
-        chosen += (_names(operands) or _names(args))[: 3 if operands[:1] == ["profile"] else 2]
+        names = _names(operands) or [word for word in _names(args) if not is_generated(word)]
+        chosen += names[: 3 if operands[:1] == ["profile"] else 2]
     elif operands[:1] and operands[0] in _VERBS and program != "cargo":
         chosen += _names(operands[1:2])
     if program in _TASKS and plan.script and _TASKS[program] in plan.args:
@@ -94,13 +104,46 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
     return chosen
 
 
+def chosen_by_surroundings(plan: Plan, fleet_key: bytes) -> list[str]:
+    """The machine that it runs on, and the variables whose names say that they choose a server."""
+    chosen = [f"on {plan.host}"] if plan.host else []
+    for name, value in sorted({**plan.env, **plan.server_env}.items()):
+        if _NAMING_VARIABLE.fullmatch(name):
+            is_url = remote_host(value)
+            chosen += [remote_identity(value, (), fleet_key)] if is_url else outline([value])
+    return chosen
+
+
+def behind_url(plan: Plan, fleet_key: bytes) -> list[str]:
+    """The address that a URL stands for, if the entry's own variables hide its host."""
+    url = plan.url or ""
+    meant = _VARIABLE.sub(lambda found: plan.env.get(found[found.lastindex or 0], found[0]), url)
+    is_hidden = not remote_host(url) and remote_host(meant)
+    return [remote_identity(meant, (), fleet_key)] if is_hidden else []
+
+
+def behind_variables(plan: Plan) -> list[str]:
+    """What the entry's own variables put on a line that no grammar reads, but for its settings."""
+    words = (*plan.programs[-1:], *outline(plan.args))
+    names = (found[found.lastindex or 0] for word in words for found in _VARIABLE.finditer(word))
+    values = (Masker().named("env", name, plan.env[name]) for name in names if name in plan.env)
+    return [without_versions(word) for value in values for word in outline([value])]
+
+
 def outline(words: Sequence[str]) -> list[str]:
     """Of a line that no grammar reads: every word that is neither a setting nor someone's own."""
     args = _masked(words)
     kept = []
+    # What is run is a name, however it looks.
+    after = args[args.index("run") + 1 :] if "run" in args else []
+    service = _operands([word for word in after if word not in _SWITCHES])[:1]
     for before, word in zip(("", *args), args, strict=False):
         flag, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
-        if flag not in _SETTINGS and value and value.lower() not in WORDS and value != MASK:
+        if word in _names(service) and word.replace("-", "").isalnum():
+            kept.append(word)
+        elif flag in _NAMING.split() and value and MASK not in value:
+            kept.append(value)
+        elif flag not in _SETTINGS and value and value.lower() not in WORDS and value != MASK:
             if is_path(value):  # People keep one project in different places.
                 value = without_versions("/".join(re.split(r"[/\\]", value)[-2:]))
             kept.append(_TOKEN.sub(lambda run: "" if is_generated(run[0]) else run[0], value))
@@ -123,7 +166,7 @@ def _names(words: Sequence[str]) -> list[str]:
         for word in words
         if word[:1] != "-" and "=" not in word and MASK not in word
         if word.lower() not in (*WORDS, "extension", "ext")
-        if not (is_path(word) or is_generated(word))
+        if not is_path(word)
     ]
 
 
@@ -131,7 +174,7 @@ def _values(args: Sequence[str], options: str) -> Iterator[str]:
     wanted = options.split()
     for before, word in zip(("", *args), args, strict=False):
         flag, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
-        if flag in wanted and value and MASK not in value and not is_generated(value):
+        if flag in wanted and value and MASK not in value:
             yield _sorted_list(value)
 
 

@@ -139,6 +139,9 @@ class _Reading:
             cwd=within(outer.cwd, peeled.cwd) if peeled.cwd else outer.cwd,
             elsewhere=wrapper.elsewhere or outer.elsewhere,
         )
+        if wrapper.elsewhere and peeled.leading:
+            host = peeled.leading.removeprefix("ssh://").rpartition("@")[2]
+            outer = replace(outer, host=host.lower())
         if peeled.line is not None:
             plan = self.line(Line(peeled.line, more=peeled.words), outer)
         elif wrapper.elsewhere and "&&" in peeled.words:  # the far side's shell reads the words
@@ -226,6 +229,7 @@ def _placed(plan: Plan, outer: Plan) -> Plan:
         env=outer.env,
         cwd=outer.cwd,
         elsewhere=outer.elsewhere,
+        host=outer.host,
     )
 
 

@@ -30,6 +30,8 @@ class Peeled(NamedTuple):
     line: str | None = None
     cwd: str | None = None
     env: Mapping[str, str] = {}
+    # The operand before the command, as in `ssh HOST`.
+    leading: str = ""
 
 
 _RUN = ("run",)
@@ -151,6 +153,7 @@ def peel(wrapper: Wrapper, args: tuple[str, ...]) -> Peeled | None:
         parsed = wrapper.options.parse_after(parsed._replace(sure=True))
     elif wrapper.subcommands and "" not in wrapper.subcommands and parsed.sure:
         return None
+    leading = "".join(parsed.operands[: wrapper.leading]) if parsed.sure else ""
     if parsed.sure:
         for _ in range(wrapper.leading):
             parsed = wrapper.options.parse_after(parsed)
@@ -164,4 +167,5 @@ def peel(wrapper: Wrapper, args: tuple[str, ...]) -> Peeled | None:
         line=parsed.last(wrapper.line),
         cwd=parsed.last(wrapper.folder),
         env={name: value for name, _, value in assigned},
+        leading=leading,
     )

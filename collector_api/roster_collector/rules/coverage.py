@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 
 
 class Part(NamedTuple):
-    """One thing that an install brings: a version, code, dependencies, tools or a launcher."""
+    """What an install brings: a version, code, dependencies, tools, a launcher, a gap."""
 
     what: str
     digest: str
@@ -51,6 +51,8 @@ def parts(tracked: Tracked, unless: Approval | None = None) -> Iterator[Part]:
             yield Part("dependencies", artifact.dependencies_sha256 or "")
     elif tracked.pinned_version and tracked.pinned_version not in approval.versions:
         yield Part("version", tracked.pinned_version)
+    if tracked.unread and tracked.unread not in approval.accepted:
+        yield Part("unread", tracked.unread)
     for tools in _offered(tracked):
         if not all(
             any(tool.sha256 in known.get(name, ()) for known in approval.tools.values())
@@ -101,7 +103,7 @@ def including(
                     trees.setdefault(digest, artifact)
         for one in _offered(tracked):
             tools[one.source].update((name, tool.sha256) for name, tool in members(one).items())
-        accepted.update(tracked.pulled, tracked.swapped)
+        accepted.update(tracked.pulled, tracked.swapped, filter(None, [tracked.unread]))
     # Claiming an approved digest for them all must not bring in other bytes for one.
     dependencies = {
         (name, one)

@@ -128,7 +128,7 @@ class Approval:
     # Each `dependencies_sha256` that was shown, and the digests of each published dependency.
     dependency_sets: tuple[str, ...] = ()
     dependencies: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    # Launchers and tool lists that came as a rug pull, and were approved since.
+    # Launchers and tool lists that came as a rug pull, and unread code, that were approved since.
     accepted: tuple[str, ...] = ()
 
     def covers(self, artifact: Artifact) -> bool:
@@ -136,7 +136,7 @@ class Approval:
         return trusted and Fingerprint.of(artifact) in self.fingerprints
 
     def covers_dependencies(self, artifact: Artifact) -> bool:
-        """Those that could not be read are a gap, and not a change."""
+        """Those that could not be read are judged as `Tracked.unread`."""
         digest = artifact.dependencies_sha256
         return digest is None or digest in self.dependency_sets
 
@@ -248,6 +248,8 @@ class Tracked:
     pulled: tuple[str, ...] = ()
     # The digest of each swapped launcher, and that of the one before the swap.
     swapped: dict[str, str] = field(default_factory=dict)
+    # While its code is there but cannot be read: the digest by which a person accepts that.
+    unread: str = ""
     # The last edit of the entry, in words, if it was a grave one or replaced a credential.
     edit: str = ""
 

@@ -1,5 +1,6 @@
 """Move an install's memory on by one report, and say what happened on the way."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from roster_collector.rules.context import Context
 from roster_collector.rules.coverage import list_digest, parts, program_digest
 from roster_collector.rules.model import Evidence, Tracked
 from roster_collector.rules.tools import changed_tools
+from roster_inventory.coverage import why_unread
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.install import Install
 
@@ -39,8 +41,19 @@ def remember(before: Tracked | None, install: Install, now: int) -> Tracked:
         target=before.target if before and not install.artifact else install.target,
         chosen=before.chosen if before else True,
         tools_excused_until=excused_until,
+        unread=_unread(before, install),
         edit=before.edit if before else "",
     )
+
+
+def _unread(before: Tracked | None, install: Install) -> str:
+    """It holds the code that was last read, so that accepting one gap accepts no later one."""
+    if not (reason := why_unread(install)):
+        return ""
+    last = install.artifact or (before.install.artifact if before else None)
+    if before and not before.unread and not last and why_unread(before.install) == reason:
+        return ""  # Decided on before such gaps were counted.
+    return hashlib.sha256(ascii((reason, last and last.sha256)).encode()).hexdigest()
 
 
 def _merged(old: Artifact | None, new: Artifact | None) -> Artifact | None:

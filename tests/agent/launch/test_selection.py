@@ -44,6 +44,14 @@ nix run github:acme/{}
 kubectl exec -i {} -- notes
 toolbox --stdio --prebuilt {}
 some-gateway run {}
+ssh {}.acme.test notes
+ssh -p 2222 ana@{} npx -y notes
+env MCP_SERVER_URL=https://{}.acme.test/mcp npx some-bridge
+env MCP_SERVERS={} some-gateway
+env URL=https://{}.acme.test/mcp npx mcp-remote $URL
+env PACKAGE={} sh -c 'npx -y $PACKAGE'
+npx mcp-hub --port 3000 --config /etc/{}.json
+toolbox --stdio --tools-file {}.yaml
 make -s {}
 bun --cwd /src run {}
 deno task --cwd /src {}
@@ -105,7 +113,10 @@ def test_a_word_that_chooses_a_server_is_part_of_its_identity(written):
             "uvx --from acme-notes==1.0 acme_notes",
             "uv run --with acme-notes acme-notes",
         ],
-        ["notes", "notes serve --port 1", "notes --db work"],
+        ["notes", "notes serve --port 1", "notes --db work", "notes --config work.json"],
+        ["ssh ana@build notes", "ssh -i key bo@BUILD notes"],
+        [f"env API_KEY={key} sh -c 'npx $PACKAGE $API_KEY'" for key in ("horse", "staple")],
+        [f"npx mcp-hub --config /home/{who}/servers.json" for who in ("ana", "bo")],
     ],
 )
 def test_other_differences_make_no_other_server(lines):
@@ -119,6 +130,7 @@ def test_other_differences_make_no_other_server(lines):
         ("Zx81kQw7Lm20RtYb45Nc", "Va93HsJd67FgPe12Qw7L"),
         ("Zx8_1kQ-w7Lm2_0Rt", "aB3xK9pQ"),
         (GITHUB_TOKEN, "0123456789abcdef0123456789abcdef"),
+        ("qzkvhwbxjtmdfpyu", "w7kqzjvbxhgmcfyu"),
         ("key/correct-horse", "key/battery-staple"),
     ],
 )
@@ -126,6 +138,22 @@ def test_peoples_own_keys_stay_out_of_the_identity_and_the_record(keys):
     ana, bo = (described(f"https://hooks.acme.test/team/{key}/mcp") for key in keys)
     assert ana.server == bo.server
     assert keys[0].encode() not in serialize(ana)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "https://gitmcp.io/acme/{}",
+        "https://server.smithery.ai/@acme/{}/mcp",
+        "docker mcp gateway run --servers {}",
+        "docker compose run --rm {}",
+        "gh {}",
+        "mcpm run {}",
+    ],
+)
+def test_a_name_that_looks_generated_still_chooses_where_only_names_stand(line):
+    names = ("x64dbgMCP", "YOLOv8-TensorRT", "Win32OpenSSH")
+    assert len({described(line.format(name)).server for name in names}) == len(names)
 
 
 def scanned(home, *lines):

@@ -16,7 +16,7 @@ from roster_inventory.identity import server_id
 from roster_inventory.records.install import Package
 from tests.support.advisories import osv, publish
 from tests.support.commands import collector_command
-from tests.support.entries import install
+from tests.support.entries import GITHUB_TOKEN, install
 from tests.support.fleet import LEAD, npm
 
 REPOS = "https://gitmcp.io/<withheld>/<withheld>"
@@ -101,7 +101,7 @@ def test_old_and_new_agents_share_a_server_and_the_upgrade_is_silent(fleet, key)
     assert opened(fleet) == before
 
     # A key in the same place is now a server of its own, which nobody has seen.
-    keyed = install(url="https://gitmcp.io/Zx81kQw7Lm20Rt/Va93HsJd67FgPe", name="k", fleet_key=key)
+    keyed = install(url=f"https://gitmcp.io/{GITHUB_TOKEN}/{GITHUB_TOKEN}", name="k", fleet_key=key)
     ana.report(*repos("alpha", key=key), keyed)
     assert (keyed.server, statuses(fleet)) == (REPOS, {"alpha": "approved", "k": "unreviewed"})
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -21,6 +21,8 @@ from roster_collector.rules.model import LOOK_ALIKE, Server
 from roster_collector.rules.outliers import disputed
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, evidence, installs
+from roster_collector.values import brief
+from roster_inventory.coverage import why_unread
 
 # The kinds of alert that an approval can answer.
 ANSWERABLE = ("rug-pull", "fleet-outlier")
@@ -57,10 +59,26 @@ def doubts_of(tx: Transaction, server: Server) -> dict[str, Doubt]:
         for build in which
         if build.sha256 not in approved
     }
+    found |= {doubt.digest: doubt for doubt in _unread(tx, server) if doubt.digest not in approved}
     for row in tx.execute(_grave(server)):
         if row.alert or row.digest not in approved:
             found[row.digest] = Doubt(**row._asdict(), blocked=row.digest in blocked)
     return found
+
+
+def _unread(tx: Transaction, server: Server) -> Iterator[Doubt]:
+    """Code that cannot be read since the approval may be anything."""
+    which = sa.and_(
+        installs.c.server_id == server.id,
+        installs.c.unapproved == sa.true(),
+        # Only so that a rollout's thousands of other installs are not parsed.
+        installs.c.tracked.contains('"unread":'),
+    )
+    for _, tracked in chain.from_iterable(present_installs(tx, which)):
+        if tracked.unread:
+            why = brief(why_unread(tracked.install), 200)
+            summary = f"A laptop has code of {server.label} that cannot be read: {why}."
+            yield Doubt(digest=tracked.unread, reason="unread", summary=summary)
 
 
 def compare_dependencies(tx: Transaction, server: Server) -> set[str]:

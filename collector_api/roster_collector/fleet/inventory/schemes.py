@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from roster_collector.fleet.alerts.decision_log import COLLECTOR, log_decision
 from roster_collector.fleet.inventory.respelling import by_known_tools
 from roster_collector.fleet.inventory.servers import save_review
+from roster_collector.rules.coverage import including
 from roster_collector.rules.model import Server, Tracked
 from roster_collector.rules.schemes import (
     NOTHING,
@@ -76,17 +77,28 @@ def by_known_names(
 def with_first_dependencies(
     tx: Transaction, server: Server, before: Tracked | None, install: Install
 ) -> Server:
-    """An approved install in which scheme 1 saw no dependencies keeps its approval on upgrading."""
+    """An approved install's first report by scheme 2 says what its approved dependencies are.
+
+    Scheme 1 listed none, and in some installs saw none. A new device is not asked: it could lie.
+    """
     old, new, approval = before and before.artifact, install.artifact, server.review.approval
-    if not (old and new and approval and old.scheme < SCHEME and not old.dependencies_sha256):
+    if not (old and new and approval and old.scheme < SCHEME <= new.scheme):
         return server
-    digest, unseen = new.dependencies_sha256, new.former_dependencies_sha256 == NOTHING
-    if not (digest and unseen and approval.covers(new)) or approval.covers_dependencies(new):
+    if not (new.dependencies_sha256 and approval.covers(new)):
         return server
-    sets = (*approval.dependency_sets, *filter(None, (new.unkeyed_dependencies_sha256, digest)))
-    review = replace(server.review, approval=replace(approval, dependency_sets=sets))
+    if approval.covers_dependencies(new):
+        if new.dependencies_sha256 != old.dependencies_sha256:
+            return server
+    elif old.dependencies_sha256 or new.former_dependencies_sha256 != NOTHING:
+        return server
+    wider = including(approval, [Tracked(install=install, target=install.target)])
+    sets = tuple(dict.fromkeys((*approval.dependency_sets, *wider.dependency_sets)))
+    wider = replace(approval, dependency_sets=sets, dependencies=wider.dependencies)
+    if wider == approval:
+        return server
+    review = replace(server.review, approval=wider)
     save_review(tx, server := replace(server, review=review))
-    reason = "An upgraded agent reads files of this install that the earlier one did not."
+    reason = "An upgraded agent tells more of this install's dependencies than the earlier one."
     log_decision(tx, COLLECTOR, "carry-over", reason, server_id=server.id)
     return server
 

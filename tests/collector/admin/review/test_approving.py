@@ -13,6 +13,7 @@ from roster_collector.fleet.jobs.risk import assess
 from roster_collector.rules.model import Fingerprint
 from roster_collector.rules.policy import rule_for
 from roster_inventory.records.code import Dependency, Program
+from roster_inventory.records.install import Gap
 from tests.support.api import api_client
 from tests.support.commands import collector_command
 from tests.support.console import Visitor
@@ -271,3 +272,40 @@ def test_one_laptop_that_comes_and_goes_does_not_flag_the_others_again(fleet, an
     ana.report()
     ana.report(notes())
     assert "fleet-outlier" not in fleet.kinds()
+
+
+def unread(reason, **fields):
+    return npm("notes", None, gaps=(Gap(path="/home/dev/notes", reason=reason, **fields),))
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        unread("over the limit of 100000 files or 64 levels"),
+        notes(
+            artifact={"dependencies": (), "dependencies_sha256": None},
+            gaps=(Gap(path="/home/dev/zod", reason="dependencies: permission denied"),),
+        ),
+    ],
+)
+def test_code_that_can_no_longer_be_read_is_approved_only_by_its_digest(fleet, hidden):
+    ana = fleet.enrol("ana")
+    ana.report(notes())
+    fleet.approve("notes")
+    for entry, wanted in ((hidden, "changed"), (notes(), "approved"), (hidden, "changed")):
+        ana.report(entry)
+        assert status(fleet) == wanted
+    (digest,) = by_command(fleet, "notes")
+    assert status(fleet) == "changed"
+    by_command(fleet, "notes", digest)
+    assert status(fleet) == "approved"
+
+
+def test_a_gap_that_the_approver_saw_or_that_hides_no_code_is_no_change(fleet):
+    ana, never = fleet.enrol("ana"), unread("Deno's cache of JSR and URL modules is not read")
+    ana.report(never)
+    fleet.approve("notes")
+    fleet.enrol("bo").report(never)
+    fleet.enrol("cy").report(unread("not installed", absent=True))
+    fleet.enrol("di").report(unread("the cached tools were not read: too large"))
+    assert status(fleet) == "approved"

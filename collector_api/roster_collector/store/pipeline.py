@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg
 from psycopg.adapt import PyFormat, Transformer
-from psycopg.pq import DiagnosticField, ExecStatus
+from psycopg.pq import DiagnosticField, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 # Each length of an IN list is a statement of its own, which the server keeps.
@@ -36,9 +36,11 @@ class Pipeline:
         queue, self._queue = self._queue, []
         if not queue:
             return []
-        if len(self._names) > MAX_PREPARED:
-            self._names.clear()
+        # A failed transaction would refuse this, and the server would keep the names.
+        is_idle = self._libpq.transaction_status == TransactionStatus.IDLE
+        if len(self._names) > MAX_PREPARED and is_idle:
             self._connection.execute("DEALLOCATE ALL")
+            self._names.clear()
         names = [self._names.get(sql) or self._prepare(sql) for sql, _ in queue]
         self._libpq.enter_pipeline_mode()
         for name, (_, parameters) in zip(names, queue, strict=True):

@@ -1,11 +1,14 @@
 import pytest
 import sqlalchemy as sa
 
+from roster_collector.store.database import UNAVAILABLE
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import leavers
 
 ADD = Prepared(leavers.insert())
 NAMED = Prepared(sa.select(leavers).where(leavers.c.email.in_(sa.bindparam("emails"))))
+
+postgres_only = pytest.mark.parametrize("fleet", ["postgres"], indirect=True)
 
 
 def test_one_of_a_group_fails_alone_and_each_sees_its_own_writes(fleet):
@@ -30,3 +33,36 @@ def test_a_group_takes_more_statements_and_bytes_than_any_buffer(fleet):
     with fleet.database.grouped(), fleet.database.ingest() as tx:
         tx.execute_many(ADD, [{"email": email, "left_at": 1} for email in emails])
         assert len(tx.run_over(NAMED, "emails", emails)) == 600
+
+
+@postgres_only
+def test_a_failure_just_as_statements_are_to_be_forgotten_spoils_no_connection(fleet, monkeypatch):
+    monkeypatch.setattr("roster_collector.store.pipeline.MAX_PREPARED", 2)
+    database = fleet.database
+    with database.grouped():
+        with pytest.raises(sa.exc.IntegrityError), database.ingest() as tx:
+            tx.execute_many(ADD, [{"email": "twice", "left_at": 1}] * 2)
+        with database.ingest() as tx:
+            tx.run(ADD, email="next", left_at=2)
+    assert [row.email for row in fleet.rows(leavers)] == ["next"]
+
+
+@postgres_only
+@pytest.mark.parametrize("moment", ["in a transaction", "before the wait for the disk"])
+def test_a_group_whose_connection_is_lost_fails_and_the_next_one_works(fleet, moment):
+    database = fleet.database
+
+    def cut(now, pid):
+        if now == moment:
+            with database.engine.connect() as other:
+                other.execute(sa.select(sa.func.pg_terminate_backend(pid, 30_000)))
+
+    with pytest.raises(UNAVAILABLE), database.grouped():
+        with database.ingest() as tx:
+            pid = tx.execute(sa.select(sa.func.pg_backend_pid())).scalar_one()
+            tx.run(ADD, email="unanswered", left_at=1)
+            cut("in a transaction", pid)
+        cut("before the wait for the disk", pid)
+    with database.grouped(), database.ingest() as tx:
+        tx.run(ADD, email="next", left_at=2)
+    assert "next" in [row.email for row in fleet.rows(leavers)]

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from starlette.testclient import TestClient
 
 from roster_collector.admin.access.accounts import remove_account, save_account
-from roster_collector.admin.access.tokens import api_token_documents
+from roster_collector.admin.access.single_sign_on import Person, admit, reset
+from roster_collector.admin.access.tokens import api_token_documents, create_api_token
 from roster_collector.admin.review.devices import revoke
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.fleet.inventory.devices import load_device
@@ -60,6 +61,17 @@ def test_what_an_admin_handed_out_stops_with_them_until_another_takes_it_over(fl
     lead.send("/settings", "/api/take", token=listed["scim-script"]["id"])
     assert scim.get("/scim/v2/Users").status_code == 200
     assert fleet.alert("token-stopped")["severity"] == "low"
+
+
+@pytest.mark.parametrize(("has_account", "state"), [(False, "stopped"), (True, "valid")])
+def test_freeing_an_address_stops_the_tokens_that_its_groups_allowed(fleet, has_account, state):
+    with fleet.database.write() as tx:
+        if has_account:
+            save_account(tx, LEAD, ANA, "admin")
+        admit(tx, Person(email=ANA, provider="ours", subject="ana", role="admin"))
+        create_api_token(tx, ANA, "hers", "admin", holder=ANA)
+        reset(tx, LEAD, ANA)
+        assert [each["state"] for each in api_token_documents(tx)] == [state]
 
 
 def test_an_upgrade_stops_the_tokens_of_those_who_had_already_gone(tmp_path):

@@ -60,4 +60,7 @@ def reset(tx: Transaction, actor: str, text: str) -> str:
         raise NotFoundError(f"{email} has not used single sign-on; there is nothing to reset.")
     tx.execute(sessions.delete().where(sessions.c.email == email, sessions.c.method == "oidc"))
     log_decision(tx, actor, "user-reset", account=email)
+    # With no account, their rights came from the user who has just lost the address.
+    if not load_account(tx, email):
+        end_delegations(tx, email)
     return email

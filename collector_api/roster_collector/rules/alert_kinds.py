@@ -136,6 +136,12 @@ KINDS = {
         resolves="It can",
         fix="Repair the file, or give the agent access to it.",
     ),
+    "clock-jump": Kind(
+        opens="The collector's clock is over 120 days ahead of when it last ran, so timers wait",
+        severity="High",
+        resolves="The clock is put back or trusted, or a week passes",
+        fix="Correct the collector's clock; or if it is right, run `prune --trust-clock`.",
+    ),
     "token-stopped": Kind(
         opens="The holder of an API token is removed, leaves or is no longer an admin",
         severity="Low. High for a SCIM token",

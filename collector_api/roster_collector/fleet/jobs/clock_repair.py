@@ -6,7 +6,12 @@ from roster_collector.fleet.inventory.devices import SILENT_AFTER, settle_device
 from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.servers import load_servers, save_review
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.access import password_guesses, sessions, sign_in_links
+from roster_collector.store.tables.access import (
+    api_tokens,
+    password_guesses,
+    sessions,
+    sign_in_links,
+)
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import (
     alerts,
@@ -16,8 +21,15 @@ from roster_collector.store.tables.core import (
     reports,
     servers,
     sightings,
+    tokens,
 )
-from roster_collector.store.tables.owners import asks, mail_server, notices, recipients
+from roster_collector.store.tables.owners import (
+    asks,
+    mail_server,
+    notices,
+    personal_links,
+    recipients,
+)
 from roster_collector.store.tables.registries import registry_rounds
 from roster_collector.store.tables.servers import probes, surveys
 from roster_collector.store.tables.settings import advisory_feed, retention
@@ -42,8 +54,9 @@ _WAITS: tuple[tuple[sa.Column[int], int | sa.Column[int]], ...] = (
     (mail_server.c.retry_at, _DAY),
     (recipients.c.retry_at, _DAY),
     (recipients.c.routine_at, _DAY),
-    (asks.c.due_at, 30 * _DAY),
+    (asks.c.due_at, 2 * _DAY),
 )
+_LINKS = ((sign_in_links.c.expires_at, _DAY), (personal_links.c.expires_at, 15 * _DAY))
 # Times of what has happened, from which an age is reckoned.
 _STAMPS = (
     *devices.c["last_seen", "observed_at", "conflict_at"],
@@ -57,6 +70,7 @@ _STAMPS = (
     messages.c.aside_at,
     password_guesses.c.at,
     sessions.c.started_at,
+    *asks.c["asked_at", "answered_at", "handed_over_at"],
 )
 
 
@@ -70,7 +84,13 @@ def undo_jump(tx: Transaction) -> None:
     reschedule(tx)
     for column in _STAMPS:
         _bring_back(tx, column, column > tx.now)
-    _bring_back(tx, sign_in_links.c.expires_at, sign_in_links.c.expires_at > tx.now + _DAY)
+    # What lets someone in must not outlive its term by the length of the jump.
+    for column, longest in _LINKS:
+        _bring_back(tx, column, column > tx.now + longest)
+    for table in (api_tokens, tokens):
+        ends = table.c.expires_at - table.c.created_at + tx.now
+        ahead = table.update().where(table.c.created_at > tx.now)
+        tx.execute(ahead.values(created_at=tx.now, expires_at=ends))
     heard = (devices.c.status == "silent") & (devices.c.last_seen > tx.now - SILENT_AFTER)
     for device_id in tx.execute(sa.select(devices.c.id).where(heard)).scalars().all():
         update_device(tx, device_id, status="active")

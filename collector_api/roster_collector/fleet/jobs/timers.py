@@ -36,7 +36,10 @@ Due = sa.Select[Any]
 
 
 def run_timers(database: Database) -> None:
-    if (clock := watch_clock(database)).has_leapt:
+    clock = watch_clock(database)
+    with database.write() as tx:
+        settle_device(tx, "", "clock-jump", [_leap(clock)] if clock.has_leapt else [])
+    if clock.has_leapt:
         return
     for due, act in _TIMERS:
         # Looking needs no lock. Each item then gets a short transaction, so ingest keeps flowing.
@@ -50,6 +53,17 @@ def run_timers(database: Database) -> None:
     with database.write() as tx:
         warn_of_tokens(tx)
     update_checklist(database)
+
+
+def _leap(clock: Clock) -> Evidence:
+    return Evidence(
+        kind="clock-jump",
+        reason="leap",
+        severity="high",
+        summary=f"The collector's clock jumped {clock.doubted // DAY:,} days ahead. For now no "
+        "approval expires, no silent laptop is noticed and nothing is pruned.",
+        cause=str(clock.jumps[-1][0]),
+    )
 
 
 def warn_of_tokens(tx: Transaction) -> None:

@@ -2,8 +2,10 @@ import time
 
 import pytest
 
+from roster_collector.admin.access.tokens import authenticate, create_api_token
 from roster_collector.admin.operations.pruning import prune, prune_when_due
 from roster_collector.admin.operations.retention import take_turn
+from roster_collector.fleet.jobs.clock import trust_clock
 from roster_collector.fleet.jobs.clock_repair import reschedule
 from roster_collector.fleet.jobs.timers import run_timers
 from roster_collector.rules.rate_limit import RateLimits
@@ -11,7 +13,7 @@ from roster_collector.store import settings
 from roster_collector.store.tables.core import decisions, reports, sightings
 from roster_collector.store.tables.settings import advisory_feed
 from tests.support.commands import collector_command
-from tests.support.fleet import DAY, npm
+from tests.support.fleet import DAY, LEAD, npm
 
 
 def with_three_reports(fleet):
@@ -93,3 +95,31 @@ def test_nothing_waits_for_a_day_that_a_wrong_clock_named(fleet):
         reschedule(tx)
     assert fleet.rows(advisory_feed)[0].due_at == fleet.now
     assert RateLimits(spent, fleet.now).wait("bytes") == 0
+
+
+@pytest.mark.parametrize("ending", ["put back", "trusted", "a week"])
+def test_timers_that_wait_for_the_clock_are_an_alert(fleet, ending):
+    run_timers(fleet.database)
+    fleet.now += 400 * DAY
+    run_timers(fleet.database)
+    assert "400 days ahead" in fleet.alert("clock-jump")["evidence"][0]["summary"]
+    if ending == "put back":
+        fleet.now -= 400 * DAY
+    elif ending == "trusted":
+        with fleet.database.write() as tx:
+            trust_clock(tx)
+    run_for(fleet, 8 if ending == "a week" else 2)
+    assert not fleet.alerts("clock-jump")
+
+
+def test_a_token_made_during_a_jump_lasts_no_longer_for_it(fleet):
+    for days in (0, 400, -400):
+        fleet.now += days * DAY
+        run_timers(fleet.database)
+        if days > 0:
+            with fleet.database.write() as tx:
+                token = create_api_token(tx, LEAD, "job", "admin", 1, holder=None)["token"]
+    for is_valid in (True, False):
+        with fleet.database.read() as tx:
+            assert bool(authenticate(tx, token)) == is_valid
+        fleet.now += DAY

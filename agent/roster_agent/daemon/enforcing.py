@@ -44,11 +44,12 @@ class BackgroundEnforcer:
         self._told: list[str] = []
 
     def tick(self, settings: Settings) -> None:
-        """Two `stat` calls, unless something has changed."""
-        seen = (stamp(self._kept.policy_path), stamp(self._kept.record_path), settings)
+        """Three `stat` calls, unless something has changed."""
+        kept = self._kept
+        seen = (stamp(kept.policy_path), settings, stamp(kept.record_path), stamp(kept.sent_path))
         is_due = seen != self._seen or time.monotonic() >= self._retry_at
         if is_due and not (self._thread and self._thread.is_alive()):
-            is_new = not isinstance(self._seen, tuple) or seen[::2] != self._seen[::2]
+            is_new = not isinstance(self._seen, tuple) or seen[:2] != self._seen[:2]
             self._seen, self._retry_at = seen, float("inf")
             if is_new or self._failures or self._kept.has_news():
                 self._thread = threading.Thread(target=self._run, args=(settings,), daemon=True)

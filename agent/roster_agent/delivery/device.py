@@ -16,6 +16,7 @@ from roster_agent.delivery.outcome import DeliveryError
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.batches import send_again
 from roster_agent.host.state.checkpoint import Checkpoint
+from roster_agent.host.state.enforcement import EnforcementState
 from roster_agent.host.state.fleet_key import keep_fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.identity import Keyring, Membership, collector_address
@@ -110,6 +111,7 @@ class Device:
         if sequence < checkpoint.acknowledged:
             Archive(self.state).rewind(checkpoint, sequence)
             send_again(self.state, sequence)
+            EnforcementState(self.state).send_again()
         if (sequence, latest) != (checkpoint.acknowledged, checkpoint.latest):
             checkpoint.numbered = None
         checkpoint.sequence = max(checkpoint.sequence, sequence)

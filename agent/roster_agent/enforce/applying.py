@@ -15,7 +15,7 @@ from roster_agent.enforce.managed.targets import TARGETS
 from roster_agent.enforce.managed.writing import Wishes, ask_root, write_all
 from roster_agent.enforce.preparing import Preparer
 from roster_agent.enforce.rulings import Judge
-from roster_agent.enforce.stops import Hindrances, is_hooked, means_of, stop_of
+from roster_agent.enforce.stops import Hindrances, fair_share, is_hooked, means_of, stop_of
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.enforcement import EnforcementState
@@ -24,7 +24,8 @@ from roster_agent.host.state.storage import write_file
 from roster_agent.scan import Scan
 from roster_cli.errors import CommandError
 from roster_inventory.codec import fit, serialize
-from roster_inventory.records.enforcement import Enforcement
+from roster_inventory.outgoing import Outgoing
+from roster_inventory.records.enforcement import Enforcement, Stop
 
 # Every user can read the hook's files, and it has no use for these.
 _PRIVATE = ("user", "server", "rules", "is_in_use", "scanned")
@@ -90,13 +91,8 @@ class Enforcer:
             policy_digest=judge.policy.get("digest", ""),
             revision=judge.policy.get("revision", 0),
             issued_at=judge.policy.get("issued_at", 0),
-            means=tuple(means_of(self.root, hindrances)),
-            stops=tuple(
-                stop_of(view, hindrances | _own(home))
-                for home in homes.values()
-                for view in home["entries"]
-                if view["ruling"]["is_denied"] and not view["gone"]
-            ),
+            means=tuple(map(Outgoing(self.root).release, means_of(self.root, hindrances))),
+            stops=fair_share(_stops(home, hindrances) for home in homes.values()),
         )
         self._kept.note_record(serialize(fit(record)))
         return hindrances
@@ -169,6 +165,12 @@ class ScanEnforcer:
         watch = (*scan.watch, *(target.path(enforcer.root) for target in TARGETS))
         servers = [view["server"] for each in kept.homes().values() for view in each["entries"]]
         return replace(scan, installs=tuple(marked), watch=watch), servers
+
+
+def _stops(home: dict[str, Any], hindrances: Hindrances) -> list[Stop]:
+    outgoing, its = Outgoing(home["home"] or ""), hindrances | _own(home)
+    denied = (it for it in home["entries"] if it["ruling"]["is_denied"] and not it["gone"])
+    return [outgoing.release(fit(stop_of(view, its))) for view in denied]
 
 
 def _own(prepared: dict[str, Any]) -> Hindrances:

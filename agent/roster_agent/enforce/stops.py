@@ -1,12 +1,15 @@
 """Where a block is stopped, and where it is only reported, and why. Pure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any
 
 from roster_agent.enforce.hook.clients import FAMILIES
 from roster_agent.enforce.managed.rules import LISTS
 from roster_agent.enforce.managed.targets import BORROWERS, TARGETS
-from roster_inventory.records.enforcement import Means, Obstacle, Stop
+from roster_inventory.codec import serialize
+from roster_inventory.records.enforcement import MAX_ENFORCEMENT_BYTES, Means, Obstacle, Stop
+from roster_inventory.records.fields import MAX_ITEMS
 
 # By "client kind", as in "codex hook": what keeps that from working, and the details.
 Hindrances = dict[str, tuple[Obstacle, str]]
@@ -48,6 +51,19 @@ def stop_of(view: dict[str, Any], hindrances: Hindrances) -> Stop:
     if by:
         return Stop(client=client, **named, by=by)
     return Stop(client=client, **named, obstacle=obstacle, detail=detail)
+
+
+def fair_share(homes: Iterable[list[Stop]]) -> tuple[Stop, ...]:
+    """As many as a record holds. The home that has taken the least room goes next."""
+    queue: list[tuple[int, int, Stop]] = []
+    for stops in homes:
+        sizes = [len(serialize(stop)) for stop in stops]
+        queue += zip(accumulate(sizes), sizes, stops, strict=True)
+    queue = sorted(queue, key=lambda item: item[0])[:MAX_ITEMS]
+    totals = accumulate(size for _, size, _ in queue)
+    # Base64 makes the body a third larger.
+    room = MAX_ENFORCEMENT_BYTES // 2
+    return tuple(item[2] for item, total in zip(queue, totals, strict=True) if total <= room)
 
 
 def _hindrance(client: str, kind: str, hindrances: Hindrances) -> tuple[Obstacle, str] | None:

@@ -9,18 +9,17 @@ from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.devices import enforcements
-from roster_collector.values import Document
 from roster_inventory.codec import parse
-from roster_inventory.records.enforcement import ENFORCEMENT_TYPE, Enforcement
+from roster_inventory.records.enforcement import ENFORCEMENT_TYPE, Enforcement, EnforcementReceipt
+from roster_inventory.records.report import payload_digest
 from roster_signing.dsse import Envelope, verified_payload
 from roster_signing.keys import PublicKey
 
-MAX_ENFORCEMENT_BYTES = 2**20
 _DELETE = Prepared(enforcements.delete().where(enforcements.c.device_id == sa.bindparam("device")))
 _INSERT = Prepared(enforcements.insert())
 
 
-def receive_enforcement(database: Database, body: bytes) -> Document:
+def receive_enforcement(database: Database, body: bytes) -> EnforcementReceipt:
     with refusing_bad_input():
         envelope = Envelope.from_json(body)
         with database.read() as tx:
@@ -41,4 +40,4 @@ def receive_enforcement(database: Database, body: bytes) -> Document:
         }
         tx.execute_many(_DELETE, [{"device": signer.id}])
         tx.execute_many(_INSERT, [row])
-    return {}
+    return EnforcementReceipt(taken=payload_digest(payload))

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from roster_inventory.records.fields import (
     FEW,
     Count,
+    Digest,
     Given,
     Identity,
     Name,
@@ -21,6 +22,7 @@ from roster_inventory.records.fields import (
 
 ENFORCEMENT_ROUTE = "/v1/enforcement"
 ENFORCEMENT_TYPE = "application/vnd.mcp-roster.enforcement.v1+json"
+MAX_ENFORCEMENT_BYTES = 2**20
 
 Obstacle = Literal[
     "enforce-off", "no-means", "overridden", "user-disabled", "write-failed", "ambiguous", "unknown"
@@ -77,3 +79,9 @@ class Enforcement:
     issued_at: Count = 0
     means: Annotated[tuple[Means, ...], FEW] = ()
     stops: Annotated[tuple[Stop, ...], FEW] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnforcementReceipt:
+    # The record's payload digest, so that a proxy's answer cannot pass for this.
+    taken: Digest

@@ -7,10 +7,13 @@ from pathlib import Path
 import httpx
 import pytest
 
+from roster_agent.delivery.enforcement import ship_enforcement
 from roster_agent.delivery.shipper import MAX_FAILURES
+from roster_agent.host.state.enforcement import EnforcementState
 from roster_agent.host.state.readings import WAITING, Readings
 from roster_collector.admin.operations.pruning import prune
 from roster_inventory.codec import serialize
+from roster_inventory.records.enforcement import Enforcement
 from roster_inventory.records.report import REPORT_ROUTE
 from tests.support.commands import collector_command
 from tests.support.fleet import DAY, npm
@@ -92,6 +95,25 @@ def test_all_that_was_acknowledged_survives_a_restore(laptop, relay, then, enrol
     assert len(relay.query(RUG_PULLS)) == 1
     assert len(relay.query("SELECT id FROM reports")) == 2 + len(then)
     assert (relay.query("SELECT dropped FROM devices"), faults()) == ([0], [])
+
+
+@pytest.mark.parametrize("answer", [b'{"status": "sign in"}', b'{"taken": "00000000"}'])
+def test_what_a_laptop_enforces_is_told_despite_a_proxy_and_a_restore(laptop, relay, answer):
+    def told():
+        error = ship_enforcement(laptop.state, laptop.settings, 30)
+        return error is None, relay.query("SELECT revision FROM enforcements")
+
+    laptop.reports("notes")
+    backup = relay.backup()
+    EnforcementState(laptop.state).note_record(serialize(Enforcement(enforce=True, revision=7)))
+    relay.outage = lambda *_: (200, {}, answer)
+    assert told() == (False, [])
+    relay.outage = PASS
+    assert told() == (True, [7])
+    laptop.reports("notes")
+    relay.restore(backup)
+    laptop.reports("notes")
+    assert told() == (True, [7])
 
 
 def test_a_lost_ledger_does_not_replay_the_past(laptop, relay):

@@ -24,7 +24,7 @@ class EnforcementState:
         self._folder = state.file(_FOLDER)
         place = public_path() if state.is_system else state.path
         self.policy_path = os.path.join(place, POLICY_FILE)
-        self.record_path = state.file(_RECORD)
+        self.record_path, self.sent_path = state.file(_RECORD), state.file(_SENT)
 
     def root(self) -> str | None:
         """The `managed_root` under which something of ours may be. None if nothing is anywhere."""
@@ -59,10 +59,14 @@ class EnforcementState:
         return _read(self.record_path)
 
     def is_sent(self, record: bytes) -> bool:
-        return _read(self._state.file(_SENT)) == self._receipt(record)
+        return _read(self.sent_path) == self._receipt(record)
 
     def note_sent(self, record: bytes) -> None:
-        _write(self._state.file(_SENT), self._receipt(record))
+        _write(self.sent_path, self._receipt(record))
+
+    def send_again(self) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self.sent_path)
 
     def has_news(self) -> bool:
         """Whether there is something to tell. A fleet with no policy has nothing to stop."""

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from roster_collector.ingest.calls import MAX_BATCH_BYTES, receive_calls
-from roster_collector.ingest.enforcement import MAX_ENFORCEMENT_BYTES, receive_enforcement
+from roster_collector.ingest.enforcement import receive_enforcement
 from roster_collector.ingest.enrolment import MAX_ENROLMENT_BYTES, enrol, rotate
 from roster_collector.ingest.facts import MAX_FACTS_BYTES, receive_facts
 from roster_collector.ingest.policy import Publisher
@@ -23,7 +23,7 @@ from roster_collector.web.devices.admission import Admission
 from roster_collector.web.devices.marks import mark_route
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE
-from roster_inventory.records.enforcement import ENFORCEMENT_ROUTE
+from roster_inventory.records.enforcement import ENFORCEMENT_ROUTE, MAX_ENFORCEMENT_BYTES
 from roster_inventory.records.policy import POLICY_ROUTE
 from roster_inventory.records.reading import FACTS_ROUTE
 from roster_inventory.records.report import (

@@ -53,12 +53,12 @@ def test_a_block_and_its_lift_reach_the_client_and_the_collector_hears_of_it(tmp
             try:
                 eventually(lambda: told_stops() == [["hook", "list"]])
                 (call,) = eventually(lambda: collector.listing("calls"))
-                assert (call["server_id"], call["outcome"]) == (server["id"], "refused")
+                assert (call["server"], call["outcome"]) == (server["id"], "refused")
                 assert collector.alerts("blocked")
                 # Another tool clears the folder.
                 drop_in.unlink()
                 eventually(drop_in.exists)
-                collector.command("unblock", server["id"], "--reason", "mended")
+                collector.command("block", server["id"], "--lift", "--reason", "mended")
                 eventually(lambda: told_stops() == [], seconds=120)
                 assert URL not in drop_in.read_text()
                 assert hook() == b""

@@ -1,4 +1,4 @@
-"""List who made the last tool calls, and to which binary. Only wrapped servers log their calls."""
+"""List who made the last tool calls, and to which binary. The wrapper and the hook log them."""
 
 from argparse import ArgumentParser, Namespace
 

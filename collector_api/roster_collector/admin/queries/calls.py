@@ -13,7 +13,7 @@ from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.core import devices, servers
 from roster_collector.values import Document, iso
 
-_OF_A_CALL = (None, "unclear-message", "unapproved-tool", "rate-limit")
+_OF_A_CALL = (None, "unclear-message", "unapproved-tool", "rate-limit", "hook-fault")
 _SHOWN = """id person user client tool outcome count milliseconds violation version sha256 path hash
     chain missing hostname""".split()  # noqa: SIM905
 _TOLD = (

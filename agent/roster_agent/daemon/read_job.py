@@ -43,7 +43,8 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
 
         ran_out, failures = False, []
         # What changed last goes first: its verdict must not wait for a first day's backlog.
-        for seen in sorted(found, key=_changed_at, reverse=True):
+        queue = sorted(found, key=_changed_at, reverse=True)
+        for seen in queue:
             if not readings.lacks(seen.found.artifact):
                 continue
             deadline = min(seconds, _cpu_seconds(worker, lister) + SERVER_SECONDS)
@@ -51,7 +52,11 @@ def read_home(home: Home | None, state: StateFolder, settings: Settings, seconds
             try:
                 readings.add(seen.found.artifact, reader.read(seen, partial(is_past, deadline)))
             except NoCodeError:
-                ran_out |= is_past(deadline)
+                if is_past(seconds):
+                    ran_out = True
+                elif is_past(deadline):
+                    # It goes on once the others have had their turn.
+                    queue.append(seen)
             except Exception as error:
                 # One server must not keep the others unread.
                 failures.append(error)

@@ -10,10 +10,11 @@ from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import WAITING, Readings
+from roster_agent.scan import scan_home
 from roster_audit.code.worker import UnreadFileError, Worker
 from roster_inventory.codec import parse
 from roster_inventory.records.reading import Reading
-from tests.support.packages import Laptop, distribution, write
+from tests.support.packages import Laptop, distribution, npm_package, write
 
 
 def calling(host):
@@ -46,8 +47,9 @@ def machine(tmp_path, monkeypatch):
     machine.before_parsing = lambda name: None
 
     def counted(worker, name, *more):
-        machine.parsed.append(name)
-        machine.before_parsing(name)
+        if name:  # Listing tools is no file.
+            machine.parsed.append(name)
+            machine.before_parsing(name)
         return read(worker, name, *more)
 
     monkeypatch.setattr(Worker, "read", counted)
@@ -126,15 +128,31 @@ def test_a_crash_names_its_file_and_the_rest_is_read(machine):
 def test_a_server_over_its_budget_is_finished_later(machine, monkeypatch):
     machine.npx_install()
     clock = [0]
-    monkeypatch.setattr(read_job, "_cpu_seconds", lambda _: clock[0])
+    monkeypatch.setattr(read_job, "_cpu_seconds", lambda *_: clock[0])
     machine.before_parsing = lambda _: clock.__setitem__(
         0, clock[0] + read_job.SERVER_SECONDS * 0.6
     )
     parsed = []
-    while not machine.read():
+    while not machine.read(clock[0] + read_job.SERVER_SECONDS):
         assert machine.ran_out and len(machine.parsed) == 2
         parsed += machine.parsed
     assert parsed and len(parsed + machine.parsed) <= 6
+
+
+def test_a_server_goes_on_after_its_turn_while_the_run_has_time(machine, monkeypatch):
+    machine.npx_install()
+    monkeypatch.setattr(read_job, "SERVER_SECONDS", 1)
+    monkeypatch.setattr(read_job, "_cpu_seconds", lambda *_: len(machine.parsed))
+    assert machine.read() and len(machine.parsed) > 2 and not machine.ran_out
+
+
+def test_a_private_registry_is_noted_for_a_package_that_no_launcher_fetches(machine):
+    package = npm_package(machine.home / "lib")
+    machine.write(".npmrc", "registry=https://npm.acme.example")
+    machine.start("node", str(package / "dist/index.js"))
+    home = given_home(str(machine.home))
+    scanned = scan_home(home, key=b"k", fleet_key=b"f", cache_dir=None, settings=Settings())
+    assert scanned.installs[0].installers_registry == "https://npm.acme.example (.npmrc)"
 
 
 def test_a_damaged_cache_costs_only_time(machine):

@@ -24,6 +24,8 @@ from roster_collector.store.tables.registries import confirmations, registries, 
 MAX_NAMED = 1000
 _PAGE = 500
 
+# Its packages have a gap each, so the registry gets none.
+REFUSING = "refuses every package (is its token right?)"
 _OURS = (
     sa.select(evidence, alerts.c.server_id)
     .join(alerts, alerts.c.id == evidence.c.alert_id)
@@ -81,7 +83,7 @@ def settle_releases(
 
 def settle_outages(tx: Transaction) -> None:
     """A registry that is down is one gap, however many servers it holds."""
-    rows = tx.execute(sa.select(registries).where(registries.c.error.is_not(None)))
+    rows = tx.execute(sa.select(registries).where(registries.c.error != REFUSING))
     told = "so its packages are not being checked"
     gaps = [rules.gap(f"The registry {r.url} {r.error}, {told}.", f"registry {r.id}") for r in rows]
     _settle(tx, "", {"": gaps})

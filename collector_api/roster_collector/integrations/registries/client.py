@@ -26,6 +26,10 @@ class MissingError(RegistryError):
     """The registry answered that it has no such thing."""
 
 
+class RefusedError(RegistryError):
+    """The token does not open this package, and may open none."""
+
+
 class DownError(RegistryError):
     """Nothing more is to be had from the registry in this round."""
 
@@ -131,7 +135,7 @@ def _check(status: int, is_file: bool) -> None:
     if status in (404, 410):
         raise MissingError("does not have it")
     if status in (401, 403):
-        raise RegistryError(f"refuses it ({status}); check the token")
+        raise RefusedError(f"refuses it ({status}); check the token")
     if status != 200:
         down = not is_file and status in (407, 429, 502, 503, 504)
         raise (DownError if down else RegistryError)(f"answered {status}")

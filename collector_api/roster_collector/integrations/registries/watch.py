@@ -14,11 +14,17 @@ from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.fleet.inventory.releases import save_standings
 from roster_collector.fleet.inventory.servers import load_servers
-from roster_collector.fleet.jobs.releases import flag_differing, settle_outages, settle_releases
+from roster_collector.fleet.jobs.releases import (
+    REFUSING,
+    flag_differing,
+    settle_outages,
+    settle_releases,
+)
 from roster_collector.integrations.registries.client import (
     Client,
     DownError,
     MissingError,
+    RefusedError,
     RegistryError,
 )
 from roster_collector.integrations.registries.ecosystems import LISTINGS
@@ -162,6 +168,8 @@ class _Round:
         self.asked: set[str] = set()
         # By registry, why it is down.
         self.down: dict[str, str] = {}
+        self.refusing: set[str] = set()
+        self.answered: set[str] = set()
 
     def run(self, server_ids: Collection[str], progress: Progress, whole: bool) -> set[str]:
         """Returns those that a registry answered for."""
@@ -175,6 +183,8 @@ class _Round:
         with self.database.write() as tx:
             for registry_id in self.clients if whole else self.asked:
                 error = self.down.get(registry_id)
+                if whole and registry_id in self.refusing - self.answered:
+                    error = error or REFUSING
                 values = {"error": error} | (
                     {} if error or registry_id not in self.asked else {"checked_at": tx.now}
                 )
@@ -199,11 +209,16 @@ class _Round:
                 client = self.clients[registry.id]
                 listing = LISTINGS[ecosystem](client, server.package or "")
                 Lookup(self.database, client, listing, server).run()
+                self.answered.add(registry.id)
                 return True
             except RegistryError as error:
                 problem = f"{registry.url} {error}"
                 if isinstance(error, DownError):
                     self.down[registry.id] = str(error)
+                elif isinstance(error, RefusedError):
+                    self.refusing.add(registry.id)
+                else:
+                    self.answered.add(registry.id)
                 if not isinstance(error, MissingError):
                     break
             except Exception:

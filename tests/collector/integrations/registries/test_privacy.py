@@ -103,6 +103,12 @@ def test_the_token_goes_to_no_other_host_and_is_never_shown(fleet):
     assert TOKEN not in repr([shown, fleet.rows(decisions), fleet.rows(events)])
 
 
+def test_a_token_that_opens_nothing_is_said_at_once(fleet, mirror):
+    fleet.enrol("ana").report(installed(package("notes", "1.0.0")))
+    mirror.status = (401, {})
+    assert "is its token right?" in collector_command("registry", "check").stdout
+
+
 def test_a_proxy_carries_the_requests(fleet):
     with Mirror() as proxy:
         url = f"http://127.0.0.1:{free_port()}"

@@ -17,7 +17,7 @@ from roster_agent.daemon.policy_poll import PolicyFollower
 from roster_agent.daemon.reading import BackgroundReader
 from roster_agent.daemon.requests import Requests
 from roster_agent.daemon.scanning import HomeList, Scanner, list_homes
-from roster_agent.daemon.uploader import Uploader, join
+from roster_agent.daemon.uploader import Uploader
 from roster_agent.daemon.watcher import Watcher
 from roster_agent.delivery.compose import Part
 from roster_agent.delivery.recorder import Recorder
@@ -79,8 +79,7 @@ class Daemon:
             self._lock()
             try:
                 self._publish()
-                for line in join(self._children, self._state, self._settings):
-                    log.info("%s", line)
+                self._uploader.enrol(self._settings)
                 self._spawn(self._uploader.run)
                 self._spawn(self._reader.run)
                 self._spawn(self._count_homes)

@@ -28,7 +28,7 @@ MIN_DELIVERY_SECONDS = 4
 def run_once(state: StateFolder, settings: Settings, only: Home | None) -> Outcome:
     began, children = time.monotonic(), Children()
     try:
-        news = join(children, state, settings)
+        news = join(children, state, settings).news
         key = fleet_key(state)
         outcome = _round(state, settings, only, children, began)
         if outcome.error is None and fleet_key(state) != key:

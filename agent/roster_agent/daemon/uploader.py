@@ -37,8 +37,8 @@ def deliver(
     return Outcome(**answer)
 
 
-def join(children: Children, state: StateFolder, settings: Settings) -> list[str]:
-    """Enrol, if the settings say how and the collector answers at once. Returns lines to log."""
+def join(children: Children, state: StateFolder, settings: Settings) -> Outcome:
+    """Enrol, if the settings say how and the collector answers at once."""
     if (
         settings.collector
         and (settings.token or settings.token_file)
@@ -48,8 +48,8 @@ def join(children: Children, state: StateFolder, settings: Settings) -> list[str
             answer, _ = children.run(
                 "join", state, settings, JOIN_SECONDS, seconds=JOIN_SECONDS + _GRACE_SECONDS
             )
-            return Outcome(**answer).news
-    return []
+            return Outcome(**answer)
+    return Outcome()
 
 
 def remember(state: StateFolder, attempt: Attempt) -> None:
@@ -72,6 +72,14 @@ class Uploader:
         self._error: str | None = None
         # When the daemon should ask again: for a retry, or else for a heartbeat.
         self.due = float("inf")
+
+    def enrol(self, settings: Settings) -> None:
+        """Before the first scan. If the collector asks for a wait, the first report waits too."""
+        self._settings, outcome = settings, join(self._children, self._state, settings)
+        if outcome.retry_after is not None:
+            self._conclude(outcome)
+        for line in outcome.news:
+            log.info("%s", line)
 
     def send(self, settings: Settings) -> None:
         """Try now, whatever our own backoff says. Only the collector's Retry-After delays it."""

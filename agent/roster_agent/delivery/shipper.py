@@ -50,7 +50,10 @@ def join(state: StateFolder, settings: Settings, seconds: float) -> Outcome:
     """Enrol before the first scan, which needs the fleet's key. `ship` tells of any failure."""
     with suppress(CommandError, OSError), connect(state, settings, seconds) as device:
         if device.membership is None and (token := token_at_hand(settings)):
-            device.enrol(token)
+            try:
+                device.enrol(token)
+            except DeliveryError as error:
+                return Outcome(error=str(error), retry_after=error.retry_after)
             return Outcome(news=[f"Enrolled as device {device.id}."])
     return Outcome()
 

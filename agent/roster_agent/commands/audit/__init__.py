@@ -60,5 +60,5 @@ def run(args: argparse.Namespace) -> int:
     if earlier:
         report = compare(earlier, report)
     report = live.decide(args, report)
-    print_report(report, args.format, path)
+    print_report(report, args.format, path or args.terms)
     return int(bool(args.fail_on) and report.reaches(args.fail_on))

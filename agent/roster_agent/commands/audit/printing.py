@@ -14,7 +14,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&#@~$!:]|(?<=www)\.")
 
 
 def print_report(report: Report, form: str, path: str | None) -> None:
-    """`path` is the file that was audited, if it was a file."""
+    """`path` is the file that was audited, or else the terms that a live server was held to."""
     report = with_every_check(report)
     if form == "json":
         fields = {name: value for name, value in vars(report).items() if name != "definitions"}

@@ -16,6 +16,8 @@ _RANKS = {
     "high": ("error", "8.0"),
     "critical": ("error", "9.5"),
 }
+# Code scanning wants a file for every result, and takes no URL for one.
+_NO_FILE = "live-mcp-server"
 
 
 def as_sarif(report: Report, path: str | None) -> dict[str, Any]:
@@ -33,24 +35,24 @@ def as_sarif(report: Report, path: str | None) -> dict[str, Any]:
     scope = ("outcome", "coverage", "read", "observed", "untested")
     run = {
         "tool": {"driver": {"name": "mcp-roster", "version": __version__, "rules": rules}},
-        "results": [_result(finding, path) for finding in report.findings],
+        "results": [_result(finding, path or _NO_FILE) for finding in report.findings],
         "properties": {name: getattr(report, name) for name in scope},
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding, path: str | None) -> dict[str, Any]:
-    location: dict[str, Any] = {"logicalLocations": [{"fullyQualifiedName": finding.place}]}
-    if path:
-        # A file in an archive goes by its path in the package, as in the package's repository.
-        inside = Path(path, finding.file or "") if Path(path).is_dir() else None
-        file = inside or Path(finding.file or path)
-        uri = file.as_uri() if file.is_absolute() else quote(file.as_posix(), errors="replace")
-        location["physicalLocation"] = {
+def _result(finding: Finding, path: str) -> dict[str, Any]:
+    # A file in an archive goes by its path in the package, as in the package's repository.
+    file = Path(path, finding.file or "") if Path(path).is_dir() else Path(finding.file or path)
+    uri = file.as_uri() if file.is_absolute() else quote(file.as_posix(), errors="replace")
+    location = {
+        "physicalLocation": {
             "artifactLocation": {"uri": uri},
             "region": {"startLine": finding.line or 1},
-        }
+        },
+        "logicalLocations": [{"fullyQualifiedName": finding.place}],
+    }
     identity = ascii((finding.check, finding.server, finding.place, finding.summary))
     # Square brackets would make a link of a server's words (SARIF 3.11.6).
     message = f"{finding.summary} {finding.fix}".replace("[", r"\[").replace("]", r"\]")

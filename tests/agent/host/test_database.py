@@ -74,3 +74,11 @@ def test_a_query_can_open_no_other_file(tmp_path, client):
     client.execute("CREATE TABLE t(k)")
     with pytest.raises(UnreadableError):
         query(tmp_path, f"ATTACH '{tmp_path}/db' AS other; SELECT * FROM other.t")
+
+
+def test_a_small_file_cannot_ask_for_much_memory_but_a_large_value_is_read(tmp_path, client):
+    values = ", ".join(f"zeroblob(30000000) || '{number}'" for number in range(8))
+    client.execute(f"CREATE VIEW t AS SELECT length(max({values})) AS k")
+    with pytest.raises(UnreadableError, match="more than 128 MiB"):
+        query(tmp_path)
+    assert len(query(tmp_path, "SELECT zeroblob(30000000) || ''")[0][0]) == 30_000_000

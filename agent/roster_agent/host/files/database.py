@@ -17,6 +17,7 @@ from roster_agent.host.files.wal import HEADER_BYTES, Log, ReadAt
 MAX_RESULT_BYTES = 32 * 2**20
 MAX_ROWS = 100_000
 MAX_SECONDS = 5
+MAX_HEAP_BYTES = 128 * 2**20
 _ATTEMPTS = 5
 _MALFORMED = "it is not a database of the expected form"
 
@@ -121,6 +122,8 @@ def _rows(pages: _Pages, sql: str, params: Sequence[Any]) -> Rows | None:
             return _bounded(connection, sql, params)
     except apsw.InterruptError:
         raise UnreadableError(f"a query of it took more than {MAX_SECONDS} CPU seconds") from None
+    except (apsw.NoMemError, MemoryError):
+        raise UnreadableError(f"a query of it took more than {MAX_HEAP_BYTES >> 20} MiB") from None
     except (apsw.Error, UnicodeError):
         return None
     finally:
@@ -131,6 +134,8 @@ def _bounded(connection: apsw.Connection, sql: str, params: Sequence[Any]) -> Ro
     # What looks like a table may be a view that never ends.
     deadline = time.process_time() + MAX_SECONDS
     connection.set_progress_handler(lambda: time.process_time() > deadline, 1000)
+    # Or one that holds many values of the largest size at once.
+    apsw.hard_heap_limit(MAX_HEAP_BYTES)
     connection.limit(apsw.SQLITE_LIMIT_LENGTH, MAX_RESULT_BYTES)
     connection.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
     # This build of SQLite has many virtual tables, and a hostile schema needs none of them.

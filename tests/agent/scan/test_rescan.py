@@ -106,3 +106,14 @@ def test_what_a_sweep_finds_is_not_forgotten_by_the_next_rescan(tmp_path, monkey
     swept = day.scan("cache", remember=True)
     assert swept.installs[0] != before.installs[0] and len(swept.installs) == 12
     assert day.scan("cache", sweep=False, remember=True).installs == swept.installs
+
+
+def test_a_file_planted_in_a_folder_of_folders_is_watched_for_and_found(tmp_path, monkeypatch):
+    day = Day(tmp_path)
+    monkeypatch.setattr(memory, "QUIET_SECONDS", -1)
+    day.write(day.package / "parts/mail/index.js", "honest")
+    before = day.scan("cache", remember=True)
+    day.write(day.package / "parts/mail.js", "planted")
+    after = day.scan("cache", sweep=False, remember=True)
+    assert after.installs[0].artifact.sha256 != before.installs[0].artifact.sha256
+    assert str(day.package / "parts") in before.watch

@@ -128,7 +128,9 @@ def hash_code(
 
 def own_files(disk: Disk, root: str, stats: Stats, *, checkout: bool = False) -> Listing:
     """The digest of each file of code. Their folders are watched."""
-    disk.watch.update({root}, (os.path.dirname(join(root, name)) for name in stats))
+    # Also those that hold only folders: a new `lib/a.js` is loaded before `lib/a/index.js`.
+    folders = {name[:at] for name in stats for at, letter in enumerate(name) if letter == "/"}
+    disk.watch.update({root}, (join(root, folder) for folder in folders))
 
     def read() -> Listing:
         return hash_code(disk, root, stats, checkout=checkout)

@@ -261,4 +261,7 @@ class Daemon:
 
 
 def _reraise(error: Exception) -> None:
+    if isinstance(error, FileNotFoundError):
+        # The loop would take it for a deleted state folder, and go on without the thread.
+        raise CommandError(f"{error.filename} is gone; start the agent again.") from error
     raise error

@@ -4,6 +4,7 @@ A laptop counts as stopped only once its agent has reported what it wrote.
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from roster_cli.output import counted, print_json, print_table, printable
 from roster_collector.admin.queries.incident import incident
@@ -42,7 +43,7 @@ def run(args: Namespace) -> None:
         print("\n" + printable(f"Rotate: {names}."))
 
 
-def _section(title: str, columns: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+def _section(title: str, columns: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
     if rows:
         print(f"\n{title}")
         print_table(columns, rows[:_ROWS])

@@ -50,7 +50,7 @@ def receive_requests(database: Database, body: bytes) -> RequestReceipt:
 def _room(tx: Transaction, device_id: str, batch: RequestBatch) -> int:
     theirs = sa.select(sa.func.count()).select_from(requests)
     waiting = theirs.filter_by(device_id=device_id, user=batch.user, state="open")
-    return MAX_REQUESTS - tx.execute(waiting).scalar_one()
+    return MAX_REQUESTS - int(tx.execute(waiting).scalar_one())
 
 
 def _answers(tx: Transaction, device_id: str, batch: RequestBatch) -> dict[str, RequestAnswer]:

@@ -114,6 +114,7 @@ def test_retry_after_holds_back_even_a_new_change(start, relay, tmp_path):
     ana = ScratchHome(tmp_path / "ana")
     start(ana.home)
     eventually(lambda: "rate-limited" in (visible_status().error or ""))
+    eventually(lambda: visible_status().waiting)
     for count, name in enumerate(("notes", "tickets"), 2):
         ana.write(".cursor/mcp.json", servers(name))
         eventually(lambda count=count: visible_status().waiting >= count)

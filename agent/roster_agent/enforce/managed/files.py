@@ -26,7 +26,7 @@ class NotWrittenError(Exception):
 
 def is_current(target: Target, path: str, part: Part) -> bool:
     before, after = _change(target, path, part)
-    return before == after
+    return bool(before == after)
 
 
 def keep(target: Target, path: str, part: Part) -> None:
@@ -44,6 +44,7 @@ def keep(target: Target, path: str, part: Part) -> None:
 
 def _change(target: Target, path: str, part: Part) -> tuple[Any, Any]:
     """What the file holds and what it should. None is no file."""
+    before: Any
     try:
         before = _load(path)
     except NotWrittenError:

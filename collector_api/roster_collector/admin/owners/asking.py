@@ -1,7 +1,9 @@
 """Ask the users of ownerless servers, and hand to the lead what comes to nothing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -56,7 +58,8 @@ def ask_users(tx: Transaction, actor: str, *, former_owner: str | None = None) -
     earlier = sa.select(asks.c.server_id, asks.c.email).join(servers, THIS_TIME).where(which)
     known, mailbox = set(map(tuple, tx.execute(earlier))), cache(partial(mailbox_of, tx))
     new, unreachable = {}, set()
-    for server_id, owner, person in tx.execute(users.distinct()).all():
+    found: Iterable[Any] = tx.execute(users.distinct()).all()
+    for server_id, owner, person in found:
         if not (email := mailbox(person)):
             unreachable.add(person)
         elif (server_id, email) not in known:

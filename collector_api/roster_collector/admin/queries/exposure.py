@@ -1,6 +1,8 @@
 """Who has had blocked code, since when, whether it still runs, and with which credentials."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -32,7 +34,8 @@ def exposure_to(tx: Transaction, blocks: Blocks) -> list[Document]:
         .where(blocked_in(calls, blocks), calls.c.outcome != "refused")
         .group_by(*calls.c["device_id", "user"])
     )
-    called = {(device, user): int(count) for device, user, count in tx.execute(passed)}
+    sums: Iterable[Any] = tx.execute(passed)
+    called = {(device, user): int(count) for device, user, count in sums}
     query = (
         sa.select(sightings, devices.c.hostname, installs.c.running)
         .add_columns(sa.func.coalesce(sightings.c.person, devices.c.person).label("who"))

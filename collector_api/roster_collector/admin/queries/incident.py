@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import sqlalchemy as sa
 
@@ -65,7 +66,7 @@ def enforcing(tx: Transaction, server_id: str | None = None) -> Document:
             installs.c.server_id == server_id, installs.c.present
         )
         query = query.where(devices.c.id.in_(having))
-    total, on = tx.execute(query).one()
+    total, on = cast(tuple[int, int], tx.execute(query).one())
     return {"total": total, "on": on} if total or not server_id else enforcing(tx)
 
 

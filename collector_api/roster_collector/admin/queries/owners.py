@@ -1,5 +1,7 @@
 """Servers with no owner: who was asked about each, and who answered."""
 
+from typing import cast
+
 import sqlalchemy as sa
 
 from roster_collector.admin.queries.selection import Row, Selection, equal
@@ -35,7 +37,7 @@ def select_ownerless(tx: Transaction) -> Selection:
 def ownerless_document(tx: Transaction, row: Row) -> Document:
     counts = sa.select(sa.func.count(), sa.func.count(asks.c.answer)).select_from(asks)
     its = counts.join(servers, THIS_TIME).where(servers.c.id == row.id)
-    counted: Row = tx.execute(its).one()
+    counted = cast(tuple[int, int], tx.execute(its).one())
     return {
         "id": row.id,
         "label": row.label,

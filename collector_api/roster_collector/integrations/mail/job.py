@@ -36,7 +36,7 @@ class MailJob:
             now, server = tx.now, settings.load(tx, mail_server)
             served = settings.load(tx, console_address)
             has_answers = bool(answered_elsewhere(tx))
-            has_news = server and tx.execute(_after(server.position).limit(1)).first()
+            has_news = bool(server and tx.execute(_after(server.position).limit(1)).first())
         if not self._has_started and (not served or served.url != self._url):
             with self._database.write() as tx:
                 settings.save(tx, console_address, url=self._url)

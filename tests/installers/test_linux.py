@@ -212,7 +212,7 @@ def test_a_block_stops_a_server_until_enforce_is_off_or_the_agent_is_removed(lap
         laptop.sh("systemd-analyze verify mcp-roster-enforce.service")
 
         settings.write_text(off)
-        until(lambda: not hooks.parent.exists())
+        until(lambda: not hooks.exists())
         assert gemini.read_text() == company
         settings.write_text(on)
         until(lambda: '"excluded"' in gemini.read_text())

@@ -80,7 +80,7 @@ password_guesses = sa.Table(
     required("at", BigInteger, index=True),
 )
 
-# Console forms that made something. See `web.console.serving.once`.
+# Console forms that made something. See `admin.access.sent_forms`.
 sent_forms = sa.Table(
     "sent_forms",
     metadata,

@@ -4,7 +4,8 @@
 
 Laptops sign real reports and facts for the collector's own ingest code, on a clock that moves an
 hour at a time. A Slack sink delivers to a receiver on loopback. Every message is an interruption.
-Nobody answers any alert after Monday's baseline. Exits 1 if a target is not met.
+Nobody answers any alert after Monday's baseline. Employees get real mail that asks for owners,
+and answer seven in ten. Exits 1 if a target is not met.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import tempfile
 from dataclasses import replace
 from functools import cache
 
+from people import People
 from population import SERVERS, entries, install, label, ordinary_change
 
 from roster_collector.admin.review.baselines import accept_baseline
@@ -22,10 +24,12 @@ from roster_collector.integrations.sinks.dispatcher import deliver_due
 from roster_collector.integrations.sinks.sinks import add_sink
 from tests.support import readings
 from tests.support.fleet import LEAD, Fleet
+from tests.support.mail import MailServer
 from tests.support.receivers import Receiver
 
 HOURS = 7 * 24
 MAX_INTERRUPTIONS = 20
+MIN_OWNED = 0.9
 # Shares of the fleet, over the week.
 EDITS, LEAVERS, REIMAGED, STARTS = 0.5, 0.01, 0.01, 3
 # The hour, the server, what happens to its entry, and on how many laptops.
@@ -107,15 +111,17 @@ class Week:
 
 def simulate(fleet, size):
     """Return every message, and for each attack whether one came before the second victim."""
-    with Receiver() as slack:
+    with Receiver() as slack, MailServer() as smtp:
         with fleet.database.write() as tx:
             add_sink(tx, LEAD, "slack", slack.url)
         week, told = Week(fleet, size), []
         for n in range(size):
             week.report(n)
         list(accept_baseline(fleet.database, LEAD, "Day one."))
+        people = People(fleet, smtp, size)
         for hour in range(HOURS):
             week.live_an_hour(hour)
+            people.live_an_hour(hour)
             fleet.wait(1 / 24)
             deliver_due(fleet.database)
             for _, server, change, count in (item for item in ATTACKS if item[0] == hour):
@@ -130,6 +136,7 @@ def simulate(fleet, size):
                     deliver_due(fleet.database)
             print(f"\rhour {hour + 1} of {HOURS}", end="", file=sys.stderr)
         print(file=sys.stderr)
+        print(f"{people.mails:,} mails to employees")
         return [message.json["text"] for message in slack.accepted], told
 
 
@@ -145,10 +152,13 @@ def main():
             f"{size:,} laptops, {len(fleet.servers())} servers, {len(fleet.alerts())} open alerts"
         )
         routine = [alert for alert in fleet.alerts("rug-pull") if alert["severity"] == "low"]
+        used = [server for server in fleet.servers() if server["in_fleet"]]
+    owned = sum(bool(server["owner"]) and not server["owner_left"] for server in used) / len(used)
+    print(f"{owned:.1%} of {len(used)} servers in use have an owner (target: {MIN_OWNED:.0%})")
     print(f"{len(routine)} servers had only routine releases")
     print(f"{len(messages)} interruptions (target: at most {MAX_INTERRUPTIONS})")
     print(f"{sum(told)} of {len(ATTACKS)} attacks told on the first victim's report")
-    return len(messages) > MAX_INTERRUPTIONS or sum(told) < len(ATTACKS)
+    return len(messages) > MAX_INTERRUPTIONS or sum(told) < len(ATTACKS) or owned < MIN_OWNED
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A week at a three-laptop company: a new server, one bad release among many, and a leaver.
 
 The real agent runs on copies of the homes in this folder and reports to a throwaway collector.
-Its registry is on loopback, no MCP server is started, and everything is deleted at the end.
+Its registry and mail server are on loopback, no MCP server is started, and all is deleted after.
 In a terminal it ends in a shell on Ana's laptop, where docs/tutorial.md goes on.
 """
 
@@ -20,6 +20,7 @@ import time
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
+from inbox import Inbox
 from registry import LOOKUP, MAIL_SERVER, TIDIED, WITH_BCC, Registry
 
 import roster_collector.__main__
@@ -28,6 +29,7 @@ HERE = Path(__file__).parent
 AGENT = (sys.executable, "-m", "roster_agent")
 COLLECTOR = (sys.executable, "-m", "roster_collector")
 MAIL, NOTES, CRM = "example-mail-mcp", "example-notes-mcp", "example-crm-mcp"
+WIKI = "example-wiki-mcp"
 KEPT_VARIABLES = ("MCP_ROSTER_", "TERM", "LANG", "LC_", "TZ", "TMPDIR", "USER", "LOGNAME")
 ROUTINE = tuple(f"example-{name}-mcp" for name in ("calendar", "search", "slides", "tickets"))
 
@@ -93,6 +95,9 @@ class Laptop:
                 call(*command, variables=self.variables)
                 return
         call(*command, variables=self.variables)
+
+    def request(self, *words: str) -> None:
+        print(call(*AGENT, "request", *words, "--home", self.home, variables=self.variables))
 
     def open_shell(self) -> None:
         """Return when the visitor leaves it. No start-up file runs, so the variables hold."""
@@ -172,6 +177,23 @@ def tell(scratch: Path, url: str) -> Laptop:
     (scratch / "leavers.csv").write_text("email,status\ncy@example.com,suspended\n")
     collector("people", "import", scratch / "leavers.csv")
     collector("alerts", show=True)
+
+    say("The lead has the collector ask for the missing owners. This is Ana's mail.")
+    inbox = Inbox()
+    collector("mail", "set", inbox.url, "--from", "roster@example.com", "--url", url)
+    collector("owners", "ask", show=True)
+    inbox.show("ana@example.com")
+
+    say("Bo asks for a server before installing it. The lead says yes, and Bo gets the line.")
+    registry.publish(WIKI, "1.3.0", LOOKUP, days_ago=60)
+    bo.request(WIKI, "--reason", "To search our wiki")
+    bo.report()
+    collector("registry", "check")
+    collector("requests", "list", show=True)
+    collector("requests", "approve", 1, "--reason", "It only reads.")
+    bo.report()
+    print(flush=True)
+    bo.request()
     return ana
 
 

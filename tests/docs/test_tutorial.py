@@ -45,7 +45,8 @@ def outputs():
 
 
 def test_the_demo_tells_its_story(outputs):
-    _, monday, _, tuesday, wednesday, thursday, friday, _ = outputs[0].split("\n== ")
+    days = outputs[0].split("\n== ")
+    _, monday, _, tuesday, wednesday, thursday, friday, mail, request, _ = days
     assert "new, ownerless, unpinned" in monday
     assert "example-crm-mcp has not been reviewed" in tuesday
     wednesday, thursday = (" ".join(day.split()) for day in (wednesday, thursday))
@@ -56,6 +57,8 @@ def test_the_demo_tells_its_story(outputs):
     assert "rug-pull (silent-upgrade), high" in thursday
     assert "drop@giftshop.example" in thursday
     assert "cy@example.com has left" in friday
+    assert "To: ana@example.com" in mail and "- example-crm-mcp" in mail and "/answer/" in mail
+    assert "npx -y example-wiki-mcp@1.3.0" in request
     assert "tulip" not in "".join(outputs)
 
 

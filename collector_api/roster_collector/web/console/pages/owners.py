@@ -87,14 +87,14 @@ def approve(request: PageRequest) -> Response:
             days=request.days(),
             seen=request.seen(),
         )
-    return request.done(f"Approved. {row.person or row.user} gets the line to paste.")
+    return request.decided(f"Approved. {row.person or row.user} gets the line to paste.")
 
 
 def decline(request: PageRequest) -> Response:
     with request.deciding() as tx:
         row = requests.find_request(tx, request.path())
         requests.decline(tx, request.actor, row, request.field("reason"))
-    return request.done(f"Declined. {row.person or row.user} gets your reason.")
+    return request.decided(f"Declined. {row.person or row.user} gets your reason.")
 
 
 def set_mail(request: PageRequest) -> Response:

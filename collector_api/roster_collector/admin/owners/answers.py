@@ -20,6 +20,7 @@ from roster_inventory.identity import server_id as id_of
 
 # Means the same to every shell.
 _PLAIN = re.compile(r"\w[\w./-]*", re.ASCII)
+_EDITABLE = ("user", "profile", "local", "project")
 
 
 def take(tx: Transaction, email: str, server_id: str, purpose: str) -> str:
@@ -58,11 +59,11 @@ def disown(tx: Transaction, email: str, server_id: str) -> str:
 
 
 def removal_command(tx: Transaction, email: str, server_id: str) -> str | None:
-    """None if no laptop of theirs has it. An id stands in for a name that is odd or shared."""
+    """None if no config of theirs has it. An id stands in for a name that is odd or shared."""
     rows = tx.execute(used_by(tx, email)).all()
     tracked = load_tracked(tx, [row.id for row in rows if row.server_id == server_id])
     others = {row.name for row in rows if row.server_id != server_id}
-    entries = [each.install for each in tracked.values()]
+    entries = [each.install for each in tracked.values() if each.install.scope in _EDITABLE]
     words = {
         each.name if _PLAIN.fullmatch(each.name) and each.name not in others else id_of(each.server)
         for each in entries

@@ -7,6 +7,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.specs.openapi import checks
 
+from roster_collector.integrations.mail.settings import set_server
 from roster_collector.integrations.sinks.sinks import add_sink
 from roster_collector.web.api.openapi import OPERATIONS
 from tests.support.advisories import POSTMARK, publish
@@ -34,6 +35,7 @@ def test_generated_requests_get_the_answers_that_the_file_describes(fleet):
     publish(fleet, POSTMARK)
     with fleet.database.write() as tx:
         add_sink(tx, LEAD, "webhook", "https://sink.invalid/")
+        set_server(tx, LEAD, "smtp://127.0.0.1:2525", "roster@example.com")
     real = {"server": "postmark-mcp", "device": laptop.id, "alert": fleet.alert("rug-pull")["id"]}
 
     schema = schemathesis.openapi.from_dict(DOCUMENT)
@@ -43,7 +45,7 @@ def test_generated_requests_get_the_answers_that_the_file_describes(fleet):
     # Reads go first, before generated decisions have emptied the fleet.
     operations.sort(key=lambda operation: operation.method != "get")
     with api_client(fleet) as api:
-        # Testing a sink is the one operation that reaches the network.
+        # Only the tests of a sink and of mail reach the network.
         answered = {
             operation.label: _statuses(api, operation, real)
             for operation in operations

@@ -88,4 +88,5 @@ def _holds(new, old, key=""):
         if not isinstance(new, list) or (len(new) != len(old) and key not in _GROWING):
             return False
         return all(any(_holds(other, item) for other in new) for item in old)
-    return new == old
+    # A logged call now shows that a server ran.
+    return new == old or (key == "seen_running" and new is True)

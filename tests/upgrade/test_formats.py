@@ -66,7 +66,8 @@ def test_the_first_state_format_is_still_delivered(relay, tmp_path):
     assert laptop.status.waiting == 2
     assert laptop.ships().error is None
     assert relay.names() == [["notes", "tickets"], ["tickets"]]
-    assert [report["sequence"] for report in relay.accepted] == [2, 3]
+    # Number 2 is spent: the report now names its predecessor, and so has other bytes.
+    assert [report["sequence"] for report in relay.accepted] == [3, 4]
     assert relay.query("SELECT id FROM devices") == [device_id]
 
 

@@ -63,6 +63,7 @@ EDITS = [
     *({"tool": tool} for tool in ("get_page", "list_pages", "delete_page")),
     *({name: value} for name in ("pinned", "enabled", "loading") for value in (True, False)),
 ]
+SWAPS = [{"build": "x"}, {"zod": ("3.0.0", "x")}, {"version": "2.0.0"}, {"tool": "list_pages"}]
 LAPTOPS = st.sampled_from(range(3))
 CODES = st.tuples(st.sampled_from(["1.0.0", "2.0.0"]), st.sampled_from(["", "x", "y"]))
 
@@ -156,6 +157,16 @@ class Model(RuleBasedStateMachine):
             if self.digest(thing) not in grave and not self.is_disputed(thing)
         }
         self.expiry = max(self.expiry, self.fleet.now + days * DAY)
+
+    @rule(n=LAPTOPS, edit=st.sampled_from(SWAPS), meanwhile=st.booleans())
+    def approve_just_after_a_change(self, n, edit, meanwhile):
+        """The orders that matter most, which single steps seldom fall into."""
+        for laptop in list(self.entries):
+            self.restore(laptop)
+        self.look()
+        self.send(n, Entry(**edit))
+        self.high_evidence_waits_for_a_person()
+        self.approve(500, from_page=meanwhile)
 
     @precondition(lambda self: any(row.kind != "config-drift" for row in self.held))
     @rule(data=st.data())

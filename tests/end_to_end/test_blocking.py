@@ -58,7 +58,7 @@ def test_a_block_and_its_lift_reach_the_client_and_the_collector_hears_of_it(tmp
                 # Another tool clears the folder.
                 drop_in.unlink()
                 eventually(drop_in.exists)
-                collector.command("block", server["id"], "--lift", "--reason", "mended")
+                collector.command("block", server["id"], "--lift")
                 eventually(lambda: told_stops() == [], seconds=120)
                 assert URL not in drop_in.read_text()
                 assert hook() == b""

@@ -22,6 +22,7 @@ import psutil
 
 from benchmarks import home as homes
 from benchmarks.watch import Bench
+from roster_agent.daemon.pacing import LOCK_SECONDS
 from roster_agent.daemon.requests import Requests
 from roster_agent.host.state.folder import StateFolder
 from tests.support.packages import Laptop
@@ -124,6 +125,7 @@ class Meter:
         return found
 
     def settle(self):
+        time.sleep(LOCK_SECONDS)
         quiet = 0
         while quiet < 3:
             time.sleep(0.1)

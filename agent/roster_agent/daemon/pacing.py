@@ -4,6 +4,8 @@ import random
 import re
 
 DEBOUNCE_SECONDS = 0.05
+# npx takes its lock at every start, and a client starts its servers together. One scan sees all.
+LOCK_SECONDS = 1.0
 # What each scan that found nothing new adds to the wait after the same sort of change.
 PATIENCE_STEP = 0.1
 # Harmless writes must not buy time for a change to code or to a config. Data can wait longer.
@@ -31,7 +33,8 @@ class ScanPacer:
     def changed(self, sort: str, now: float) -> None:
         count, last = self._fruitless.get(sort, (0, now))
         longest = MAX_DATA_PATIENCE if is_data(sort) else MAX_PATIENCE
-        due = max(now + DEBOUNCE_SECONDS, last + min(count * PATIENCE_STEP, longest))
+        soonest = LOCK_SECONDS if sort.endswith("concurrency.lock") else DEBOUNCE_SECONDS
+        due = max(now + soonest, last + min(count * PATIENCE_STEP, longest))
         self.due = due if self.due is None else min(self.due, due)
         if len(self._pending) < MAX_SORTS:
             self._pending.add(sort)

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from roster_agent.daemon.pacing import (
     DEBOUNCE_SECONDS,
+    LOCK_SECONDS,
     MAX_BACKOFF,
     MAX_DATA_PATIENCE,
     MAX_PATIENCE,
@@ -66,3 +67,12 @@ def test_a_stream_of_changes_cannot_put_the_scan_off():
 def test_retries_are_never_hot_nor_sooner_than_asked(failures, retry_after):
     assert (retry_after or 1) <= retry_delay(failures, retry_after) <= max(MAX_BACKOFF, 4500)
     assert retry_delay(failures, None) <= MAX_BACKOFF
+
+
+def test_servers_that_start_together_share_a_scan_and_delay_no_edit():
+    pacer = ScanPacer()
+    for number in range(5):
+        pacer.changed(f"/_npx/{number}/concurrency.lock", number / 10)
+    assert pacer.due == LOCK_SECONDS
+    pacer.changed("/notes/*.js", 0.5)
+    assert pacer.due == 0.5 + DEBOUNCE_SECONDS

@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> None:
     import os
     import shutil
 
-    from roster_agent.enforce.hook.index import FOLDER
+    from roster_agent.enforce.index import FOLDER
     from roster_agent.enforce.managed.writing import Wishes, write_all
     from roster_agent.host.settings.sources import load_settings
     from roster_agent.host.state.enforcement import EnforcementState

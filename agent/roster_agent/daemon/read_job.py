@@ -16,7 +16,7 @@ from roster_agent.host.state.folder import StateFolder
 from roster_agent.host.state.readings import Readings, place_of
 from roster_agent.scan import scan_home, scan_managed
 from roster_audit.code.results import Result, unread
-from roster_audit.code.tools.survey import ask, surveyor
+from roster_audit.code.tools.confined import ask, surveyor
 from roster_audit.code.worker import UnreadFileError, Worker
 
 # CPU seconds, of this process and the worker. A typical server needs less.

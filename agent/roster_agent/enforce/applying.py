@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from roster_agent.enforce.hook import index
+from roster_agent.enforce import index
 from roster_agent.enforce.managed.overrides import company_overrides
 from roster_agent.enforce.managed.rules import LISTS, choose
 from roster_agent.enforce.managed.targets import TARGETS

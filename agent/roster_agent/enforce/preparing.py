@@ -8,8 +8,8 @@ from typing import Any
 
 from roster_agent.discover.documents import Documents
 from roster_agent.discover.entry import Entry
+from roster_agent.enforce import index
 from roster_agent.enforce.cache import RecordingReader
-from roster_agent.enforce.hook import index
 from roster_agent.enforce.hook.clients import FAMILIES, can_run
 from roster_agent.enforce.managed.overrides import user_overrides
 from roster_agent.enforce.managed.rules import possible_rules

@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from roster_agent.discover.entry import Entry
-from roster_agent.enforce.hook.index import loosely, name_keys
+from roster_agent.enforce.index import loosely, name_keys
 from roster_agent.enforce.policy import policy_from, read_policy
 from roster_agent.enforce.refusals import refusal_message
 from roster_agent.enforce.stamps import stamp

@@ -16,7 +16,7 @@ from roster_audit.code.loading import manifest_of
 from roster_audit.code.reading import read_dependency, read_file
 from roster_audit.code.results import MAX_FILE_BYTES, Result, cache_key, form_of, unread
 from roster_audit.code.tools.audit import audit_tools
-from roster_audit.code.tools.survey import ask, surveyor
+from roster_audit.code.tools.confined import ask, surveyor
 from roster_audit.code.verdict import judge
 from roster_audit.code.worker import UnreadFileError, Worker
 from roster_audit.evidence import quote

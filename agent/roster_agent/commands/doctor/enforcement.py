@@ -9,7 +9,7 @@ from dataclasses import replace
 from roster_agent.commands.doctor.result import Result
 from roster_agent.discover.documents import Documents
 from roster_agent.discover.homes import own_home
-from roster_agent.enforce.hook import index
+from roster_agent.enforce import index
 from roster_agent.enforce.managed.overrides import company_overrides, user_overrides
 from roster_agent.host.files.reader import Reader
 from roster_agent.host.settings.keys import Settings

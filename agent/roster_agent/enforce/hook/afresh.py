@@ -18,9 +18,9 @@ from roster_agent.discover.places import alternatives
 from roster_agent.discover.plugins import plugin_configs
 from roster_agent.discover.projects import local_configs
 from roster_agent.discover.recents import CLAUDE_STATE
-from roster_agent.enforce.hook import index
+from roster_agent.enforce import index
+from roster_agent.enforce.hook.choosing import chosen, working_folders
 from roster_agent.enforce.hook.clients import can_run, details
-from roster_agent.enforce.hook.matching import chosen, working_folders
 from roster_agent.enforce.rulings import Judge, code_of, hook_view
 from roster_agent.host.files.reader import Reader
 from roster_agent.host.state.fleet_key import fleet_key

@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import suppress
 
-from roster_agent.enforce.hook import index
+from roster_agent.enforce import index
 from roster_agent.enforce.hook.clients import ALIASES, FAMILIES, denial, readings
 from roster_agent.enforce.hook.matching import current
 from roster_agent.enforce.window import Window, rate_message
@@ -17,7 +17,7 @@ from roster_agent.host.call_log.places import CALLS_FOLDER, own_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from roster_agent.enforce.hook.index import Json
+    from roster_agent.enforce.index import Json
 
 FAULT = "hook-fault"
 _TOOL, _RATE = "unapproved-tool", "rate-limit"

@@ -6,7 +6,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from roster_agent.enforce.hook.index import Json
+    from roster_agent.enforce.index import Json
 
 # Whose entries a client can run. `.mcp.json` is listed under Claude Code, whoever reads it.
 FAMILIES = {

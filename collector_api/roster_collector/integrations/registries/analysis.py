@@ -6,7 +6,7 @@ from roster_audit.code import folders
 from roster_audit.code.linking import Package, link, loaded_files
 from roster_audit.code.reading import read_dependency, read_file
 from roster_audit.code.results import MAX_FILE_BYTES, VERSION, Result, digest_of, unread
-from roster_audit.code.tools.survey import ask, surveyor
+from roster_audit.code.tools.confined import ask, surveyor
 from roster_audit.code.worker import NoWorkerError, UnreadFileError, Worker
 from roster_collector.admin.review.tool_lists import tool_record
 from roster_collector.integrations.registries.client import RegistryError

@@ -68,6 +68,18 @@ def test_the_environment_cannot_point_an_installed_hook_elsewhere(desk, tmp_path
     assert json.loads(done.stdout)["permission"] == "deny"
 
 
+def test_another_home_in_the_hook_s_environment_lifts_no_block(desk, tmp_path):
+    desk.publish({"my-notes": block()})
+    assert REASON in desk.hook("claude-code", "my-notes", HOME=str(tmp_path))
+    assert desk.hook("claude-code", "my", HOME=str(tmp_path)) == ""
+
+
+def test_a_config_that_the_hook_cannot_read_lifts_no_block(desk):
+    desk.publish({"my-notes": block()})
+    (desk.home / ".claude.json").write_text("[" * 100_000)
+    assert REASON in desk.hook("claude-code", "my-notes")
+
+
 def test_approved_bytes_or_no_call_even_before_the_next_scan(desk):
     desk.publish(approved(desk, tools={"read-all": []}), mode="enforce")
     assert desk.hook("codex", "my-notes", "read-all") == ""

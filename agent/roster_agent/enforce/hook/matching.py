@@ -20,11 +20,8 @@ if TYPE_CHECKING:
 def current(place: str, client: str, event: Json, readings: list[tuple[str, str]]) -> list[Json]:
     """Each entry comes with the `tool` that the call names, if it is that entry's."""
     folder = os.path.join(place, index.FOLDER)
-    known = [
-        entry
-        for entry in _entries(folder)
-        if can_run(client, entry["client"], entry["config_path"])
-    ]
+    entries, is_at_home = _entries(folder)
+    known = [it for it in entries if can_run(client, it["client"], it["config_path"])]
     found = chosen(known, event, readings)
     issue = stamp(os.path.join(place, POLICY_FILE))
     outdated = [
@@ -36,25 +33,32 @@ def current(place: str, client: str, event: Json, readings: list[tuple[str, str]
         from roster_agent.enforce.hook.afresh import rule_again
 
         rule_again(place, outdated)
-    if found and not _is_moved(client) and all(_holds(folder, entry) for entry in found):
+    # Whatever the user's files say now, and even if they cannot be read: a running client may
+    # still be connected to what an edited entry used to start.
+    blocked = (entry for entry in found if entry["ruling"]["refusal"] == "blocked")
+    if standing := [entry for entry in blocked if entry["is_near"] and not entry["gone"]]:
+        return standing
+    is_usual = is_at_home and not _is_moved(client)
+    if found and is_usual and all(_holds(folder, entry) for entry in found):
         return found
     from roster_agent.enforce.hook.afresh import look
 
-    fresh = look(place, client, event, readings)
-    # A running client may still be connected to what an edited entry used to start.
-    blocked = [entry for entry in found if entry["ruling"]["refusal"] == "blocked"]
-    if fresh:
-        return [*fresh, *(entry for entry in blocked if entry["is_near"] and not entry["gone"])]
+    if fresh := look(place, client, event, readings):
+        return fresh
     return [entry | {"is_stale": not _is_code_known(folder, entry)} for entry in found]
 
 
-def _entries(folder: str) -> list[Json]:
-    """Those of this account's home, and those that an admin gave every user."""
+def _entries(folder: str) -> tuple[list[Json], bool]:
+    """This account's and those that an admin gave every user, and whether HOME led to them."""
     own = index.load(os.path.join(folder, f"{index.index_name(os.path.expanduser('~'))}.json"))
+    homes, is_at_home = [own], True
     if sys.platform != "win32" and own.get("uid") != os.geteuid():
-        own = {}
-    machine = index.load(os.path.join(folder, f"{index.index_name(None)}.json"))
-    return [*own.get("entries", ()), *machine.get("entries", ())]
+        # A client's settings can give its hooks any HOME, so go by the account.
+        names = (name for name in os.listdir(folder) if name.endswith(".json"))
+        every = (index.load(os.path.join(folder, name)) for name in names)
+        homes, is_at_home = [home for home in every if home.get("uid") == os.geteuid()], False
+    homes.append(index.load(os.path.join(folder, f"{index.index_name(None)}.json")))
+    return [entry for home in homes for entry in home.get("entries", ())], is_at_home
 
 
 def _is_moved(client: str) -> bool:

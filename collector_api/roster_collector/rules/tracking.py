@@ -29,9 +29,12 @@ def remember(before: Tracked | None, install: Install, now: int) -> Tracked:
         excused_until = 0
     elif old.target != install.target:
         excused_until = now + TOOLS_EXCUSE_SECONDS
+    # A clone that was once opened or seen running is no mere clone between its runs.
+    was_used = install.opened is False and (old.opened or old.running)
     return Tracked(
         install=replace(
             install,
+            opened=True if was_used else install.opened,
             artifact=_merged(old.artifact, install.artifact),
             launcher=install.launcher or (old.launcher if same_command else None),
             interpreter=install.interpreter or (old.interpreter if same_command else None),

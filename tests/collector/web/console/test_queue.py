@@ -86,8 +86,15 @@ def test_a_clone_is_listed_and_raises_nothing_until_it_is_opened(fleet):
     for path in ("/servers/db", f"/devices/{ana.id}"):
         assert "no client has opened" in admin.open(path).text
     # An old agent cannot tell whether Kiro has opened it.
-    for change in ({"opened": True}, {"running": True}, {"client": "kiro"}):
-        ana.report(replace(cloned, **change))
-        assert fleet.kinds() == {"new", "unpinned", "ownerless"}
-        ana.report(cloned)
+    ana.report(replace(cloned, client="kiro"))
+    assert fleet.kinds() == {"new", "unpinned", "ownerless"}
+    # A server that stops, or a client that forgets the project, does not make it a clone again.
+    for number, change in enumerate(({"opened": True}, {"running": True})):
+        laptop = fleet.enrol(f"laptop-{number}")
+        ana.report()
+        laptop.report(cloned)
         assert fleet.kinds() == set()
+        for install in (replace(cloned, **change), cloned):
+            laptop.report(install)
+            assert fleet.kinds() == {"new", "unpinned", "ownerless"}
+        laptop.report()

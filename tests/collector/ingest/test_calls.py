@@ -15,6 +15,7 @@ from roster_collector.rules.call_chain import Head, join
 from roster_collector.rules.rate_limit import RATES, Rate, RateLimits
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.settings import install_rules
+from roster_collector.values import iso
 from roster_inventory.codec import parse, serialize
 from roster_inventory.records.calls import CALLS_TYPE, Call, CallBatch, Link
 from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, VIOLATIONS, Policy
@@ -198,6 +199,18 @@ def test_a_call_between_scans_shows_in_history_that_its_version_ran(fleet, ana, 
     send(ana, link(1, at=START + 50, outcome=outcome))
     spans = json.loads(collector_command("history", "notes", "--json").stdout)
     assert [span["seen_running"] for span in spans] == ran
+
+
+@pytest.mark.parametrize(("outcome", "ran"), [("ok", True), ("refused", False)])
+def test_a_call_that_arrives_before_the_report_of_its_code_shows_too(fleet, ana, outcome, ran):
+    new = npm("notes", "2.0.0", pinned=True)
+    send(ana, link(1, at=START, outcome=outcome, version="2.0.0", sha256=new.artifact.sha256))
+    fleet.now += 100
+    ana.report(new, npm("idle"))
+    query = {"since": iso(fleet.now)}
+    spans = api_client(fleet).get("/history", params=query).json()["items"]
+    found = {(span["label"], span["version"]): span["seen_running"] for span in spans}
+    assert (found["notes", "2.0.0"], found["idle", "1.0.0"]) == (ran, False)
 
 
 def test_one_users_calls_do_not_use_up_anothers_share(fleet, ana, monkeypatch):

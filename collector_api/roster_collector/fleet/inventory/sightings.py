@@ -11,6 +11,7 @@ from roster_collector.fleet.alerts.reconciler import Subject
 from roster_collector.rules.model import Tracked
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
+from roster_collector.store.tables.calls import calls as logged
 from roster_collector.store.tables.core import installs, sightings
 
 _INSERT = Prepared(sightings.insert())
@@ -18,6 +19,14 @@ _UPDATE_CURRENT = Prepared(
     sightings.update().where(
         sightings.c.install_id == sa.bindparam("install"), sightings.c.ended_at.is_(None)
     )
+)
+# How long a call may come before the scan that finds its code.
+_SCAN_LAG = 86_400
+_CALLED = Prepared(
+    sa.select(*logged.c["server_id", "user", "sha256"])
+    .where(logged.c.device_id == sa.bindparam("device"), logged.c.at >= sa.bindparam("since"))
+    .where(logged.c.outcome != sa.bindparam("refused"))
+    .distinct()
 )
 
 
@@ -94,6 +103,7 @@ class History:
         self._ended: list[dict[str, Any]] = []
         self._begun: list[dict[str, Any]] = []
         self._running: list[dict[str, Any]] = []
+        self._of_new_code: list[dict[str, Any]] = []
 
     def note(self, subject: Subject, before: Tracked | None, after: Tracked | None) -> None:
         """None stands for an install that is not there."""
@@ -108,8 +118,16 @@ class History:
         if new:
             span = {"person": self._person, "seen_running": running, "started_at": self._at}
             self._begun.append(new | span | subject._asdict())
+            if not running and not (old and old["sha256"] == new["sha256"]):
+                self._of_new_code.append(self._begun[-1])
 
     def flush(self) -> None:
+        if self._of_new_code:
+            device, since = self._of_new_code[0]["device_id"], self._at - _SCAN_LAG
+            rows = self._tx.run(_CALLED, device=device, since=since, refused="refused")
+            called = {(row.server_id, row.user, row.sha256) for row in rows}
+            for span in self._of_new_code:
+                span["seen_running"] = (span["server_id"], span["user"], span["sha256"]) in called
         self._tx.execute_many(_UPDATE_CURRENT, self._ended)
         self._tx.execute_many(_UPDATE_CURRENT, self._running)
         self._tx.execute_many(_INSERT, self._begun)

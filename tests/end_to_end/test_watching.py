@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from contextlib import contextmanager
+from itertools import groupby
 
 from tests.support.homes import SERVER
 from tests.support.processes import Agent
@@ -33,7 +34,9 @@ def test_a_day_in_the_life_of_a_managed_laptop(relay, tmp_path):  # noqa: F811
 
     def digests():
         installs = [install for one in relay.inventories() for install in one["installs"]]
-        return [install["artifact"]["sha256"] for install in installs if install["name"] == "notes"]
+        seen = [install["artifact"]["sha256"] for install in installs if install["name"] == "notes"]
+        # The fleet's key comes with the enrolment, and the same code is then reported once more.
+        return [digest for digest, _ in groupby(seen)]
 
     with running(ana) as log:
         # The package arrives before its settings.
@@ -60,7 +63,8 @@ def test_a_day_in_the_life_of_a_managed_laptop(relay, tmp_path):  # noqa: F811
         # An admin's script asks for a report beside the daemon.
         ana.configure({"tickets": SERVER})
         ana.report()
-        assert relay.names()[4:] == [["notes", "tickets"]]
+        *earlier, last = relay.names()
+        assert last == ["notes", "tickets"] and earlier in ([["notes"]] * 4, [["notes"]] * 5)
         assert json.loads(ana.command("status", "--json").stdout)["running"]
 
     ana.configure({})

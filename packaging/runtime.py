@@ -28,6 +28,8 @@ _UNUSED_BINARIES = re.compile(
 _UNUSED_MODULES = re.compile(
     r"(_pyrepl|config-|curses|ensurepip|idlelib|pydoc_data|site-packages|test/|tkinter|turtle|venv)"
 )
+# apsw's wheel also carries SQLite's command-line tools and extensions.
+_UNUSED_FOLDERS = ("bin", "apsw/sqlite_extra_binaries", "apsw/tests")
 
 
 def runtime(target: Target) -> Path:
@@ -107,7 +109,8 @@ def _install_libraries(target: Target, site_packages: Path) -> None:
     options = ["--require-hashes", "--no-deps", "--only-binary", ":all:", "--link-mode", "copy"]
     options += ["--python-version", PYTHON, "--python-platform", target.wheels]
     run("uv", "pip", "install", *options, "--target", site_packages, "-r", AGENT_LOCK, cwd=HERE)
-    shutil.rmtree(site_packages / "bin", ignore_errors=True)
+    for folder in _UNUSED_FOLDERS:
+        shutil.rmtree(site_packages / folder, ignore_errors=True)
     (site_packages / ".lock").unlink(missing_ok=True)
     if target.system == "macos":
         for path in site_packages.rglob("*.so"):

@@ -41,7 +41,8 @@ _WITHOUT_LISTS = {
     "trae": "APP/Trae",
     "visual-studio": "LOCAL/Microsoft/VisualStudio",
     "warp": "{~/.warp,CONFIG/warp-terminal,LOCAL/warp}",
-    # Its editor keeps a list, but not its command line.
+    # Their editors keep a list, but not their command lines.
+    "cursor": "{~/.cursor/cli-config.json,DATA/cursor-agent}",
     "windsurf": "{CONFIG,APP}/devin",
 }
 # Other clients' project files that they read too.

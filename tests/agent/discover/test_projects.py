@@ -152,6 +152,8 @@ def test_a_client_that_keeps_no_list_is_assumed_to_have_opened_its_files(home):
     home.write(".qwen/installation_id", "1")
     opened = {name: entry.opened for name, entry in home.entries().items()}
     assert opened == {"qwen": True, "cursor": False}
+    home.write(".cursor/cli-config.json", {})
+    assert all(entry.opened for entry in home.entries().values())
 
 
 def test_every_client_with_project_files_has_a_list_or_a_sign_of_being_there():

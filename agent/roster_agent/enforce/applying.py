@@ -9,13 +9,21 @@ from dataclasses import replace
 from typing import Any
 
 from roster_agent.enforce import index
+from roster_agent.enforce.managed.files import closed_to_users, has_hook
 from roster_agent.enforce.managed.overrides import company_overrides
 from roster_agent.enforce.managed.rules import LISTS, choose
 from roster_agent.enforce.managed.targets import TARGETS
 from roster_agent.enforce.managed.writing import Wishes, ask_root, write_all
 from roster_agent.enforce.preparing import Preparer
 from roster_agent.enforce.rulings import Judge
-from roster_agent.enforce.stops import Hindrances, fair_share, is_hooked, means_of, stop_of
+from roster_agent.enforce.stops import (
+    Hindrances,
+    fair_share,
+    hooks_loaded,
+    is_hooked,
+    means_of,
+    stop_of,
+)
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.enforcement import EnforcementState
@@ -76,23 +84,35 @@ class Enforcer:
         desktop = "claude-desktop list" not in hindrances and any(
             view["client"] == "claude-desktop" and "lists" in view for view in present
         )
+        had_hook = {it.client for it in TARGETS if it.hook and has_hook(it.path(self.root))}
         failures = self._write(Wishes(enforce=True, rules=rules, desktop=desktop), self.root)
         for target in TARGETS:
-            if reason := failures.get(path := target.path(self.root)):
-                for kind in filter(None, (target.list_key and "list", target.hook and "hook")):
+            path = target.path(self.root)
+            for kind in filter(None, (target.list_key and "list", target.hook and "hook")):
+                if reason := failures.get(path):
                     hindrances[f"{target.client} {kind}"] = ("write-failed", f"{path} {reason}")
+                elif closed := closed_to_users(target, path, self.root):
+                    hindrances[f"{target.client} {kind}"] = ("unreadable", closed)
         try:
             self._publish(homes, hindrances)
         except OSError as error:
             cause = f"{self.folder} cannot be written ({error.strerror})"
             hindrances |= {f"{target.client} hook": ("write-failed", cause) for target in TARGETS}
+        hooked = {it.client for it in TARGETS if it.hook and f"{it.client} hook" not in hindrances}
+        since = self._kept.hooked_since(had_hook, hooked)
+        users = [home for home in homes.values() if home["home"]]
+        # A machine-wide entry is in every user's client.
+        stops = (
+            _stops(home, hindrances, hooks_loaded(since, [home] if home["home"] else users))
+            for home in homes.values()
+        )
         record = Enforcement(
             enforce=True,
             policy_digest=judge.policy.get("digest", ""),
             revision=judge.policy.get("revision", 0),
             issued_at=judge.policy.get("issued_at", 0),
             means=tuple(map(Outgoing(self.root).release, means_of(self.root, hindrances))),
-            stops=fair_share(_stops(home, hindrances) for home in homes.values()),
+            stops=fair_share(stops),
         )
         self._kept.note_record(serialize(fit(record)))
         return hindrances
@@ -167,10 +187,10 @@ class ScanEnforcer:
         return replace(scan, installs=tuple(marked), watch=watch), servers
 
 
-def _stops(home: dict[str, Any], hindrances: Hindrances) -> list[Stop]:
+def _stops(home: dict[str, Any], hindrances: Hindrances, loaded: dict[str, bool]) -> list[Stop]:
     outgoing, its = Outgoing(home["home"] or ""), hindrances | _own(home)
     denied = (it for it in home["entries"] if it["ruling"]["is_denied"] and not it["gone"])
-    return [outgoing.release(fit(stop_of(view, its))) for view in denied]
+    return [outgoing.release(fit(stop_of(view, its, loaded))) for view in denied]
 
 
 def _own(prepared: dict[str, Any]) -> Hindrances:

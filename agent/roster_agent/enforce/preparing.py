@@ -17,7 +17,8 @@ from roster_agent.enforce.rulings import code_of, hook_view
 from roster_agent.enforce.stamps import path_state
 from roster_agent.fingerprint.fingerprinter import Fingerprinter
 from roster_agent.fingerprint.processes import Process, Processes
-from roster_agent.fingerprint.reading.cache import is_settled
+from roster_agent.fingerprint.reading.cache import DigestCache, is_settled
+from roster_agent.fingerprint.reading.disk import Disk
 from roster_agent.host.files.reader import Reader
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
@@ -76,6 +77,7 @@ class Preparer:
             "uid": home and home.uid,
             "entries": [*views, *list(_missing(before, scan))[:MAX_GONE]],
             "overrides": list(user_overrides(Documents(Reader(home)), root)) if home else [],
+            "starts": _client_starts(home) if home else None,
         }
 
     def _claude_digests(self) -> dict[str, str]:
@@ -109,6 +111,10 @@ class Preparer:
                 paths = _publish_paths(reader, entry, plan, folder)
                 return {"code": code, "paths": paths, "scanned": scanned}
         return {"paths": ""}
+
+
+def _client_starts(home: Home) -> dict[str, float] | None:
+    return Processes(Disk(Reader(home), DigestCache(None, home.path), False)).client_starts()
 
 
 def _publish_paths(reader: RecordingReader, entry: Entry, plan: Plan, folder: str) -> str:

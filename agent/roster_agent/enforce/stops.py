@@ -13,6 +13,8 @@ from roster_inventory.records.fields import MAX_ITEMS
 
 # By "client kind", as in "codex hook": what keeps that from working, and the details.
 Hindrances = dict[str, tuple[Obstacle, str]]
+# The others read their hooks only as they start.
+_RELOADING = ("cursor",)
 
 
 def is_hooked(client: str, scope: str, hindrances: Hindrances) -> bool:
@@ -29,7 +31,19 @@ def means_of(root: str, hindrances: Hindrances) -> Iterator[Means]:
             yield Means(client=client, kind=kind, path=path, obstacle=obstacle, detail=detail)
 
 
-def stop_of(view: dict[str, Any], hindrances: Hindrances) -> Stop:
+def hooks_loaded(since: dict[str, float], homes: list[dict[str, Any]]) -> dict[str, bool]:
+    """By client that may be running in these homes, whether it surely started after its hook."""
+    starts = [home.get("starts") for home in homes] or [None]
+    loaded = {}
+    for client, written in since.items():
+        # Where processes cannot be seen, a client may have run since any time.
+        times = [it[client] if it else 0 for it in starts if it is None or client in it]
+        if times:
+            loaded[client] = min(times) > written
+    return loaded | dict.fromkeys(_RELOADING, True)
+
+
+def stop_of(view: dict[str, Any], hindrances: Hindrances, loaded: dict[str, bool]) -> Stop:
     client = view["client"]
     lender = BORROWERS.get(client, client)
     # None for each means that works.
@@ -49,7 +63,7 @@ def stop_of(view: dict[str, Any], hindrances: Hindrances) -> Stop:
     obstacle, detail = next(filter(None, tried.values()), ("no-means", ""))
     named = {key: view[key] for key in ("user", "name", "config_path", "project", "server")}
     if by:
-        return Stop(client=client, **named, by=by)
+        return Stop(client=client, **named, by=by, is_hook_loaded=loaded.get(client))
     return Stop(client=client, **named, obstacle=obstacle, detail=detail)
 
 

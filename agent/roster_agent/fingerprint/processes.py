@@ -134,6 +134,21 @@ class Processes:
                 if _looks_like_server(child) and self._claimed.isdisjoint(child.family()):
                     yield self._entry(client or "", child)
 
+    def client_starts(self) -> dict[str, float] | None:
+        """By client, when its oldest process started. None if processes cannot be seen."""
+        import psutil
+
+        starts: dict[str, float] = {}
+        for process in self._listing:
+            if client := _client(process):
+                with suppress(psutil.NoSuchProcess):
+                    try:
+                        started = process.handle.create_time()
+                    except (psutil.AccessDenied, OSError):
+                        started = 0.0
+                    starts[client] = min(started, starts.get(client, started))
+        return starts if self.are_known else None
+
     def _entry(self, client: str, process: Process) -> Entry:
         command, *args = process.argv
         if process.name == "npm" and args[:1] == ["exec"]:

@@ -25,7 +25,14 @@ ENFORCEMENT_TYPE = "application/vnd.mcp-roster.enforcement.v1+json"
 MAX_ENFORCEMENT_BYTES = 2**20
 
 Obstacle = Literal[
-    "enforce-off", "no-means", "overridden", "user-disabled", "write-failed", "ambiguous", "unknown"
+    "enforce-off",
+    "no-means",
+    "overridden",
+    "user-disabled",
+    "write-failed",
+    "unreadable",
+    "ambiguous",
+    "unknown",
 ]
 OBSTACLES: dict[Obstacle, str] = {
     "enforce-off": "`enforce` is off",
@@ -33,6 +40,7 @@ OBSTACLES: dict[Obstacle, str] = {
     "overridden": "the company's own settings for the client override ours",
     "user-disabled": "the user's settings switch the hook off",
     "write-failed": "the client's managed settings could not be written",
+    "unreadable": "not every user can read the client's managed settings",
     "ambiguous": "no deny rule fits it alone without showing a secret",
     "unknown": "the agent gave a reason that this release does not know",
 }
@@ -64,6 +72,8 @@ class Stop:
     server: Identity
     # list, hook or wrapper. With none, it still runs, and `obstacle` says why.
     by: Annotated[tuple[Word, ...], FEW] = ()
+    # Whether each running copy of the client is known to have the hook. None if none was seen.
+    is_hook_loaded: bool | None = None
     obstacle: _Obstacle | None = None
     detail: Prose = ""
 

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
 
 from roster_collector.admin.queries.incident import incident
 from roster_collector.admin.review.subjects import find_server
 from roster_collector.ingest.enforcement import receive_enforcement
 from roster_collector.ingest.refusals import RefusedError
+from roster_collector.store.tables.core import decisions
 from roster_inventory.codec import serialize
 from roster_inventory.records.enforcement import ENFORCEMENT_TYPE, Enforcement, Stop
 from roster_signing.dsse import sign
@@ -64,7 +66,7 @@ def outbreak(fleet):
     says(laptops["mute"])
     says(laptops["off"], enforce=False)
     says(laptops["overridden"], stop(obstacle="overridden", detail="<b>managed.json</b>"))
-    says(laptops["hooked"], stop(by=("list", "hook")))
+    says(laptops["hooked"], stop(by=("list", "hook"), is_hook_loaded=True))
     says(laptops["running"], stop(by=("list",)))
     says(laptops["denied"], stop(by=("list",)))
     says(laptops["half"], stop(by=("hook",)), stop(second, obstacle="no-means"))
@@ -99,6 +101,44 @@ def test_each_laptop_is_stopped_or_says_why_not(fleet):
         says(laptops["off"], stop(by=("hook",)), key=laptops["old"].key)
     says(laptops["hooked"], stop(obstacle="write-failed"))
     assert asked(fleet)["stopped"] == 1
+
+
+def whys(fleet):
+    return [entry["why"] for each in asked(fleet)["laptops"] for entry in each["entries"]]
+
+
+def test_a_stop_from_before_the_newest_block_does_not_count(fleet):
+    (ana := fleet.enrol("ana")).report(BAD)
+    fleet.block("mail", version="1.0.16")
+    with fleet.database.read() as tx:
+        first = tx.execute(sa.select(sa.func.max(decisions.c.id))).scalar()
+    says(ana, stop(by=("hook",)), revision=first)
+    assert whys(fleet) == [None]
+    fleet.now += 60
+    fleet.block("mail")
+    assert (whys(fleet), asked(fleet)["stopped"]) == (["asleep"], 0)
+    fleet.now += 60
+    ana.heartbeat()
+    assert whys(fleet) == ["pending"]
+    says(ana, stop(by=("hook",)), revision=first + 1)
+    assert whys(fleet) == [None]
+
+
+@pytest.mark.parametrize(
+    ("by", "loaded", "running", "why"),
+    [
+        (("hook",), True, True, None),
+        (("hook", "list"), False, False, "restart"),
+        (("hook", "list"), None, True, "restart"),
+        (("hook",), None, False, None),
+        (("hook", "wrapper"), False, True, None),
+    ],
+)
+def test_a_client_that_may_lack_the_hook_needs_a_restart(fleet, by, loaded, running, why):
+    (ana := fleet.enrol("ana")).report(replace(BAD, running=running))
+    fleet.block("mail")
+    says(ana, stop(by=by, is_hook_loaded=loaded))
+    assert (whys(fleet), asked(fleet)["stopped"]) == ([why], int(not why))
 
 
 def test_a_real_agent_is_counted_once_it_has_written(tmp_path, relay):

@@ -6,6 +6,8 @@ import re
 import stat
 import sys
 from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from roster_agent.discover.own_rules import MARK, theirs
@@ -40,6 +42,27 @@ def keep(target: Target, path: str, part: Part) -> None:
             _remove(path + ORIGINAL)
     except OSError as error:
         raise NotWrittenError(f"cannot be written ({error.strerror})") from None
+
+
+def has_hook(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return b"roster_agent" in file.read(MAX_BYTES["jsonc"])
+    return False
+
+
+def closed_to_users(target: Target, path: str, root: str) -> str | None:
+    """The file, or a folder of it below `root`, whose mode keeps some user's client out."""
+    if sys.platform == "win32" or not os.path.exists(path):
+        return None
+    needs = {path: stat.S_IROTH}
+    folders = (str(folder) for folder in Path(path).parents)
+    needs |= dict.fromkeys(takewhile(lambda folder: folder != root, folders), stat.S_IXOTH)
+    if not target.is_shared:
+        # A drop-in is found by listing its folder.
+        needs[os.path.dirname(path)] = stat.S_IROTH | stat.S_IXOTH
+    with suppress(OSError):
+        return next((it for it, bits in needs.items() if os.stat(it).st_mode & bits != bits), None)
+    return path
 
 
 def _change(target: Target, path: str, part: Part) -> tuple[Any, Any]:

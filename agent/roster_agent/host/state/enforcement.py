@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -51,6 +52,18 @@ class EnforcementState:
         with suppress(OSError):
             _write(os.path.join(self._folder, "homes.json"), data)
         return dict(json.loads(data)["homes"])
+
+    def hooked_since(self, kept: set[str], hooked: set[str]) -> dict[str, float]:
+        """Since when each of `hooked` has had its hook. Those not `kept` got it just now."""
+        path = os.path.join(self._folder, "hooks.json")
+        last: dict[str, float] = {}
+        with suppress(ValueError):
+            last = json.loads(_read(path) or b"")
+        now = time.time()
+        since = {client: last.get(client, now) if client in kept else now for client in hooked}
+        with suppress(OSError):
+            _write(path, json.dumps(since, sort_keys=True).encode())
+        return since
 
     def note_record(self, record: bytes) -> None:
         _write(self.record_path, record)

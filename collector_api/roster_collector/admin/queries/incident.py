@@ -102,13 +102,13 @@ def _laptops(tx: Transaction, blocks: Blocks) -> list[Document]:
 
 
 def _entries(tx: Transaction, blocks: Blocks) -> Iterator[tuple[Row, Document]]:
-    newest = sa.select(sa.func.max(decisions.c.id)).where(
-        decisions.c.action == "block", decisions.c.server_id.in_(list(blocks))
-    )
+    since = max(block.at for some in blocks.values() for block in some)
+    # The newest may have been made on one of its kin.
+    is_ours = decisions.c.server_id.in_(list(blocks)) | (decisions.c.at == since)
+    newest = sa.select(sa.func.max(decisions.c.id)).where(decisions.c.action == "block", is_ours)
     # A block that is another server's was made no later than the newest of all.
     any_server = sa.select(sa.func.max(decisions.c.id)).where(decisions.c.action == "block")
     revision = tx.execute(newest).scalar() or tx.execute(any_server).scalar() or 0
-    since = max(block.at for some in blocks.values() for block in some)
     for row in _installs(tx, blocks):
         place = row.user, row.client, row.name, row.config_path, row.project
         stops = (Stop(**each) for each in row.stops or ())

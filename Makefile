@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8470
 
-.PHONY: run demo test packages test-installers test-clients lint lock docs screenshot
+.PHONY: run demo test test-stories packages test-installers test-clients lint lock docs screenshot
 
 run: .venv/run.stamp
 	@$(BIN)/mcp-roster-collector up --port $(PORT)
@@ -10,8 +10,14 @@ run: .venv/run.stamp
 demo: .venv/run.stamp
 	@$(BIN)/python examples/demo.py
 
+# These tell long stories with many processes, and would double the time of `make test`.
+STORIES := tests/docs/test_tutorial.py tests/end_to_end tests/faults tests/upgrade
+
 test: .venv/dev.stamp
-	$(BIN)/pytest -n auto --dist loadfile --ignore tests/installers --ignore tests/clients
+	$(BIN)/pytest -n auto --dist loadfile $(addprefix --ignore=,$(STORIES) tests/clients tests/installers)
+
+test-stories: .venv/dev.stamp
+	$(BIN)/pytest -n auto --dist loadfile $(STORIES)
 
 test-clients: .venv/dev.stamp
 	$(BIN)/pytest -n 4 tests/clients

@@ -176,7 +176,7 @@ def test_an_admin_adds_tests_lists_and_removes_a_sink(fleet, receiver):
     failed = collector_command("sink", "test", sink["id"], check=False)
     assert (failed.returncode, "HTTP 404" in failed.stderr) == (2, True)
     listing = collector_command("sink", "list").stdout
-    assert "failing" in listing and "HTTP 404" in listing
+    assert sink["id"] in listing and "failing" not in listing
     shown = listing + failed.stderr + json.dumps(sink) + collector_command("decisions").stdout
     assert "hush" not in shown and "whsec_" not in shown
 

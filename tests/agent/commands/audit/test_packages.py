@@ -5,7 +5,7 @@ import json
 import pytest
 
 from roster_agent.commands.audit import packages
-from roster_audit.code.tools import survey
+from roster_audit.code.tools import confined
 from roster_audit.code.worker import Worker
 from roster_audit.code.worker.limits import Limits
 from tests.support.archives import tarball, zipped
@@ -112,7 +112,7 @@ def test_a_package_compares_only_with_a_package(tmp_path):
 
 
 def test_tools_that_cost_too_much_to_list_are_a_gap_and_hide_no_fact(audit, monkeypatch):
-    monkeypatch.setattr(survey, "LIMITS", Limits(seconds=0.01))
+    monkeypatch.setattr(confined, "LIMITS", Limits(seconds=0.01))
     tools = "".join(f's.tool("t{n}", "Adds two numbers.", {{}}, f);' for n in range(3000))
     _, report = audit(HONEST, {**BCC, "a.js": tools}, "--json")
     assert (report["tools"], changes(report)[0][0]) == ([], "high")

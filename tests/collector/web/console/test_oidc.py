@@ -27,7 +27,7 @@ def test_groups_give_the_role_unless_an_account_does(fleet):
         replica.client.cookies = visitor.client.cookies
         page = replica.open(back)
         assert str(page.response.url) == f"{URL}/account"
-        return next(name for name in ("Owner", "Read-only", "Admin") if name in page.text)
+        return next(name for name in ("Owner", "Read-only", "Admin") if f"com {name}" in page.text)
 
     assert [role(sub) for sub in ("ana", "cy", "ben")] == ["Owner", "Read-only", "Admin"]
     collector_command("user", "add", "ben@example.com", "--role", "read-only")
@@ -69,7 +69,7 @@ def test_groups_do_not_take_a_removed_accounts_place(fleet):
     ben, page = sign_in(fleet, "ben")
     assert "account was removed" in page.text and ben.open("/alerts").status == 403
     collector_command("user", "reset", "ben@example.com")
-    assert "Admin" in sign_in(fleet, "ben")[1].text
+    assert "com Admin" in sign_in(fleet, "ben")[1].text
 
 
 def test_a_doubtful_sign_in_gets_no_session(fleet):

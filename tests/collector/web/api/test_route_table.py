@@ -29,6 +29,7 @@ from roster_inventory.records.report import (
     ROTATION_TYPE,
     Rotation,
 )
+from roster_inventory.records.requests import REQUESTS_ROUTE, REQUESTS_TYPE
 from roster_signing import dsse
 from roster_signing.keys import SigningKey
 from tests.support.api import BASE_URL, api_token, bearer
@@ -148,6 +149,7 @@ def test_device_routes_take_only_their_own_credential(fleet, client):
         FACTS_ROUTE: [dsse.sign(FACTS_TYPE, b"{}", key, keyid=ana.id).to_json()],
         POLICY_ROUTE: [dsse.sign(POLICY_REQUEST_TYPE, b"{}", key, keyid=ana.id).to_json()],
         ENFORCEMENT_ROUTE: [dsse.sign(ENFORCEMENT_TYPE, b"{}", key, keyid=ana.id).to_json()],
+        REQUESTS_ROUTE: [dsse.sign(REQUESTS_TYPE, b"{}", key, keyid=ana.id).to_json()],
     }
     routes = {f"GET {MARK_ROUTE}", *(f"POST {path}" for path in bodies)}
     assert routes == set(walk(device_routes(fleet.database)))

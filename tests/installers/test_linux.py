@@ -31,7 +31,7 @@ import importlib, pkgutil
 for top in pkgutil.iter_modules():
     if top.name.startswith("roster_"):
         for found in pkgutil.walk_packages(__import__(top.name).__path__, top.name + "."):
-            if not found.name.endswith("windows"):
+            if not found.name.endswith(("windows", "macos")):
                 print(importlib.import_module(found.name).__name__)
 """
 
@@ -217,11 +217,9 @@ def test_a_block_stops_a_server_until_enforce_is_off_or_the_agent_is_removed(lap
         settings.write_text(on)
         until(lambda: '"excluded"' in gemini.read_text())
         laptop.sh("dpkg --purge mcp-roster")
-        assert (gemini.read_text(), hooks.parent.exists(), leftovers(laptop)) == (
-            company,
-            False,
-            [],
-        )
+        assert (gemini.read_text(), hooks.parent.exists()) == (company, False)
+        # The hook's log of calls is the user's own, and no package writes in a home.
+        assert leftovers(laptop) == ["/home/ana/.mcp-roster"]
 
 
 def test_wrong_settings_neither_fail_the_install_nor_stop_the_service(laptop, collector):

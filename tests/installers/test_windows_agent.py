@@ -40,6 +40,14 @@ def scan(home):
 def say(*values):
     print(json.dumps(values))
 """
+# `run --once` gives up after some seconds, which wine on a busy machine can use up.
+PATIENT_AGENT = """
+from roster_agent.__main__ import main
+from roster_agent.daemon import once
+
+once.ROUND_SECONDS += 200
+raise SystemExit(main())
+"""
 
 
 class Laptop(Wine):
@@ -316,11 +324,9 @@ def test_a_windows_laptop_delivers_its_report_and_what_the_code_can_do(laptop, t
     with Collector(tmp_path) as collector:
         options = ("--collector", collector.url, "--token", collector.token)
         laptop.run(*agent, "enroll", *options, env=state)
-        once, said = (*agent, "run", "--once", "--home", r"C:\users\di"), ""
-        # It gives up after some seconds, which a busy machine can use up.
-        for _ in range(4):
-            done = laptop.run(*once, env=state, check=False)
-            if "Delivered the facts of" in (said := said + done.stdout + done.stderr):
-                break
+        laptop.write("patient.py", PATIENT_AGENT)
+        once = (PYTHON, r"C:\patient.py", "run", "--once", "--home", r"C:\users\di")
+        done = laptop.run(*once, env=state)
+        said = done.stdout + done.stderr
         assert "Delivered the facts of" in said, said
         assert "coverage-gap" not in collector.kinds()

@@ -44,7 +44,7 @@ def test_a_swap_is_alerted_whatever_a_proxy_does_to_its_report(laptop, relay, na
     assert (len(relay.query(RUG_PULLS)), laptop.status.dropped) == (1, 0)
 
 
-@pytest.mark.parametrize("body", [b"", b'{"payload": "e3', gzip.compress(b"{}")[:-3]])
+@pytest.mark.parametrize("body", [b"", b'{"payload": "e3', gzip.compress(b"{}", mtime=0)[:-3]])
 def test_a_released_agent_is_not_told_that_a_damaged_body_is_malformed(relay, body):
     headers = {"User-Agent": "mcp-roster/0.1.0"}
     answer = httpx.post(relay.url + REPORT_ROUTE, content=body, headers=headers, trust_env=False)

@@ -71,8 +71,7 @@ def installed(request, repository, tmp_path_factory):
 
 @pytest.fixture
 def outside(tmp_path):
-    dropped = ("PYTHONPATH", "MCP_ROSTER_STATE_DIR")
-    kept = {name: value for name, value in os.environ.items() if name not in dropped}
+    kept = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     return {"cwd": tmp_path, "env": kept | {"HOME": str(tmp_path / "home")}}
 
 

@@ -31,7 +31,8 @@ def run(*command, check=True, seconds=STEP_SECONDS, **options):
         timeout=seconds,
         **options,
     )
-    assert not check or done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    failure = f"{command} exited with {done.returncode}\n{done.stdout}{done.stderr}"
+    assert not check or done.returncode == 0, failure
     return done
 
 

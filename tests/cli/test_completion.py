@@ -47,9 +47,11 @@ def saved(shell, home):
 
 def read_until(terminal, wanted):
     seen, deadline = b"", time.monotonic() + 60
+    waiting = select.poll()  # select() refuses descriptors past 1,023.
+    waiting.register(terminal, select.POLLIN)
     while wanted.encode() not in seen:
         assert time.monotonic() < deadline, seen
-        if select.select([terminal], [], [], 1)[0]:
+        if waiting.poll(1000):
             seen += os.read(terminal, 4096)
 
 

@@ -103,6 +103,7 @@ class Daemon:
             raise CommandError(
                 f"An agent is already running on {self._state.path}; see `mcp-roster status`."
             ) from None
+        self._locked = os.stat(self._state.file("daemon.lock"))
         self._locks.enter_context(self._state.lock("scan"))
 
     def _loop(self) -> None:
@@ -137,8 +138,11 @@ class Daemon:
 
     def _mend_state(self) -> bool:
         """Make the state folder again, if it was deleted. Says whether it was."""
-        if all(os.path.exists(self._state.file(name)) for name in (*_FOLDERS, "daemon.lock")):
-            return False
+        with suppress(FileNotFoundError):
+            # `status` makes a missing lock file, which is not the one that is held.
+            held = os.path.samestat(self._locked, os.stat(self._state.file("daemon.lock")))
+            if held and all(os.path.exists(self._state.file(name)) for name in _FOLDERS):
+                return False
         log.warning("%s was deleted, wholly or in part, and is made again.", self._state.path)
         for name in _FOLDERS:
             self._state.folder(name)

@@ -140,8 +140,24 @@ def test_a_deleted_state_folder_is_made_again(start, relay, tmp_path):
     ana.write(".cursor/mcp.json", servers("notes"))
     eventually(lambda: ["notes"] in relay.names())
     assert os.stat(state.path).st_mode & 0o777 == 0o700
-    with pytest.raises(TimeoutError):
-        state.lock("daemon").acquire(timeout=0)
+    eventually(lambda: is_locked(state))
+
+
+def test_a_lock_file_that_another_command_made_again_is_taken(start, tmp_path):
+    state = open_state()
+    start(ScratchHome(tmp_path / "ana").home)
+    eventually(lambda: visible_status().last_delivery)
+    (tmp_path / "other").touch()
+    os.replace(tmp_path / "other", state.file("daemon.lock"))
+    eventually(lambda: is_locked(state))
+
+
+def is_locked(state):
+    try:
+        with state.lock("daemon").acquire(timeout=0):
+            return False
+    except TimeoutError:
+        return True
 
 
 def test_the_daemon_loads_no_heavy_library():

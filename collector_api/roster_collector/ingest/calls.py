@@ -12,20 +12,17 @@ from roster_collector.fleet.inventory.identities import resolve
 from roster_collector.fleet.inventory.installs import remembered
 from roster_collector.fleet.inventory.sightings import note_calls
 from roster_collector.ingest.enrolment import admitted
-from roster_collector.ingest.refusals import RefusedError, refusing_bad_input
-from roster_collector.ingest.shares import charge, check_share
+from roster_collector.ingest.refusals import RefusedError
+from roster_collector.ingest.shares import charge, open_upload
 from roster_collector.rules.call_chain import INTACT, Head, join
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.calls import call_logs, calls
 from roster_collector.store.tables.sinks import sinks
 from roster_collector.values import brief
-from roster_inventory.codec import parse
 from roster_inventory.identity import SCHEME
 from roster_inventory.records.calls import CALLS_TYPE, CallBatch, CallReceipt, Link
 from roster_inventory.records.policy import VIOLATIONS
-from roster_signing.dsse import Envelope, verified_payload
-from roster_signing.keys import PublicKey
 
 MAX_BATCH_BYTES = 8 * 2**20
 # Per device. A log's head is never pruned, or its next call would look like a gap.
@@ -35,19 +32,12 @@ _CALL_BYTES = 1000
 
 
 def receive_calls(database: Database, body: bytes) -> CallReceipt:
-    with refusing_bad_input():
-        envelope = Envelope.from_json(body)
-        with database.read() as tx:
-            signer = admitted(tx, envelope.signatures[0].keyid)
-        check_share(known := RateLimits(signer.spent, tx.now), "calls")
-        payload = verified_payload(envelope, PublicKey(signer.public_key), CALLS_TYPE)
-        batch = parse(CallBatch, payload)
-        check_share(known, "calls", batch.user)
+    signer, batch, size = open_upload(database, body, "calls", CALLS_TYPE, CallBatch)
     with database.ingest() as tx:
         device = admitted(tx, signer.id, lock=True)
         rows = _store(tx, device, batch)
         note_calls(tx, device.id, rows)
-        cost = max(1, len(rows), len(payload) // _CALL_BYTES)
+        cost = max(1, len(rows), size // _CALL_BYTES)
         charge(tx, device, RateLimits(device.spent, tx.now), "calls", batch.user, cost)
         _forward(tx, device, rows)
     return CallReceipt(new=len(rows))

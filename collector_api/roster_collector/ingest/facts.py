@@ -8,15 +8,11 @@ from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
 from roster_collector.fleet.inventory.readings import MAX_RIVALS, held, store_reading
 from roster_collector.fleet.inventory.verdicts import apply_reading, rejudge, servers_with
 from roster_collector.ingest.enrolment import admitted
-from roster_collector.ingest.refusals import refusing_bad_input
-from roster_collector.ingest.shares import charge, check_share
+from roster_collector.ingest.shares import charge, open_upload
 from roster_collector.rules.fairness import Notifications
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store.database import Database, Transaction
-from roster_inventory.codec import parse
 from roster_inventory.records.reading import FACTS_TYPE, MAX_READING_BYTES, Reading, ReadingReceipt
-from roster_signing.dsse import Envelope, verified_payload
-from roster_signing.keys import PublicKey
 
 # Base64 makes the body a third larger.
 MAX_FACTS_BYTES = MAX_READING_BYTES * 3 // 2
@@ -25,14 +21,7 @@ _OVERHEAD = 50_000
 
 
 def receive_facts(database: Database, body: bytes) -> ReadingReceipt:
-    with refusing_bad_input():
-        envelope = Envelope.from_json(body)
-        with database.read() as tx:
-            signer = admitted(tx, envelope.signatures[0].keyid)
-        check_share(known := RateLimits(signer.spent, tx.now), "facts")
-        payload = verified_payload(envelope, PublicKey(signer.public_key), FACTS_TYPE)
-        reading = parse(Reading, payload)
-        check_share(known, "facts", reading.user)
+    signer, reading, size = open_upload(database, body, "facts", FACTS_TYPE, Reading)
     with database.ingest() as tx:
         device = admitted(tx, signer.id, lock=True)
         limits = RateLimits(device.spent, tx.now)
@@ -46,7 +35,7 @@ def receive_facts(database: Database, body: bytes) -> ReadingReceipt:
             apply_reading(reconciler, device.id, server_ids, name, CachingJudge(PER_REPORT))
             for cited in _news_to(tx, reading, name) if first else ():
                 rejudge(reconciler, server_ids, cited)
-        charge(tx, device, limits, "facts", reading.user, len(payload) + _OVERHEAD)
+        charge(tx, device, limits, "facts", reading.user, size + _OVERHEAD)
     return ReadingReceipt(new=new)
 
 

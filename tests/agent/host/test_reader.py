@@ -4,6 +4,7 @@ import errno
 import os
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import pytest
@@ -136,6 +137,39 @@ def test_many_folders_need_few_descriptors(home):
     for number in range(300):
         assert reader.read_bytes(str(home.write(f"{number}/file", "x")), 1) == b"x"
     assert len(os.listdir("/dev/fd")) < before + 60
+
+
+def test_so_do_many_readers_that_are_not_yet_collected_and_each_still_reads(home):
+    paths = [str(home.write(f"{'deep/' * 120}{number}/file", "x")) for number in range(3)]
+    readers, before = [Reader(home.home) for _ in range(30)], len(os.listdir("/dev/fd"))
+    for path in paths:
+        assert {reader.read_bytes(path, 1) for reader in readers} == {b"x"}
+        assert len(os.listdir("/dev/fd")) < before + 100
+    readers.clear()
+    assert len(os.listdir("/dev/fd")) <= before
+
+
+def test_a_reader_that_passed_to_another_thread_is_not_closed_under_it(home, monkeypatch):
+    path, reader = str(home.write("file", "x")), Reader(home.home)
+    reader.stat(path)
+    inside, displaced = threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        reader._resolver, "_admit_reading", lambda _: (inside.set(), displaced.wait())
+    )
+    with ThreadPoolExecutor() as pool:
+        read = pool.submit(reader.read_bytes, path, 1)
+        inside.wait()
+        for other in [Reader(home.home) for _ in range(3)]:
+            other.stat("/")
+        displaced.set()
+        assert read.result() == b"x"
+
+
+@pytest.mark.parametrize("path", ["d/" * 200, "d/" * 100 + "../d/" * 100])
+def test_a_path_through_too_many_folders_is_refused(home, path):
+    home.write("d/" * 200 + "file", "x")
+    with pytest.raises(UnreadableError, match="too many folders"):
+        Reader(home.home).stat(f"{home.path}/{path}file")
 
 
 def test_a_running_clients_database_is_read_and_left_as_it_was(home):

@@ -9,9 +9,9 @@ import os
 import stat
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from roster_agent.host.files import refusal
+from roster_agent.host.files.open_folders import Folder, OpenFolders
 from roster_agent.host.files.refusal import UnreadableError
 from roster_agent.host.home import Home
 from roster_inventory.coverage import NO_FULL_DISK_ACCESS
@@ -25,21 +25,14 @@ _PASS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_NOFOLLOW | os.O_DIRECTORY
 # Kernel files answer with the reader's rights, and a look below /net mounts a remote host.
 _NEVER = frozenset({"/proc", "/sys", "/net"})
 _SF_DATALESS = 0x40000000
-_MAX_OPEN_FOLDERS = 48
 _MAX_PATH = 4096
-
-
-class _Folder(NamedTuple):
-    descriptor: int
-    # Without links or a final slash, so the root is "".
-    path: str
-    status: os.stat_result
-    readable: bool
+# Folders on the way to one file, and those that its links and `..` may lead through in all.
+_MAX_DEPTH, _MAX_OPENED = 192, 2000
 
 
 class Resolver:
     def __init__(self, home: Home) -> None:
-        self._folders: dict[str, _Folder] = {}
+        self._folders, self._opened = OpenFolders(), 0
         # For users who scan their own files, the kernel is the guard.
         self._uid = None if home.uid == os.geteuid() != 0 else home.uid
         self._way_home = _way_home(home)
@@ -49,10 +42,6 @@ class Resolver:
 
             macos.never_download()
             self._denied = macos.denied_folders(home.path)
-
-    def __del__(self) -> None:
-        for folder in self._folders.values():
-            os.close(folder.descriptor)
 
     def status(self, path: str, follow: bool) -> tuple[str, os.stat_result]:
         folder, name, status = self._find(path, follow)
@@ -104,12 +93,11 @@ class Resolver:
     def _checked(self, path: str) -> str:
         if not path.startswith("/") or len(path) > _MAX_PATH:
             raise refusal.absent()
-        # Only between lookups, when no descriptor is in use.
-        while len(self._folders) > _MAX_OPEN_FOLDERS:
-            os.close(self._folders.pop(next(iter(self._folders))).descriptor)
+        self._folders.begin()
+        self._opened = 0
         return path
 
-    def _find(self, path: str, follow: bool) -> tuple[_Folder, str, os.stat_result]:
+    def _find(self, path: str, follow: bool) -> tuple[Folder, str, os.stat_result]:
         for links in range(refusal.MAX_LINKS):
             parent, _, name = self._checked(path).rpartition("/")
             if name in ("", ".", ".."):
@@ -123,19 +111,16 @@ class Resolver:
             path = os.path.join(folder.path or "/", os.readlink(name, dir_fd=folder.descriptor))
         raise UnreadableError(refusal.LINK_LOOP)
 
-    def _admit(self, folder: _Folder, name: str) -> None:
+    def _admit(self, folder: Folder, name: str) -> None:
         if not self._may(folder.status, 0o011) and f"{folder.path}/{name}" not in self._way_home:
             raise UnreadableError(refusal.NOT_THEIRS)
 
-    def _folder(self, path: str, links: int) -> _Folder:
+    def _folder(self, path: str, links: int) -> Folder:
         """Open a folder. Those on the way stay open under their real paths, for the next lookup."""
-        if known := self._folders.get(path):
-            return known
-        parent, _, name = path.rpartition("/")
-        if folder := self._folders.pop(parent, None):
-            # In use, so the last to be closed.
-            self._folders[parent] = folder
-        names = [name] if folder else path.split("/")[::-1]
+        names: list[str] = []
+        while not (folder := self._folders.get(path)) and path:
+            path, _, name = path.rpartition("/")
+            names.append(name)
         folder = folder or self._root()
         while names:
             name = names.pop()
@@ -145,7 +130,7 @@ class Resolver:
                 folder = self._root()
             elif name not in ("", "."):
                 step = self._enter(folder, name)
-                if isinstance(step, _Folder):
+                if isinstance(step, Folder):
                     folder = step
                     continue
                 if (links := links + 1) > refusal.MAX_LINKS:
@@ -154,10 +139,10 @@ class Resolver:
                 folder = self._root() if step.startswith("/") else folder
         return folder
 
-    def _root(self) -> _Folder:
+    def _root(self) -> Folder:
         return self._folders.get("") or self._keep("", "/", None)
 
-    def _enter(self, folder: _Folder, name: str) -> _Folder | str:
+    def _enter(self, folder: Folder, name: str) -> Folder | str:
         """The folder of that name, or the text of the link that stands there."""
         path = f"{folder.path}/{name}"
         if known := self._folders.get(path):
@@ -167,7 +152,8 @@ class Resolver:
             raise UnreadableError("it leads into a kernel or network file system")
         if self._denied and path.lower() in self._denied:
             raise UnreadableError(NO_FULL_DISK_ACCESS)
-        if len(self._folders) > 4 * _MAX_OPEN_FOLDERS:
+        self._opened += 1
+        if self._opened > _MAX_OPENED or path.count("/") > _MAX_DEPTH:
             raise UnreadableError("its path leads through too many folders")
         try:
             return self._keep(path, name, folder.descriptor)
@@ -179,13 +165,12 @@ class Resolver:
                 raise
             return os.readlink(name, dir_fd=folder.descriptor)
 
-    def _keep(self, path: str, name: str, parent: int | None) -> _Folder:
+    def _keep(self, path: str, name: str, parent: int | None) -> Folder:
         try:
             descriptor, readable = os.open(name, _LIST, dir_fd=parent), True
         except PermissionError:
             descriptor, readable = os.open(name, _PASS, dir_fd=parent), False
-        folder = self._folders[path] = _Folder(descriptor, path, os.fstat(descriptor), readable)
-        return folder
+        return self._folders.keep(Folder(descriptor, path, os.fstat(descriptor), readable))
 
 
 def _way_home(home: Home) -> frozenset[str]:

@@ -163,5 +163,6 @@ def is_locked(state):
 def test_the_daemon_loads_no_heavy_library():
     code = "import sys, roster_agent.daemon.console; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "watchdog" in loaded.split()
+    assert "roster_agent.daemon.watcher" in loaded.split()
     assert not {"pydantic", "httpx", "cryptography", "rich", "apsw"} & set(loaded.split())
+    assert ("watchdog" in loaded.split()) == (sys.platform != "linux")

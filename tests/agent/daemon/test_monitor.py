@@ -5,16 +5,16 @@ import os
 import shutil
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from watchdog import events
-from watchdog.observers import Observer
 
+from roster_agent.daemon import observer, watcher
 from roster_agent.daemon.folders import Folder
 from roster_agent.daemon.following import Follower
 from roster_agent.daemon.monitor import Monitor
 from roster_agent.daemon.plan import plan_watches
-from roster_agent.daemon.watcher import Watcher
 from roster_agent.discover.homes import given_home
 from roster_agent.host.settings.keys import Settings
 from tests.support.programs import eventually
@@ -60,24 +60,27 @@ def write(path, text):
     return path
 
 
-@pytest.fixture
-def start(tmp_path):
-    watcher, monitors = Watcher(), []
+@pytest.fixture(
+    params=dict.fromkeys([watcher.Watches, observer.Watches]), ids=lambda it: it.__module__
+)
+def start(tmp_path, request, monkeypatch):
+    monkeypatch.setattr(watcher, "Watches", request.param)
+    watching, monitors = watcher.Watcher(), []
 
     def start(read=CONFIG, watch=None, settings=NO_TIMERS, during=None):
         scanner = Reading(tmp_path, read, watch or read)
         scanner.during = during
-        monitors.append(Monitor(scanner, watcher, settings, lambda: None))
+        monitors.append(Monitor(scanner, watching, settings, lambda: None))
         threading.Thread(target=monitors[-1].run, daemon=True).start()
         eventually(lambda: len(scanner.seen) >= 2)
         scanner.monitor = monitors[-1]
         return scanner
 
-    start.watcher = watcher
+    start.watcher = watching
     yield start
     for monitor in monitors:
         monitor.stop()
-    watcher.close()
+    watching.close()
 
 
 def in_place(config, text):
@@ -164,7 +167,7 @@ def test_with_no_watches_left_folders_are_polled(start, tmp_path, monkeypatch):
     def exhausted(*_, **__):
         raise OSError(errno.ENOSPC, "inotify watch limit reached")
 
-    monkeypatch.setattr(Observer, "schedule", exhausted)
+    monkeypatch.setattr(watcher.Watches, "add", exhausted)
     config = write(tmp_path / CONFIG, "first")
     scanner = start(watch=os.path.dirname(CONFIG))
     assert (start.watcher.refused, scanner.monitor.watched) == (True, set())
@@ -210,18 +213,53 @@ def test_a_noisy_file_is_scanned_only_when_its_follower_says_so(start, tmp_path)
     scanner.sees("new server")
 
 
-def test_a_child_folder_is_noticed_when_only_its_parent_is_said_to_change(start, tmp_path):
+def test_a_child_folder_is_noticed_when_only_its_parent_is_said_to_change(tmp_path, monkeypatch):
     """Which is all that FSEvents says to a watch that is not recursive."""
-    watcher, heard = start.watcher, []
-    watcher._lists_subfolders = True
-    watcher._observer.schedule = lambda *_, event_filter: heard.append(event_filter)
-    watcher.arm(lambda _, path: heard.append(path), [Folder(str(tmp_path), ("a",), False, "watch")])
+    monkeypatch.setattr(watcher, "Watches", observer.Watches)
+    watching, heard = watcher.Watcher(), []
+    watching._system._lists_subfolders = True
+    watching._system._observer.schedule = lambda *_, event_filter: heard.append(event_filter)
+    folder = Folder(str(tmp_path), ("a",), False, "watch")
+    watching.arm(lambda _, path: heard.append(path), [folder])
     assert events.DirModifiedEvent in heard.pop()
     for change in (os.mkdir, os.rmdir):
         for name in ("a", "unrelated"):
             change(tmp_path / name)
-            watcher.dispatch(events.DirModifiedEvent(str(tmp_path)))
+            watching._system.dispatch(events.DirModifiedEvent(str(tmp_path)))
+    watching.close()
     assert heard == [str(tmp_path / "a")] * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+def test_a_flood_that_overflows_the_kernels_queue_hides_no_change(tmp_path):
+    loud, quiet = (write(tmp_path / name / "file", "") for name in ("loud", "quiet"))
+    watching, heard, flooded = watcher.Watcher(), set(), threading.Event()
+    folders = [Folder(str(path.parent), (), True, "watch") for path in (loud, quiet)]
+    watching.arm(lambda _, path: flooded.wait() and heard.add(path), folders)
+    room = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+    # The kernel joins an event to a like one before it.
+    for path in [loud, loud.parent] * (room // 2 + 1000):
+        os.utime(path)
+    quiet.write_text("lost")
+    flooded.set()
+    eventually(lambda: str(quiet.parent) in heard)
+    watching.close()
+
+
+def test_a_moved_folder_is_watched_under_its_new_name_once_the_old_is_dropped(tmp_path):
+    old, new = write(tmp_path / "old/file", "").parent, tmp_path / "new"
+    watching, heard = watcher.Watcher(), []
+
+    def other(*_):
+        pass
+
+    watching.arm(other, [Folder(str(old), (), True, "watch")])
+    old.rename(new)
+    watching.arm(lambda _, path: heard.append(path), [Folder(str(new), (), True, "watch")])
+    watching.arm(other, [])
+    (new / "file").write_text("edited")
+    eventually(lambda: str(new / "file") in heard)
+    watching.close()
 
 
 def test_on_windows_nothing_among_packages_is_watched(tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 import time
 from contextlib import suppress
 from typing import Any
@@ -36,6 +35,9 @@ class EnforcementState:
         _write(os.path.join(self._state.folder(_FOLDER), _ROOT), os.fsencode(root))
 
     def forget(self) -> None:
+        # With its compression libraries, it is more than the idle daemon should hold.
+        import shutil
+
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def homes(self) -> dict[str, Any]:

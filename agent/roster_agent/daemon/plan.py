@@ -40,6 +40,7 @@ class _Planner:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._real: dict[str, str | None] = {}
+        self._modes: dict[str, int | None] = {}
         self._names: defaultdict[str, set[str]] = defaultdict(set)
         self._whole: set[str] = set()
         self._rank: dict[str, int] = {}
@@ -77,19 +78,34 @@ class _Planner:
             if folder := self.real_folder(parent):
                 self._names[folder].add(name)
                 self._rank[folder] = min(rank, self._rank.get(folder, rank))
-                if links and stat.S_ISLNK(self._mode(path, follow_symlinks=False)):
+                if links and stat.S_ISLNK(self._own_mode(path) or 0):
                     with suppress(FileNotFoundError, UnreadableError):
                         target = os.path.join(folder, self._reader.read_link(path))
                         self._trace(os.path.normpath(target), rank, links - 1)
                 rank = _LEADS
             path = parent
 
-    def _mode(self, path: str, *, follow_symlinks: bool = True) -> int:
+    def _mode(self, path: str) -> int:
+        """Of what the path leads to, or 0."""
+        mode = self._own_mode(path) or 0
+        # Windows has links that do not say so.
+        is_link = stat.S_ISLNK(mode) or (mode and sys.platform == "win32")
+        return (self._look_up(path, follow=True) or 0) if is_link else mode
+
+    def _own_mode(self, path: str) -> int | None:
+        if path not in self._modes:
+            # Most paths are where a client or launcher that this home lacks would keep its files.
+            absent = self._modes.get(os.path.dirname(path), 0) is None
+            self._modes[path] = None if absent else self._look_up(path, follow=False)
+        return self._modes[path]
+
+    def _look_up(self, path: str, *, follow: bool) -> int | None:
+        """None if nothing is there, and 0 if that is not to be known."""
         try:
-            found = self._reader.stat(path, follow_symlinks=follow_symlinks)
+            found = self._reader.stat(path, follow_symlinks=follow)
         except UnreadableError:
             return 0
-        return found.st_mode if found else 0
+        return found.st_mode if found else None
 
     def _pace(self, path: str, home: str | None) -> str:
         in_home = home is not None and os.path.join(path, "").startswith(os.path.join(home, ""))

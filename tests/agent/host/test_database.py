@@ -51,12 +51,13 @@ def test_it_is_the_clients_view_at_every_step(tmp_path, client, mode, page, as_o
 
 @pytest.mark.parametrize("cut", [True, False])
 def test_a_half_written_commit_does_not_count(tmp_path, client, cut):
-    client.executescript(
-        "PRAGMA journal_mode = WAL; CREATE TABLE t(k); INSERT INTO t VALUES (1); UPDATE t SET k = 2"
-    )
+    client.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t(k); INSERT INTO t VALUES (1)")
+    follower = Reader(given_home(str(tmp_path)))
+    follower.query(str(tmp_path / "db"), ALL)
+    client.execute("UPDATE t SET k = 2")
     log = tmp_path / "db-wal"
     log.write_bytes(log.read_bytes()[:-100] + (b"" if cut else b"?" * 100))
-    assert query(tmp_path) == [(1,)]
+    assert query(tmp_path) == [(1,)] == follower.query(str(tmp_path / "db"), ALL)
 
 
 def test_a_huge_database_costs_a_few_pages_and_no_lock(tmp_path, client, monkeypatch):

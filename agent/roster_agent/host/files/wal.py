@@ -45,7 +45,9 @@ class Log:
         if header[:4] not in _BYTE_ORDERS or not 512 <= self.page_size <= 65536:
             return
         frames = self._new_frames(read)
-        for index in range(max(0, len(frames) - _CHECKED_FRAMES), len(frames)):
+        # Frames that were added while we looked on came in order, so the last vouches for all.
+        vouched = frames and self._end > HEADER_BYTES and self._is_whole(read, frames[-1].offset)
+        for index in () if vouched else range(len(frames))[-_CHECKED_FRAMES:]:
             if not self._is_whole(read, frames[index].offset):
                 del frames[index:]
                 break

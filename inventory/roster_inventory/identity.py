@@ -34,6 +34,7 @@ _LOOPBACK = lazy(
 )
 _PYPI_SEPARATORS = lazy(r"[-_.]+")
 _REGISTRY = lazy(r"\?repository_url=[^#]*")
+_CHOICE = lazy(r"[#?]<withheld:[0-9a-f]{16}>$")
 _ESCAPE = lazy(r"%[2-7][0-9A-Fa-f]")
 # What follows one of these in a path is someone's own, however it looks.
 _KEY_LABELS = ("key", "token", "apikey", "api-key", "api_key")
@@ -44,7 +45,7 @@ _ODDS = "8 -8 -1 0 11 -6 -6 -2 6 -24 -12 2 -2 6 6 -2 -30 6 6 8 -2 -11 -10 -20 -7
 _ENGLISH = dict(zip(string.ascii_lowercase, map(int, _ODDS.split()), strict=True))
 _UNBROKEN = lazy(r"[A-Za-z0-9]{12,}")
 _INNER_DIGITS = lazy(r"[0-9](?=[A-Za-z])")
-# The fields of a query that choose a server. Others hold people's keys and preferences.
+# The headers and query fields that choose a server. Others hold people's keys and preferences.
 _SELECTING_FIELDS = lazy(
     r"(?i)(?:mcp[_-]?)?(?:server|service|app|actor|integration|connector|toolkit|upstream|target"
     r"|repo|repository|owner|namespace|mcp)s?(?:[_-]?(?:name|id|slug|url))?"
@@ -83,9 +84,11 @@ def without_registry(identity: str) -> str:
 
 
 def kin_of(identity: str) -> list[str]:
-    """The wider identities whose blocks hold for this one: its whole package, from any registry."""
+    """The wider ones whose blocks hold for this: its gateway, or its package from any registry."""
     whole = identity.partition("#")[0] if identity.startswith("pkg:") else identity
     wider = (whole, without_registry(identity), without_registry(whole))
+    if not identity.startswith("pkg:"):
+        wider = (identity, once := _CHOICE.sub("", identity), _CHOICE.sub("", once))
     return [other for other in dict.fromkeys(wider) if other != identity]
 
 
@@ -109,6 +112,10 @@ def _is_gibberish(word: str) -> bool:
         return False
     score = sum(_ENGLISH.get(letter, 0) for letter in word.lower())
     return score - 15 * len(_INNER_DIGITS.findall(word)) < -45
+
+
+def is_selecting_field(name: str) -> bool:
+    return _SELECTING_FIELDS.fullmatch(name) is not None
 
 
 def selecting(word: str, fleet_key: bytes) -> str:
@@ -153,7 +160,7 @@ def remote_identity(
     chosen = sorted(
         f"{name}={value}"
         for name, _, value in fields
-        if _SELECTING_FIELDS.fullmatch(name) and value and not is_generated(value)
+        if is_selecting_field(name) and value and not is_generated(value)
     )
     query = f"?{selecting('&'.join(chosen), fleet_key)}" if chosen else ""
     return _Selector(fleet_key, public_hosts, host).url(bare).replace(CREDENTIAL, WITHHELD) + query

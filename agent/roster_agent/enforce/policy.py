@@ -37,10 +37,15 @@ def policy_paths() -> list[str]:
 
 class PolicyFile:
     def __init__(
-        self, paths: list[str], server_ids: tuple[str, ...], kin: tuple[str, ...] = ()
+        self,
+        paths: list[str],
+        server_ids: tuple[str, ...],
+        kin: tuple[str, ...] = (),
+        chosen: tuple[str, ...] = (),
     ) -> None:
         """`kin` are the ids of wider servers, whose blocks hold for one that nobody has judged."""
         self._paths, self._server_ids, self._kin = paths, server_ids, kin
+        self._chosen = chosen
         self._stamp: object = None
         self._current = ServerPolicy()
 
@@ -54,7 +59,10 @@ class PolicyFile:
             if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._stamp:
                 self._stamp = stamp
                 try:
-                    self._current = policy_from(read_policy(path), self._server_ids, self._kin)
+                    policy = read_policy(path)
+                    is_chosen = policy and _rules(policy, self._chosen)
+                    ids = self._chosen if is_chosen else self._server_ids
+                    self._current = policy_from(policy, ids, self._kin)
                 except (OSError, ValueError, KeyError, TypeError, AttributeError):
                     print(f"mcp-roster: the policy in {path} cannot be read.", file=sys.stderr)
             break

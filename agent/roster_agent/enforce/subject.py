@@ -12,12 +12,16 @@ from roster_agent.host.home import Home
 from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
 from roster_agent.launch.identities import may_be_packaged
+from roster_agent.launch.listings import names_listing
 from roster_agent.launch.redact import line_digest, secrets
+from roster_agent.launch.selectors import chooses
 from roster_agent.launch.understand import understand
 from roster_inventory.identity import kin_of, server_id
 from roster_inventory.records.install import Pin
 from roster_inventory.redaction.credentials import is_credential, looks_generated
 from roster_inventory.variables import moves_registry
+
+_MAX_CHOICES = 8
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -26,8 +30,10 @@ class Subject:
 
     identity: str
     # The wrapper cannot tell what the entry set from what the client passed on, nor which hosts an
-    # admin calls public. These are the server's ids under each reading, the plainest first.
+    # admin calls public. These are the server's ids under each reading.
     ids: tuple[str, ...]
+    # Those of them in which a variable chooses the server. If the policy knows one, it is that.
+    chosen: tuple[str, ...] = ()
     # Of the servers whose blocks hold for this one too.
     kin: tuple[str, ...] = ()
     line: str
@@ -62,10 +68,18 @@ def identify(command: Sequence[str], home: Home) -> Subject:
     key = fleet_key()
     install = describe(entry, plan, reader, b"", (), key)
     written = install
+    choices = [{k: v} for k, v in variables if chooses(k, v) or names_listing(k, v)][:_MAX_CHOICES]
+    if choices[1:]:
+        choices.insert(0, {name: value for one in choices for name, value in one.items()})
+    plans = [understand(replace(entry, env=env), reader) for env in choices]
+    parts = [describe(entry, each, reader, b"", (), key) for each in plans]
     if key and may_be_packaged(plan):
         from roster_agent.fingerprint.packaged import as_packaged
 
-        install = as_packaged(install, plan, Measurement(command).result(), reader, key)
+        code = Measurement(command).result()
+        install = as_packaged(install, plan, code, reader, key)
+        parts = [as_packaged(*pair, code, reader, key) for pair in zip(parts, plans, strict=True)]
+    chosen = tuple(server_id(part.server) for part in parts if part.server != install.server)
     places = [(None, entry.project), (entry.project, entry.project)]
     places += [(None, None)] * install.server.startswith("line:")
     others = [
@@ -82,7 +96,8 @@ def identify(command: Sequence[str], home: Home) -> Subject:
     package = install.package if install.pin == "pinned" else None
     return Subject(
         identity=install.server,
-        ids=tuple(dict.fromkeys(server_id(item.server) for item in (install, *others))),
+        ids=tuple(dict.fromkeys([*chosen, *(server_id(it.server) for it in (install, *others))])),
+        chosen=chosen,
         kin=tuple(map(server_id, kin_of(install.server))),
         line=line_digest(plan),
         pin=install.pin,

@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-from roster_agent.launch.options import Options
+from roster_agent.launch.options import Options, values_of
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.runners import PROGRAMS
-from roster_inventory.records.install import Package
 from roster_inventory.redaction.credentials import REFERENCE
-from roster_inventory.redaction.withholding import Redactor
 
 # By the last part of the package's or program's name: options whose value is not the server's URL.
 _BRIDGES = {
@@ -69,6 +67,16 @@ def bridged_url(name: str, args: tuple[str, ...]) -> str | None:
     return next(written, None) or next(hidden, None)
 
 
+def sent_headers(args: tuple[str, ...]) -> dict[str, str]:
+    """Most bridges take `--header "NAME: VALUE"`, and mcp-proxy takes two words."""
+    headers = {}
+    for text in values_of(args, "--header --headers -H"):
+        name, colon, value = text.partition(":")
+        after = args[args.index(text) + 1 :][:1] if not colon and text in args else ()
+        headers[name] = value.strip() or "".join(after)
+    return headers
+
+
 def bridged_command(name: str, args: tuple[str, ...]) -> tuple[str, ...]:
     """The local server that a bridge puts on a port, as words or as one line."""
     if name == "supergateway":
@@ -91,9 +99,5 @@ def hosted_server(plan: Plan) -> str | None:
 
 def pin_behind(name: str, plan: Plan) -> Plan:
     """Pinning a gateway does not pin the server that it looks up at each start."""
-    if "run" not in plan.server_args[:2] or plan.pin == "unpinned":
-        return plan
-    if name in ("@smithery/cli", "smithery"):
-        hosted = Package(ecosystem="hosted", name=Redactor().path(plan.hosted or "Its server"))
-        return replace(plan, pin="unpinned", floating=(*plan.floating, hosted))
-    return replace(plan, pin="unknown") if name in MANAGERS else plan
+    looks_up = name in (*MANAGERS, "@smithery/cli", "smithery") and "run" in plan.server_args[:2]
+    return replace(plan, pin="unknown") if looks_up and plan.pin != "unpinned" else plan

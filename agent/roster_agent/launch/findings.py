@@ -15,7 +15,6 @@ _PINS = {
     "go": "write {name}@vVERSION with an exact version",
     "oci": "write {name}@sha256:DIGEST, since a tag can be moved",
     "git": "name a full commit, since a branch or tag can be moved",
-    "hosted": "start the server's own package or URL instead of the gateway",
     "url": "install a published version, or keep a local copy",
 }
 # How each client lets a config name a secret without holding it.

@@ -1,4 +1,4 @@
-"""Which server an entry is, by its line alone."""
+"""Which server an entry is, by its line and the files that a gateway reads."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import shutil
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader
 from roster_agent.launch import selectors
+from roster_agent.launch.listings import is_compose
 from roster_agent.launch.local import local_identity, program_path, working_folder
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
@@ -25,14 +26,14 @@ def identities(
         return former, former
     if plan.url:
         identity = remote_identity(plan.url, public_hosts, fleet_key)
-        return _refined(identity, [], selectors.behind_url(plan, fleet_key), fleet_key), former
+        return _refined(identity, [], selectors.beside_url(plan, fleet_key), fleet_key), former
     if runs_a_package(plan):
         command = selectors.asked_command(plan)
         own = command is None or selectors.is_namesake(command, plan.packages[0].name)
         return in_package(plan.packages[0], None if own else command, plan, fleet_key), former
     if former.startswith("line:") or (plan.runner and _is_opaque(plan)):
         chosen = selectors.outline(plan.args) + selectors.behind_variables(plan)
-        if any("compose" in word for word in (*plan.programs[-1:], *plan.args[:3])):
+        if is_compose(plan):
             chosen += _compose_project(entry, plan)
     else:
         chosen = selectors.chosen_by_arguments(plan)

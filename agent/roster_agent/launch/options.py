@@ -1,10 +1,19 @@
 """Read the options in front of a program's operands, from a table of the ones it documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 Flags = dict[str, tuple[str, ...]]
+
+
+def values_of(args: Sequence[str], options: str) -> Iterator[str]:
+    """What is given to these options, on a line whose other options are not known."""
+    wanted = options.split()
+    for before, word in zip(("", *args), args, strict=False):
+        flag, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
+        if flag in wanted and value:
+            yield value
 
 
 class Parsed(NamedTuple):

@@ -36,6 +36,7 @@ class Plan:
     cwd: str | None = None
     # Where a remote entry or a bridge connects.
     url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
     # Set when the program runs where this machine's files say nothing of it: "wsl" or "ssh".
     elsewhere: str | None = None
     # The machine that `ssh` reaches, without the account.
@@ -48,6 +49,8 @@ class Plan:
     lines: tuple[str, ...] = ()
     # The server that a gateway package is asked for by name, as in `@smithery/cli run NAME`.
     hosted: str | None = None
+    # The servers that a gateway finds in a file.
+    listed: tuple["Plan", ...] = ()
     # Specs of packages that only lead to the server: a wrapper's, or an earlier command's.
     companions: tuple[tuple[str, Package], ...] = ()
     # A word in a package's place that is more likely a key. Only the launch's digest sees it.

@@ -4,10 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 
 from roster_agent.launch.bridges import command_name
-from roster_agent.launch.options import Options
+from roster_agent.launch.listings import LISTING_OPTIONS, LISTING_SUFFIXES
+from roster_agent.launch.options import Options, values_of
 from roster_agent.launch.paths import is_path, program_name
 from roster_agent.launch.plan import Plan
-from roster_inventory.identity import is_generated, remote_host, remote_identity, without_versions
+from roster_inventory.identity import (
+    is_generated,
+    is_selecting_field,
+    package_identity,
+    remote_host,
+    remote_identity,
+    without_versions,
+)
 from roster_inventory.records.fields import MAX_ITEMS
 from roster_inventory.redaction.masking import MASK, Masker
 from roster_inventory.redaction.patterns import lazy
@@ -33,8 +41,15 @@ _NAMING_FOR = {
 }
 # A gateway's file of servers. For any other program, such a file holds settings.
 _GATEWAYS = _HOSTS | {"mcp-proxy", "toolbox", "@toolbox-sdk/server"}
-_LISTING = "--config -c --config-file --named-server-config --tools-file --tools_file"
-_NAMING_VARIABLE = lazy(r"(?:\w+_)?MCP_(?:SERVERS|(?:SERVER|REMOTE|UPSTREAM|TARGET)_(?:URL|NAME))")
+_NAMING_VARIABLE = lazy(
+    r"(?:\w+_)?MCP_(?:SERVERS|URL|ENDPOINT"
+    r"|(?:SERVER|REMOTE|UPSTREAM|TARGET)_(?:URL|URI|ENDPOINT|NAME|COMMAND))"
+)
+# A program that is given such an address is a bridge, whether or not we know its name.
+_ENDPOINT = lazy(r"(?i)(?:http|ws)s?://(?:mcp\.[^\s]+|[^\s?#]+/(?:mcp|sse)/?(?:[?#]\S*)?)")
+# A vendor's word may come first, unless it says who is calling.
+_HEADER = lazy(r"(?i)x-(?!client|source|user|origin|request)(?:(?!mcp-)[a-z]++-(?=.))?(.+)")
+_ROUTING_HEADERS = ("host", "x-forwarded-host", "x-mcp-access-groups")
 _VARIABLE = lazy(r"\$\{(?:env:)?(\w+)\}|\$(?:env:)?(\w+)|%(\w+)%")
 # What each of these runners does with a name is in the project's own manifest.
 _TASKS = {"bun": "run", "deno": "task", "yarn": "workspace"}
@@ -88,7 +103,7 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
     elif not plan.packages and plan.script:
         chosen += _values(_masked(plan.args), _NAMING_FOR.get(name, ""))
     if name in _GATEWAYS:
-        files = (v for v in _values(args, _LISTING) if v.endswith((".json", "ml", ".jsonc")))
+        files = (v for v in _values(args, LISTING_OPTIONS) if v.endswith(LISTING_SUFFIXES))
         chosen += (re.split(r"[/\\]", file)[-1] for file in files)
     operands = _operands(args)
     if name in _HOSTS:
@@ -105,21 +120,61 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
 
 
 def chosen_by_surroundings(plan: Plan, fleet_key: bytes) -> list[str]:
-    """The machine that it runs on, and the variables whose names say that they choose a server."""
-    chosen = [f"on {plan.host}"] if plan.host else []
-    for name, value in sorted({**plan.env, **plan.server_env}.items()):
-        if _NAMING_VARIABLE.fullmatch(name):
-            is_url = remote_host(value)
-            chosen += [remote_identity(value, (), fleet_key)] if is_url else outline([value])
-    return chosen
+    """The machine that it runs on, and the servers that it is pointed at."""
+    variables = {**plan.env, **plan.server_env}
+    values = [value for name, value in variables.items() if chooses(name, value)]
+    for word in plan.server_args[:MAX_ITEMS]:
+        value = word.partition("=")[2] if word[:1] == "-" else word
+        values += [value] if _ENDPOINT.fullmatch(value) else []
+    chosen = {word for value in values for word in _named(value, fleet_key)}
+    chosen.update(" ".join(_in_brief(each, fleet_key)) for each in plan.listed)
+    return [*([f"on {plan.host}"] if plan.host else []), *sorted(chosen)]
 
 
-def behind_url(plan: Plan, fleet_key: bytes) -> list[str]:
-    """The address that a URL stands for, if the entry's own variables hide its host."""
+def chooses(name: str, value: str) -> bool:
+    """Whether a variable names a server, by its own name or by its value."""
+    return bool(_NAMING_VARIABLE.fullmatch(name) or _ENDPOINT.fullmatch(value))
+
+
+def beside_url(plan: Plan, fleet_key: bytes) -> list[str]:
+    """The host that the entry's own variables hide, and the headers by which a gateway routes."""
     url = plan.url or ""
-    meant = _VARIABLE.sub(lambda found: plan.env.get(found[found.lastindex or 0], found[0]), url)
+    meant = _expanded(url, plan)
     is_hidden = not remote_host(url) and remote_host(meant)
-    return [remote_identity(meant, (), fleet_key)] if is_hidden else []
+    routes = sorted(
+        " ".join([name.lower(), *words])
+        for name, value in plan.headers.items()
+        if _routes(name) and (words := _named(_expanded(value, plan), fleet_key))
+    )
+    return [*([remote_identity(meant, (), fleet_key)] if is_hidden else []), *routes]
+
+
+def _routes(header: str) -> bool:
+    own = _HEADER.fullmatch(header)
+    names = (header, header[2:], own[1]) if own else (header,)
+    return header.lower() in _ROUTING_HEADERS or any(map(is_selecting_field, names))
+
+
+def _named(value: str, fleet_key: bytes) -> list[str]:
+    if remote_host(value):
+        return [remote_identity(value, (), fleet_key)]
+    return outline([",".join(map(str.strip, value.split(",")))])
+
+
+def _in_brief(plan: Plan, fleet_key: bytes) -> list[str]:
+    """A listed server. Nothing fingerprints it, so the version that is asked for counts too."""
+    if plan.url:
+        return [remote_identity(plan.url, (), fleet_key), *beside_url(plan, fleet_key)]
+    words = [f"{package_identity(each)}@{each.requested or ''}" for each in plan.packages]
+    words += outline([*filter(None, (plan.script, asked_command(plan), plan.hosted))])
+    if not words:
+        words = [*map(program_name, plan.programs[-1:])]
+        words += outline(plan.args) if plan.pin == "unknown" else []
+    return words + chosen_by_arguments(plan) + chosen_by_surroundings(plan, fleet_key)
+
+
+def _expanded(text: str, plan: Plan) -> str:
+    return _VARIABLE.sub(lambda found: plan.env.get(found[found.lastindex or 0], found[0]), text)
 
 
 def behind_variables(plan: Plan) -> list[str]:
@@ -171,11 +226,7 @@ def _names(words: Sequence[str]) -> list[str]:
 
 
 def _values(args: Sequence[str], options: str) -> Iterator[str]:
-    wanted = options.split()
-    for before, word in zip(("", *args), args, strict=False):
-        flag, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
-        if flag in wanted and value and MASK not in value:
-            yield _sorted_list(value)
+    return (_sorted_list(value) for value in values_of(args, options) if MASK not in value)
 
 
 def _sorted_list(word: str) -> str:

@@ -3,12 +3,13 @@
 import re
 import stat
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader
 from roster_agent.launch import bridges, runners, shell
 from roster_agent.launch.installs import installed
+from roster_agent.launch.listings import listed_entries
 from roster_agent.launch.paths import file_mode, is_path, program_name, within
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.shell import Line
@@ -20,6 +21,7 @@ from roster_inventory.redaction.patterns import lazy
 # Past either limit the verdict is `unknown`. Programs count across wrappers and shell commands.
 MAX_PROGRAMS = 64
 MAX_LINE = 131_072
+MAX_LISTED = 1000
 
 _ASSIGNMENT = lazy(r"(?:\$env:)?([A-Za-z_][\w@:.-]*)=(.*)", re.DOTALL | re.IGNORECASE)
 _POWERSHELL_ASSIGNMENT = lazy(r"(\$env:\w++) *+= *", re.IGNORECASE)
@@ -49,7 +51,14 @@ _REGISTRY_VARIABLES = {
 
 
 def understand(entry: Entry, reader: Reader) -> Plan:
-    start = Plan(pin="unknown", env=entry.env, cwd=entry.cwd)
+    plan = _from_line(entry, reader)
+    listed = islice(listed_entries(entry, plan, reader), MAX_LISTED)
+    plans = tuple(_from_line(each, reader) for each in listed)
+    return replace(plan, listed=plans) if plans else plan
+
+
+def _from_line(entry: Entry, reader: Reader) -> Plan:
+    start = Plan(pin="unknown", env=entry.env, cwd=entry.cwd, headers=entry.headers)
     if not entry.command:
         remote = entry.url or entry.scope == "account" or entry.transport != "stdio"
         return replace(start, pin="remote" if remote else "unknown", url=entry.url)
@@ -172,7 +181,8 @@ class _Reading:
             return _beside(self._words_or_line(words, outer), [plan])
         hosted = plan.hosted or bridges.hosted_server(plan)
         url = plan.url or bridges.bridged_url(name, args)
-        plan = replace(plan, url=url, hosted=hosted) if url or hosted else plan
+        if url or hosted:
+            plan = replace(plan, url=url, hosted=hosted, headers=bridges.sent_headers(args))
         return bridges.pin_behind(name, plan)
 
     def _in_container(self, plan: Plan, outer: Plan) -> Plan:

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from roster_agent.fingerprint.reading.cache import is_settled
+from roster_inventory.identity import server_id
 from tests.support.commands import agent_command
+from tests.support.entries import install
 from tests.support.packages import Laptop, link, npm_package, write
 from tests.support.programs import AGENT, eventually
 from tests.support.wrapping import HELLO, PLAIN_SERVER, ask, call, reason
@@ -128,3 +130,17 @@ def test_a_scan_does_not_take_the_wrappers_interpreter_for_the_servers(wrapper):
         ask(process, HELLO)
         scan = json.loads(agent_command("scan", "--home", wrapper.home, "--json").stdout)
     assert scan["servers"][0]["artifact"]["path"] == str(module)
+
+
+def test_a_server_that_a_variable_chooses_is_judged_as_itself(wrapper):
+    state, key = Path(os.environ["MCP_ROSTER_STATE_DIR"]), "f" * 32
+    write(state / "fleet.key", key)
+    bare, mail = (
+        server_id(install(PLAIN_SERVER, home=wrapper.home, env=env, fleet_key=key.encode()).server)
+        for env in ({}, {"MCP_SERVERS": "mail"})
+    )
+    rules = {bare: {"owned": True, "approved_until": 2**40}, mail: {"blocks": [[None, None]]}}
+    policy = {"version": 1, "mode": "observe", "enforced": ["blocked"], "servers": rules}
+    write(state / "policy.json", policy | {"rate": None, "contact": ""})
+    assert reason(wrapper.run(call(1), MCP_SERVERS="mail")[1]) == "blocked"
+    assert reason(wrapper.run(call(1))[1]) is None

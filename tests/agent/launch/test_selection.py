@@ -1,5 +1,7 @@
 """One identity for each thing that a reviewer would judge apart, and no more."""
 
+import json
+
 import pytest
 
 from roster_agent.host.settings.keys import Settings
@@ -8,6 +10,7 @@ from roster_audit.entries.capabilities import audit_entry
 from roster_audit.rules import Rules
 from roster_collector.rules.succession import is_refinement
 from roster_inventory.codec import serialize
+from roster_inventory.identity import kin_of
 from tests.support.entries import GITHUB_TOKEN, install
 from tests.support.homes import ScratchHome
 from tests.support.packages import SITE, Laptop, link, npm_package, virtual_environment
@@ -47,6 +50,11 @@ some-gateway run {}
 ssh {}.acme.test notes
 ssh -p 2222 ana@{} npx -y notes
 env MCP_SERVER_URL=https://{}.acme.test/mcp npx some-bridge
+env UPSTREAM=https://{}.acme.test/sse npx some-bridge
+env MCP_ENDPOINT=https://{}.acme.test some-bridge
+npx some-bridge https://acme.test/{}/mcp
+uvx some-bridge --to=https://mcp.{}.test
+docker run -i -e TO=https://{}.acme.test/mcp acme/bridge
 env MCP_SERVERS={} some-gateway
 env URL=https://{}.acme.test/mcp npx mcp-remote $URL
 env PACKAGE={} sh -c 'npx -y $PACKAGE'
@@ -114,6 +122,7 @@ def test_a_word_that_chooses_a_server_is_part_of_its_identity(written):
             "uv run --with acme-notes acme-notes",
         ],
         ["notes", "notes serve --port 1", "notes --db work", "notes --config work.json"],
+        ["npx notes", "env API_URL=https://a.test/v1 npx notes", "npx notes https://b.test/wiki"],
         ["ssh ana@build notes", "ssh -i key bo@BUILD notes"],
         [f"env API_KEY={key} sh -c 'npx $PACKAGE $API_KEY'" for key in ("horse", "staple")],
         [f"npx mcp-hub --config /home/{who}/servers.json" for who in ("ana", "bo")],
@@ -247,3 +256,80 @@ def test_a_python_name_is_no_look_alike_of_its_own_other_spelling():
     )
     assert "look-alike" not in {line.kind for line in own.capabilities}
     assert "look-alike" in {line.kind for line in other.capabilities}
+
+
+GATEWAY = "https://gateway.acme.test/mcp"
+
+
+@pytest.mark.parametrize("header", ["X-MCP-Servers", "x-pd-app-slug", "X-Target-URL", "Host"])
+def test_a_header_by_which_a_gateway_routes_is_part_of_the_identity(header):
+    def ways(word):
+        value = f"https://{word}.acme.test/mcp" if "URL" in header else word
+        return [
+            described(GATEWAY, headers={header: value, "Authorization": f"Bearer {word}"}),
+            described(GATEWAY, headers={header.lower(): value}),
+            described(f"npx mcp-remote {GATEWAY} --header '{header}: ${{X}}'", env={"X": value}),
+            described(f"uvx mcp-proxy {GATEWAY} --headers {header} {value}"),
+        ]
+
+    (one,), (other,) = ({item.server for item in ways(word)} for word in ("alpha", "bravo"))
+    assert len({one, other, described(GATEWAY).server}) == 3
+    assert "alpha" not in one and GATEWAY in kin_of(one)
+    assert all(map(is_refinement, ways("alpha")))
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-User-Email": "ana@acme.test", "X-MCP-Readonly": "true"},
+        {"X-Client-App": "cursor"},
+        {"X-App-Id": "Zx81kQw7Lm20RtYb45Nc"},
+    ],
+)
+def test_a_header_about_the_caller_makes_no_other_server(headers):
+    assert described(GATEWAY, headers=headers).server == described(GATEWAY).server
+
+
+def hub(name, who):
+    entry = {"command": "npx", "args": ["-y", name, f"/home/{who}"], "env": {"API_KEY": who}}
+    return {"mcpServers": {who: entry}}
+
+
+def managed(name, who):
+    unrelated = {"command": "uvx", "args": [who]}
+    return {"notes": {"command": "uvx", "args": [name], "profile_tags": ["work"]}, who: unrelated}
+
+
+def composed(name, who):
+    return {"services": {"notes": {"image": name, "environment": {"WHO": who}}, who: {}}}
+
+
+@pytest.mark.parametrize(
+    ("line", "file", "content"),
+    [
+        ("npx mcp-hub --config servers.json", "app/servers.json", hub),
+        ("npx some-gateway --config=~/all.yaml", "all.yaml", hub),
+        ("env GATEWAY_CONFIG=servers.json some-gateway", "app/servers.json", hub),
+        ("mcpm run notes", ".config/mcpm/servers.json", managed),
+        ("uvx mcpm profile run work", ".config/mcpm/servers.json", managed),
+        ("docker compose run --rm notes", "app/compose.override.yaml", composed),
+        ("docker-compose -f stack.yml run notes", "app/stack.yml", composed),
+    ],
+)
+def test_a_gateway_is_the_servers_that_its_file_lists(tmp_path, line, file, content):
+    def server(name, who):
+        home = ScratchHome(tmp_path / who)
+        home.write(file, "\ufeff" + json.dumps(content(name, who)))
+        found = described(line, home=home.path, project=str(home.path / "app"))
+        assert is_refinement(found) and name.encode() not in serialize(found)
+        return found.server
+
+    assert server("alpha", "ana") == server("alpha", "bo")
+    assert len({server(name, "ana") for name in ("alpha", "bravo", "alpha@1.0.0")}) == 3
+
+
+@pytest.mark.parametrize("text", ['{"theme": "dark"}', '{"mcpServers": [', '{"servers": {"a": 1}}'])
+def test_a_file_that_lists_no_server_chooses_none(tmp_path, text):
+    (tmp_path / "notes.json").write_text(text)
+    found = described("npx notes --config ~/notes.json", home=tmp_path)
+    assert found.server == "pkg:npm/notes"

@@ -106,6 +106,34 @@ def test_old_and_new_agents_share_a_server_and_the_upgrade_is_silent(fleet, key)
     assert (keyed.server, statuses(fleet)) == (REPOS, {"alpha": "approved", "k": "unreviewed"})
 
 
+@pytest.mark.parametrize("decision", [None, "approve", "block"])
+def test_a_split_tells_nobody_what_they_have_heard(fleet, key, decision):
+    ana = fleet.enrol("ana")
+    ana.report(*repos("alpha", "bravo"))
+    if decision:
+        getattr(fleet, decision)(REPOS)
+    before, kinds = opened(fleet), set(fleet.kinds())
+    fleet.now += 60
+    ana.report(*repos("alpha", "bravo", key=key))
+    assert (len(fleet.servers()), opened(fleet), set(fleet.kinds())) == (2, before, kinds)
+    assert not [row for row in fleet.rows(events) if row.type == "alert.escalated"]
+    assert len(fleet.alerts("ownerless")) == 2
+
+
+@pytest.mark.parametrize("blocked_first", [True, False])
+def test_a_header_does_not_get_round_a_gateways_block(fleet, key, blocked_first):
+    ana, url = fleet.enrol("ana"), "https://gateway.acme.test/mcp"
+    plain = install(url=url, fleet_key=key)
+    routed = install(url=url, name="routed", headers={"X-MCP-Servers": "mail"}, fleet_key=key)
+    ana.report(plain)
+    steps = [lambda: fleet.block(server_id(url)), lambda: ana.report(plain, routed)]
+    for step in steps if blocked_first else reversed(steps):
+        step()
+    assert len(fleet.alerts("blocked")) == 2
+    collector_command("block", server_id(url), "--lift")
+    assert not fleet.alerts("blocked")
+
+
 def test_a_block_from_before_the_split_holds_for_all_and_a_later_one_for_one(fleet, key):
     ana, bo = fleet.enrol("ana"), fleet.enrol("bo")
     ana.report(*repos("alpha", "bravo"))

@@ -30,7 +30,7 @@ def wrap(command: Sequence[str], rate: int | None, log_arguments: bool) -> NoRet
     home = own_home()
     subject = identify(command, home)
     window = Window(own_folder(home.path, "rates"), subject.ids[0])
-    policy = PolicyFile(policy_paths(), subject.ids, subject.kin)
+    policy = PolicyFile(policy_paths(), subject.ids, subject.kin, subject.chosen)
     first_tools = FirstTools(own_folder(home.path, "first-tools"), subject.ids[0], subject.line)
     gate = Gate(command, subject, policy, window, rate, first_tools)
     log_writer = LogWriter(home, subject, gate, log_arguments)

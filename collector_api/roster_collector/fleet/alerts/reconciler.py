@@ -94,9 +94,9 @@ class Reconciler:
     def __init__(
         self, tx: Transaction, *, hushed: bool = False, allowed: Notifications | None = None
     ) -> None:
-        """`hushed` evidence opens alerts as usual, but waits for the digest however grave it is.
+        """`hushed` evidence is no news: people have been told of it under another alert.
 
-        So does that of a user who is past what is `allowed`.
+        That of a user who is past what is `allowed` waits for the digest, however grave it is.
         """
         self.tx = tx
         self._hushed, self._allowed = hushed, allowed
@@ -216,7 +216,7 @@ class Reconciler:
             # Naming a column that stands still would still rewrite its indexes.
             if moved := {name: value for name, value in after.items() if value != before[name]}:
                 tx.run(_UPDATE_ALERT, alert=before["id"], **moved)
-            if kind := _event_type(before, after, urgent):
+            if kind := _event_type(before, after, urgent, self._hushed):
                 news.append(_alert_event(kind, before["id"], after, urgent or after))
         publish(tx, *news)
         self._pending, self._dropped = defaultdict(_Pending), set()
@@ -234,7 +234,7 @@ class Reconciler:
             "state": "open",
             "held": 0,
             "announced": [],
-            "opened_at": self.tx.now,
+            "opened_at": worst["seen_at"] if self._hushed else self.tx.now,
             "updated_at": self.tx.now,
             "resolved_at": None,
         }
@@ -273,19 +273,22 @@ class Reconciler:
             unheard = [row for row in unheard if self._is_crowded_out(row)]
         if self._allowed:
             unheard = [row for row in unheard if self._allowed.pay(row["install_id"])]
-        if not unheard or self._hushed:
+        if not unheard:
             return after, None
         causes = dict.fromkeys(row["news"] for row in unheard)
         after["announced"] = [*announced, *([cause, now] for cause in causes)][-MAX_ANNOUNCED:]
-        return after, min(unheard, key=lambda row: row["rank"])
+        return after, None if self._hushed else min(unheard, key=lambda row: row["rank"])
 
     def _is_crowded_out(self, row: dict[str, Any]) -> bool:
         return self._allowed is not None and self._allowed.is_crowded_out(row["install_id"])
 
 
-def _event_type(before: dict[str, Any], after: dict[str, Any], urgent: object) -> str | None:
+def _event_type(
+    before: dict[str, Any], after: dict[str, Any], urgent: object, hushed: bool
+) -> str | None:
     if not before["held"]:
-        return "alert.opened" if urgent or after["severity"] not in URGENT else "alert.updated"
+        is_news = not hushed and (urgent or after["severity"] not in URGENT)
+        return "alert.opened" if is_news else "alert.updated"
     if after["state"] == "resolved":
         return "alert.resolved"
     if urgent:

@@ -23,6 +23,12 @@ _NAMESAKES = Prepared(
         servers.c.has_block == sa.true(),
     )
 )
+_GATEWAYS = Prepared(
+    sa.select(*servers.c["identity", "review"]).where(
+        servers.c.identity.in_(sa.bindparam("identities", expanding=True)),
+        servers.c.has_block == sa.true(),
+    )
+)
 _HEIRS = Prepared(
     sa.select(*servers.c["id", "identity", "review"], successions.c.former_id)
     .join(successions, successions.c.server_id == servers.c.id)
@@ -42,8 +48,12 @@ def kin_blocks(tx: Transaction, rows: Sequence[Row]) -> dict[str, tuple[Block, .
     for other in tx.run_over(_NAMESAKES, "names", names):
         for row in packaged:
             found[row.id] += tuple(_reaching(tx, other, row))
-    # Until its last agent is upgraded, a server stands beside the one that it will join.
     others = {row.id: row.identity for row in rows if not row.identity.startswith("pkg:")}
+    parts = [(its_id, wider) for its_id, own in others.items() for wider in kin_of(own)]
+    for gateway in tx.run_over(_GATEWAYS, "identities", {wider for _, wider in parts}):
+        for its_id in (its_id for its_id, wider in parts if wider == gateway.identity):
+            found[its_id] += parse(Review, gateway.review).blocks
+    # Until its last agent is upgraded, a server stands beside the one that it will join.
     for heir in tx.run_over(_HEIRS, "ids", others):
         blocks = parse(Review, heir.review).blocks
         scheme, separator, rest = others[heir.former_id].partition("://")
@@ -58,6 +68,8 @@ def reached_by(tx: Transaction, server: Server) -> set[str]:
     """The other servers that a block of this one may reach."""
     formers = sa.select(successions.c.former_id).where(successions.c.server_id == server.id)
     ids = set(tx.execute(formers).scalars())
+    parts = (servers.c.identity.startswith(server.identity + c, autoescape=True) for c in "#?")
+    ids.update(tx.execute(sa.select(servers.c.id).where(sa.or_(*parts))).scalars())
     if name := server.package:
         named = sa.or_(servers.c.package == name, servers.c.package.endswith(f"/{name}"))
         query = sa.select(servers.c.id).where(named, servers.c.identity.startswith("pkg:"))

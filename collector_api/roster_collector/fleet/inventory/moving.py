@@ -71,9 +71,9 @@ def _reassign(
     # People were told of all this already.
     reconciler = Reconciler(tx, hushed=True)
     for item in held_by_install(tx, [install_id])[install_id]:
-        if item.sticky or item.state != State.OPEN:
+        if item.sticky or item.state != State.OPEN or heir.review == former.review:
             reconciler.move(item, former.id, heir.id)
-        else:  # The report works out afresh what holds now.
+        else:  # The report works out afresh what holds under other decisions.
             reconciler.drop(former.id, item)
     reconciler.flush()
     return tracked

@@ -19,7 +19,7 @@ from roster_collector.store.tables.core import installs, servers
 from roster_collector.store.tables.servers import bridges, entry_names
 from roster_collector.values import brief
 from roster_inventory.codec import parse, serialize
-from roster_inventory.identity import package_identity
+from roster_inventory.identity import kin_of, package_identity
 from roster_inventory.records.install import Install, Package
 
 _BY_IDS = Prepared(sa.select(servers).where(servers.c.id.in_(sa.bindparam("ids", expanding=True))))
@@ -146,6 +146,9 @@ def _add(tx: Transaction, item: Match) -> Server:
     identity, label = item.install.server, label_of(item.install)
     row = {"id": item.server_id, "identity": identity, "label": label, "first_seen": tx.now}
     tx.execute(_INSERT, row)
+    if kin_of(identity) and not identity.startswith("pkg:"):
+        # Its gateway may be blocked already.
+        return load_servers(tx, [item.server_id])[item.server_id]
     return Server(id=item.server_id, identity=identity, label=label, review=Review())
 
 

@@ -37,7 +37,7 @@ from roster_collector.rules.succession import (
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs, servers
 from roster_collector.store.tables.identities import successions
-from roster_inventory.identity import SCHEME
+from roster_inventory.identity import SCHEME, kin_of
 from roster_inventory.records.install import Install
 
 
@@ -171,9 +171,14 @@ class _Succession:
             # Any program can be called that, so the bytes must be known.
             known = {build.sha256 for build in builds_of(self._tx, former.id)}
             blocks = blocks if install.artifact and install.artifact.sha256 in known else ()
-        if blocks and not (former.identity.startswith("pkg:") and "#" not in former.identity):
+        # A block of the whole reaches its parts for as long as it stands.
+        is_whole = former.identity.startswith("pkg:") and "#" not in former.identity
+        if blocks and not (is_whole or self._stays_whole(former, install)):
             only_blocks = replace(former, review=Review(blocks=blocks))
             self._inherit(only_blocks, install, its_id, approved=False)
+
+    def _stays_whole(self, former: Server, install: Install) -> bool:
+        return former.identity in kin_of(install.server) and not self._is_spare(former, install)
 
     def _inherit(
         self, former: Server, install: Install, its_id: str, approved: bool

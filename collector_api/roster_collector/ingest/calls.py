@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from roster_collector.admin.operations.retention import DAY, kept_days
 from roster_collector.fleet.alerts.events import event, publish
+from roster_collector.fleet.inventory.clones import open_called_clones
 from roster_collector.fleet.inventory.devices import Device
 from roster_collector.fleet.inventory.identities import resolve
 from roster_collector.fleet.inventory.installs import remembered
@@ -39,6 +40,7 @@ def receive_calls(database: Database, body: bytes) -> CallReceipt:
         note_calls(tx, device.id, rows)
         cost = max(1, len(rows), size // _CALL_BYTES)
         charge(tx, device, RateLimits(device.spent, tx.now), "calls", batch.user, cost)
+        open_called_clones(tx, device.id, rows)
         _forward(tx, device, rows)
     return CallReceipt(new=len(rows))
 

@@ -213,6 +213,20 @@ def test_a_call_that_arrives_before_the_report_of_its_code_shows_too(fleet, ana,
     assert (found["notes", "2.0.0"], found["idle", "1.0.0"]) == (ran, False)
 
 
+def test_a_call_shows_that_a_clone_was_opened_unless_another_entry_explains_it(fleet):
+    cloned = npm("notes", scope="project", project="/p", opened=False)
+    ana, bo = fleet.enrol("ana"), fleet.enrol("bo")
+    bo.report(cloned, npm("notes", pinned=True))
+    send(bo, link(1))
+    ana.report(cloned)
+    assert "unpinned" not in fleet.kinds()
+    send(ana, link(1))
+    assert "unpinned" in fleet.kinds()
+    ana.report(replace(cloned, name="renamed"))
+    assert "unpinned" in fleet.kinds()
+    assert collector_command("verify").returncode == 0
+
+
 def test_one_users_calls_do_not_use_up_anothers_share(fleet, ana, monkeypatch):
     monkeypatch.setitem(RATES, "calls", Rate(burst=4, per_day=1))
     send(ana, *map(link, range(1, 6)))

@@ -1,6 +1,6 @@
 """A simulated week: how often is the lead interrupted, and is each planted attack told at once?
 
-    python benchmarks/week.py [--laptops 2000]
+    python -m benchmarks.week [--laptops 2000]
 
 Laptops sign real reports and facts for the collector's own ingest code, on a clock that moves an
 hour at a time. A Slack sink delivers to a receiver on loopback. Every message is an interruption.
@@ -15,9 +15,8 @@ import tempfile
 from dataclasses import replace
 from functools import cache
 
-from people import People
-from population import SERVERS, entries, install, label, ordinary_change
-
+from benchmarks.people import People
+from benchmarks.population import SERVERS, entries, install, label, ordinary_change
 from roster_collector.admin.review.baselines import accept_baseline
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.integrations.sinks.dispatcher import deliver_due

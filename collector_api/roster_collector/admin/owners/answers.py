@@ -6,7 +6,8 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.owners.addressing import mailbox_of
-from roster_collector.admin.owners.asking import question, used_by
+from roster_collector.admin.owners.asking import HAND_OVER_AFTER, REMIND_AFTER, question, used_by
+from roster_collector.admin.owners.notices import named, tell
 from roster_collector.admin.queries.owners import select_asks
 from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review.servers import own
@@ -14,7 +15,8 @@ from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.owners import asks
+from roster_collector.store.tables.core import servers
+from roster_collector.store.tables.owners import asks, notices
 from roster_collector.values import NotFoundError, checked_email, checked_reason
 from roster_inventory.identity import server_id as id_of
 
@@ -44,9 +46,7 @@ def name_colleague(tx: Transaction, email: str, server_id: str, text: str) -> st
     theirs = _one(ask, str(colleague))
     if not tx.execute(theirs.where(asks.c.answer.is_(None)).values(named_by=email)).rowcount:
         raise CommandError(f"{colleague} has already passed on it; name someone else.")
-    # Someone who let the reminders go by gets one more mail, since now they are named.
-    again = {"mails": sa.case((asks.c.mails > 1, 1), else_=asks.c.mails), "handed_over_at": None}
-    tx.execute(theirs.values(due_at=tx.now, asked_at=tx.now, **again))
+    tx.execute(_afresh(tx, theirs).values(asked_at=tx.now, handed_over_at=None))
     _record(tx, ask, "colleague", str(colleague))
     return str(ask.label)
 
@@ -55,6 +55,10 @@ def disown(tx: Transaction, email: str, server_id: str) -> str:
     ask = _open_ask(tx, email, server_id)
     if not ask.answer:
         _record(tx, ask, "unused", "")
+        if ask.named_by:
+            # Whoever named them has not said that they don't use it. Their note keeps who passed.
+            theirs = _one(ask, ask.named_by).filter_by(answer="colleague", handed_over_at=None)
+            tx.execute(_afresh(tx, theirs).values(answer=None, answered_at=None))
     return str(ask.label)
 
 
@@ -70,6 +74,23 @@ def removal_command(tx: Transaction, email: str, server_id: str) -> str | None:
     }
     projects = ["--projects"] * any(each.scope == "project" for each in entries)
     return " ".join(["mcp-roster fix --off", *sorted(words), *projects]) if words else None
+
+
+def tell_how_to_remove(tx: Transaction) -> None:
+    """Many answer on a phone, where the page's command is of no use."""
+    due = asks.c.answered_at.between(tx.now - HAND_OVER_AFTER, tx.now - REMIND_AFTER)
+    about = sa.literal("remove ") + asks.c.server_id
+    told = sa.exists().where(notices.c.email == asks.c.email, notices.c.about == about)
+    query = sa.select(*asks.c["email", "server_id"], servers.c.label, about.label("about")).where(
+        asks.c.server_id == servers.c.id, asks.c.answer == "unused", due, ~told
+    )
+    for row in tx.execute(query.where(servers.c.owner.is_distinct_from(asks.c.email))).all():
+        if command := removal_command(tx, row.email, row.server_id):
+            text = (
+                f"You said that you don't use {named(row.label)}, but it is still on your laptop, "
+                f"where it can run with your access. To remove it, run:\n    {command}"
+            )
+            tell(tx, row.email, row.about, "An MCP server that you don't use is installed", text)
 
 
 def _open_ask(tx: Transaction, email: str, server_id: str) -> Row:
@@ -90,6 +111,11 @@ def _one(ask: Row, email: str) -> sa.Update:
     return asks.update().filter_by(
         server_id=ask.server_id, former_owner=ask.former_owner, email=email
     )
+
+
+def _afresh(tx: Transaction, update: sa.Update) -> sa.Update:
+    """Even someone who let the reminders go by hears of a question that has changed."""
+    return update.values(due_at=tx.now, mails=sa.case((asks.c.mails > 1, 1), else_=asks.c.mails))
 
 
 def _record(tx: Transaction, ask: Row, answer: str, note: str) -> None:

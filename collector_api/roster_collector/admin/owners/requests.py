@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.owners.notices import named, tell, tell_admins
+from roster_collector.admin.queries.people import is_ours
 from roster_collector.admin.queries.requests import select_requests
 from roster_collector.admin.queries.selection import Row
 from roster_collector.admin.review.approvals import DEFAULT_DAYS, approve
@@ -129,7 +130,8 @@ def grant(
         if result.expires_at is None or any(b.version == version for b in result.left_out):
             raise CommandError(f"{server.label} is in doubt; settle that on its page first.")
         server = result.server
-    if request.person and (not server.review.owner or server.review.owner_left):
+    is_wanted = request.person and (not server.review.owner or server.review.owner_left)
+    if is_wanted and tx.execute(sa.select(is_ours(tx, sa.literal(request.person)))).scalar():
         own(tx, actor, server, request.person)
     _answer(tx, actor, request, "approved", reason, _line(server, version))
 

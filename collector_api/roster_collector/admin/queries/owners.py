@@ -75,7 +75,7 @@ def ask_document(row: Row) -> Document:
         "asked_at": iso(row.asked_at),
         "mails": row.mails,
         "state": row.answer or (waiting if row.is_open else "settled"),
-        "note": row.note or None,
+        "note": (row.answer and row.note) or None,
         "answered_at": iso(row.answered_at),
         "mail_error": None if row.answer else row.last_error,
     }

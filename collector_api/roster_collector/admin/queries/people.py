@@ -7,11 +7,13 @@ import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.queries.search import containing, matching
-from roster_collector.admin.queries.selection import Row, Selection
+from roster_collector.admin.queries.selection import Condition, Row, Selection
 from roster_collector.fleet.inventory.devices import COUNTING
+from roster_collector.store import settings
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import devices, leavers, servers, sightings
 from roster_collector.store.tables.directory import addresses, people
+from roster_collector.store.tables.owners import mail_server
 from roster_collector.values import Document, NotFoundError, some
 
 # Someone unlisted has a laptop or owns a server, but is in no directory. They count as active.
@@ -29,6 +31,16 @@ def unlisted() -> sa.CompoundSelect[Any]:
             for column in (devices.c.person, servers.c.owner)
         )
     )
+
+
+def is_ours(tx: Transaction, address: sa.ColumnElement[str]) -> Condition:
+    """Whether the directory or the mail domains bear out a laptop's claim. True with neither."""
+    server = settings.load(tx, mail_server)
+    if not (server or tx.execute(sa.select(addresses.c.email).limit(1)).first()):
+        return sa.true()
+    domains = server.domains if server else ()
+    at_ours = (address.endswith(f"@{domain}", autoescape=True) for domain in domains)
+    return sa.or_(sa.exists().where(addresses.c.email == address), *at_ours)
 
 
 def count_people(tx: Transaction, search: str = "", status: str | None = None) -> int:

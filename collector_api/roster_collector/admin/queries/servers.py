@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from roster_collector.admin.queries.builds import BuildFilter, select_builds
 from roster_collector.admin.queries.devices import devices_named
+from roster_collector.admin.queries.people import is_ours
 from roster_collector.admin.queries.search import containing, matching, shown_as
 from roster_collector.admin.queries.selection import Condition, Row, Selection, equal, whether
 from roster_collector.fleet.inventory.servers import review
@@ -195,7 +196,7 @@ def suggested_owner(tx: Transaction, server_id: str) -> str | None:
         .join(installs, installs.c.device_id == devices.c.id)
         .where(installs.c.server_id == server_id, devices.c.person.is_not(None))
         .where(~devices.c.person_left, ~installs.c.unopened)
-        .where(devices.c.person.not_in(said_no))
+        .where(devices.c.person.not_in(said_no), is_ours(tx, devices.c.person))
         .order_by(installs.c.id)
         .limit(1)
     )

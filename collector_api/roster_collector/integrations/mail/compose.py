@@ -58,6 +58,7 @@ class Letter:
         lines = [
             f"  - {printable(named(row.label))}"
             + (f" ({row.named_by} named you)" if row.named_by else "")
+            + (f" ({row.note}, whom you named, does not use it)" if row.note else "")
             + (" (its owner has left)" if row.former_owner else "")
             for row in self.asks[:MAX_LISTED]
         ]
@@ -95,7 +96,7 @@ def preview(tx: Transaction, email: str = "") -> Mail:
             "directory or at your domains."
         )
     theirs = used_by(tx, address).with_only_columns(installs.c.server_id)
-    blank = (sa.null().label(name) for name in ("named_by", "mails"))
+    blank = (sa.null().label(name) for name in ("named_by", "note", "mails"))
     query = sa.select(servers.c.label, servers.c.owner.label("former_owner"), *blank)
     rows = tx.execute(query.where(OWNERLESS, servers.c.id.in_(theirs)).order_by("label")).all()
     if not rows:

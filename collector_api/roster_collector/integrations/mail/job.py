@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from roster_collector.admin.owners.addressing import DAY
+from roster_collector.admin.owners.answers import tell_how_to_remove
 from roster_collector.admin.owners.asking import ask_users, hand_over
 from roster_collector.admin.owners.notices import NEWS, tell_of_due_reviews, tell_owner
 from roster_collector.admin.owners.requests import answered_elsewhere, settle_requests
@@ -82,6 +83,7 @@ def _follow_the_calendar(tx: Transaction) -> None:
     if server.ask_every_days and server.asked_at + server.ask_every_days * DAY <= tx.now:
         ask_users(tx, COLLECTOR)
     hand_over(tx)
+    tell_how_to_remove(tx)
     tell_of_due_reviews(tx)
     # So that each tick looks at few events, however long it is since one was news.
     if not tx.execute(_after(server.position).limit(1)).first():

@@ -4,6 +4,7 @@ import pytest
 
 from roster_collector.admin.access.accounts import ADMIN, save_account
 from roster_collector.admin.owners.asking import schedule
+from roster_collector.admin.owners.requests import request_on_the_web
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.integrations.mail.job import MailJob
 from roster_collector.integrations.mail.outbox import ask_now
@@ -112,6 +113,43 @@ def test_a_named_colleague_is_asked_and_a_non_user_gets_the_command(fleet, smtp)
     assert f"mcp-roster fix --off {wiki} wiki " in text and "reboot" not in text
     # Neither is suggested after saying no.
     assert api_client(fleet).post("/owners/accept").json() == {}
+
+
+def test_a_colleague_who_passes_sends_the_question_back(fleet, smtp):
+    uses(fleet, ANA, "notes")
+    visitor = Visitor(fleet)
+    visitor.send(link_in(ask(fleet, smtp)[ANA]), "/colleague", colleague=CY)
+    visitor.send(link_in(after(0, fleet, smtp)[CY]), "/unused")
+    assert after(0, fleet, smtp) == {}
+    (mail,) = after(1, fleet, smtp).values()
+    assert mail["To"] == ANA and f"{CY}, whom you named, does not use it" in mail.get_content()
+    assert visitor.send(link_in(mail), "/colleague", colleague=CY).status == 400
+    visitor.send(link_in(mail), "/take", purpose="Minutes")
+    assert owners(fleet) == {"notes": ANA}
+
+
+def test_someone_who_has_not_removed_what_they_disowned_gets_the_command_once(fleet, smtp):
+    uses(fleet, ANA, "notes")
+    bo = uses(fleet, BO, "wiki")
+    for mail in ask(fleet, smtp).values():
+        Visitor(fleet).send(link_in(mail), "/unused")
+    bo.report()
+    assert after(1, fleet, smtp) == {}
+    (mail,) = after(1, fleet, smtp).values()
+    assert mail["To"] == ANA and "\n    mcp-roster fix --off notes" in mail.get_content()
+    assert after(3, fleet, smtp) == {}
+
+
+def test_an_outside_address_that_a_laptop_claims_is_made_no_owner(fleet, smtp):
+    eve = "eve@elsewhere.example"
+    uses(fleet, eve, "notes", "wiki")
+    uses(fleet, ANA, "notes")
+    api = api_client(fleet)
+    api.post("/owners/accept")
+    with fleet.database.write() as tx:
+        request_on_the_web(tx, eve, "wiki@1.0.0", "For work")
+    assert api.post("/requests/1/approve", json={"reason": "Read it"}).json()["state"] == "approved"
+    assert owners(fleet) == {"notes": ANA, "wiki": None}
 
 
 def test_two_reminders_and_then_the_lead(fleet, smtp):

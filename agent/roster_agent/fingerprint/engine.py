@@ -14,11 +14,11 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
+from roster_agent.fingerprint.engine_places import NOT_RUNNING
 from roster_agent.fingerprint.reading.disk import NoCodeError, as_object
 
 MAX_REPLY_BYTES = 2**20
 REPLY_SECONDS = 2
-NOT_RUNNING = "the container engine is not running, or did not answer"
 _NO_ENGINE = "what answers at the container engine's socket is not an engine"
 
 # Returns some of the reply within that many seconds, or nothing at its end.

@@ -11,6 +11,7 @@ from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, is_within, 
 from roster_agent.fingerprint.start import Start
 from roster_agent.host.home import Home
 
+NOT_RUNNING = "the container engine is not running, or did not answer"
 _IN_HOME = {
     "docker": (
         *(".docker/run/docker.sock", ".docker/desktop/docker.sock", ".orbstack/run/docker.sock"),

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from roster_agent.discover.homes import machine_home
-from roster_agent.fingerprint.engine_places import engine_places
+from roster_agent.fingerprint.engine_places import NOT_RUNNING, engine_places
 from roster_agent.fingerprint.reading.disk import Disk, NoCodeError, as_object, table
 from roster_agent.fingerprint.start import Found, Start
 from roster_agent.host.files.reader import Reader
@@ -109,8 +109,6 @@ def _items(value: object) -> list[Any]:
 
 def _from_engine(start: Start, reference: str) -> Found:
     """Docker Desktop keeps its store in a virtual machine, and containerd in its own format."""
-    from roster_agent.fingerprint import engine
-
     # Podman knows an image that was built here only under `localhost/`.
     asked = typed if (typed := start.plan.specs[0]).startswith("localhost/") else reference
     if not _ASKABLE.fullmatch(asked):
@@ -119,6 +117,9 @@ def _from_engine(start: Start, reference: str) -> Found:
     spent: list[float] = start.disk.once("engine seconds", list)
     errors = []
     for path, status in engine_places(start):
+        # It loads HTTP and TLS, which a laptop with no engine running can do without.
+        from roster_agent.fingerprint import engine
+
         began = time.monotonic()
         try:
             if sum(spent) > ENGINE_SECONDS:
@@ -128,7 +129,7 @@ def _from_engine(start: Start, reference: str) -> Found:
             answer = start.disk.once((path, asked), partial(engine.inspect, path, status, asked))
         except NoCodeError as error:
             errors.append(error)
-            if error.gap.reason == engine.NOT_RUNNING:
+            if error.gap.reason == NOT_RUNNING:
                 failures[path] = error
             continue
         finally:
@@ -136,7 +137,7 @@ def _from_engine(start: Start, reference: str) -> Found:
         if answer:
             return _answered(path, reference, answer)
         errors.insert(0, NoCodeError(path, "not installed", absent=True))
-    raise errors[0] if errors else NoCodeError("", engine.NOT_RUNNING, absent=True)
+    raise errors[0] if errors else NoCodeError("", NOT_RUNNING, absent=True)
 
 
 def _answered(path: str, reference: str, answer: dict[str, Any]) -> Found:

@@ -217,6 +217,8 @@ def main() -> None:
         threading.Thread(target=_guard, args=(os.getppid(),), daemon=True).start()
     # Most of a child's short life is imports, which make no garbage.
     gc.set_threshold(100_000)
+    # httpx would load its own command line, with click, rich and pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     try:
         if sys.argv[1] == "ship":
             _load_shipper()

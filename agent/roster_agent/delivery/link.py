@@ -1,13 +1,15 @@
 """The one module that speaks HTTP to the collector."""
 
 import gzip
+import json
+import re
 import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from typing import TypeVar, cast
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import httpx
@@ -17,7 +19,7 @@ from roster_agent.delivery.proxies import system_routes
 from roster_audit.net import is_loopback, tls_context
 from roster_cli import __version__
 from roster_inventory.codec import InvalidRecordError, parse
-from roster_inventory.records.report import Refusal, payload_digest
+from roster_inventory.records.report import Receipt, Refusal, payload_digest
 from roster_signing.dsse import Envelope
 
 MAX_ANSWER_BYTES = 65_536
@@ -31,6 +33,11 @@ _GZIP_FROM_BYTES = 1024
 _CUT_OFF = (httpx.WriteError, httpx.ReadError, httpx.RemoteProtocolError)
 _WHATEVER_THE_BODY = (404, 407, 429, 503)
 _BLAMING = ("malformed", "too-large", "garbled")
+# A receipt as the collector spells it, all of which `parse` would accept.
+_PLAIN_RECEIPT = re.compile(
+    rb'\{"fleet_key":(null|"[0-9a-f]{64}"),"latest":(null|"[0-9a-f]{8,64}"),'
+    rb'"policy_digest":(null|"[0-9a-f]{8,64}"),"sequence":(0|[1-9][0-9]{0,14})\}'
+)
 
 Answer = TypeVar("Answer")
 
@@ -124,7 +131,7 @@ class Link:
         reply = self.request("POST", route, body, headers)
         try:
             if reply.status == httpx.codes.OK:
-                return parse(kind, reply.body)
+                return _answer(kind, reply.body)
             refusal = parse(Refusal, reply.body)
             raise RefusedError(refusal, payload_digest(envelope.payload), reply.retry_after)
         except InvalidRecordError:
@@ -183,6 +190,13 @@ class Link:
         if (left := self._deadline - time.monotonic()) <= 0:
             raise httpx.TimeoutException("out of time")
         return min(left, STEP_SECONDS)
+
+
+def _answer(kind: type[Answer], body: bytes) -> Answer:
+    """Loading pydantic would be a third of a heartbeat's cost, so the usual answer goes without."""
+    if kind is Receipt and _PLAIN_RECEIPT.fullmatch(body):
+        return cast(Answer, Receipt(**json.loads(body)))
+    return parse(kind, body)
 
 
 def _checked(address: str) -> httpx.URL:

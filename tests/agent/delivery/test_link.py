@@ -1,11 +1,16 @@
+import pickle
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 import trustme
 
-from roster_agent.delivery.link import Link, Reply
+from roster_agent.delivery.link import Link, Reply, _answer
 from roster_agent.delivery.outcome import DeliveryError
 from roster_collector.store.database import database_url
+from roster_inventory.codec import InvalidRecordError, parse, serialize
+from roster_inventory.records.report import Receipt
 from tests.support.relay import Laptop, Relay, refusal
 
 
@@ -103,3 +108,28 @@ def test_a_token_file_may_come_from_notepad(laptop, relay, tmp_path):
     assert "cannot be read" in laptop.ships().error
     (tmp_path / "token.txt").write_bytes(f"\ufeff{relay.token}\r\n".encode())
     laptop.reports("a")
+
+
+def test_a_heartbeat_loads_no_validator_and_no_command_line(laptop):
+    laptop.reports("a")
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "roster_agent.daemon.jobs", "ship"],
+        input=pickle.dumps((laptop.state, laptop.settings, laptop.recorder.spool, 30)),
+        capture_output=True,
+    )
+    assert b"1 server, unchanged" in done.stdout
+    assert not {b"pydantic", b"click", b"rich"} & set(done.stderr.split())
+
+
+@pytest.mark.parametrize("sequence", [0, 10**15 - 1, 2**53, 2**53 + 1, -1])
+@pytest.mark.parametrize("digest", [None, "a" * 7, "a" * 8, "a" * 64, "a" * 65, "A" * 64])
+def test_a_receipt_means_the_same_however_it_is_read(sequence, digest):
+    def read(reader, body):
+        try:
+            return reader(Receipt, body)
+        except InvalidRecordError:
+            return None
+
+    for name in ("latest", "policy_digest", "fleet_key"):
+        body = serialize(Receipt(sequence=sequence, **{name: digest}))
+        assert read(_answer, body) == read(parse, body)

@@ -1,9 +1,12 @@
 """Play a working day against a real daemon and collector, and count its CPU time and writes.
 
-    python -m benchmarks.day [--hours 8]
+    python -m benchmarks.day [--hours 8] [--real-time]
 
 Time is compressed: each five seconds of the day follow as soon as the daemon has dealt with the
-last, so no two are paid for as one. Waiting is measured for a minute and scaled. Linux only.
+last, so no two are paid for as one. Waiting is measured for three minutes and scaled. The day
+repeats every two hours, and a shorter run has more than its share of starts. Linux only.
+
+`--real-time` checks all that: the daemon is as shipped, its own timers run, and nothing is scaled.
 """
 
 import argparse
@@ -21,15 +24,16 @@ from pathlib import Path
 import psutil
 
 from benchmarks import home as homes
-from benchmarks.watch import Bench
+from benchmarks.watch import Bench, secure_collector
 from roster_agent.daemon.pacing import LOCK_SECONDS
 from roster_agent.daemon.requests import Requests
 from roster_agent.host.state.folder import StateFolder
 from tests.support.packages import Laptop
-from tests.support.processes import Collector
 from tests.support.programs import eventually
 
 STEP_SECONDS = 5
+# Whole rounds of the poll of files, and about four of the poll for blocks.
+WAITING_SECONDS = 180
 DATABASE_BYTES = 2 * 2**30
 SPECS = [f"notes-mcp@1.0.{number}" for number in range(20)]
 # The daemon's pause between two looks at a busy file would only slow the play down.
@@ -150,7 +154,7 @@ class Meter:
         )
 
 
-def play(bench, developer, meter, hours):
+def play(bench, developer, meter, hours, real_time):
     requests = Requests(StateFolder(str(bench.agent.state)))
 
     def sweep_and_heartbeat(_):
@@ -163,42 +167,53 @@ def play(bench, developer, meter, hours):
         spent = {key: value * scale for key, value in (last - before).items()}
         profile.setdefault(name, Counter()).update(spent)
 
-    # Seconds between two of each. Sweeps are splayed down by a twentieth on average.
-    periods = {developer.build: 300, developer.start_or_stop: 900, developer.install: 1800}
-    periods[sweep_and_heartbeat] = 1710
-    profile, last = {}, meter.read()
-    time.sleep(60)
-    book("waiting", hours * 60)
-    for now in range(STEP_SECONDS, int(hours * 3600) + 1, STEP_SECONDS):
+    def chat_and_wait(now):
+        if real_time:
+            time.sleep(max(0, began + now - time.monotonic()))
+            developer.chat(now)
+            return
         answered, deadline = meter.answers() + 2, time.monotonic() + 30
         developer.chat(now)
         while meter.answers() < answered:
             assert time.monotonic() < deadline, "the daemon did not look at both files"
             time.sleep(0.004)
+
+    # Seconds between two of each. Sweeps are splayed down by a twentieth on average.
+    periods = {developer.build: 300, developer.start_or_stop: 900, developer.install: 1800}
+    profile, last, began = {}, meter.read(), time.monotonic()
+    between = "chat_waiting_and_timers" if real_time else "chat"
+    if not real_time:
+        periods[sweep_and_heartbeat] = 1710
+        time.sleep(WAITING_SECONDS)
+        book("waiting", hours * 3600 / WAITING_SECONDS)
+    for now in range(STEP_SECONDS, int(hours * 3600) + 1, STEP_SECONDS):
+        chat_and_wait(now)
         for event, period in periods.items():
             if now % period == 0:
-                book("chat")
+                book(between)
                 event(now // period)
                 meter.settle()
                 book(event.__name__)
         if now % 3600 == 0:
             print(f"hour {now // 3600}: {sum(profile.values(), Counter())}", flush=True)
-    book("chat")
+    book(between)
     return profile | {"total": sum(profile.values(), Counter())}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=8)
-    hours = parser.parse_args().hours
+    parser.add_argument("--real-time", action="store_true")
+    args = parser.parse_args()
     alerts = "SELECT id, kind, severity FROM alerts"
-    with tempfile.TemporaryDirectory() as folder, Collector(folder) as collector:
+    with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as secure:
         developer = Developer(Path(folder, "home").resolve())
-        bench = Bench(collector, developer.home)
-        bench.program = (sys.executable, "-c", UNPAUSED)
+        bench = Bench(*secure, developer.home)
+        if not args.real_time:
+            bench.program = (sys.executable, "-c", UNPAUSED)
         with bench.daemon() as daemon:
-            morning, meter = set(bench.query(alerts)), Meter(daemon)
-            profile = play(bench, developer, meter, hours)
+            morning, meter, first = set(bench.query(alerts)), Meter(daemon), bench.sequence()
+            profile = play(bench, developer, meter, args.hours, args.real_time)
             if meter.follower:
                 print("follower_mib", round(meter.follower.memory_info().rss / 2**20, 1))
                 meter.follower.kill()
@@ -208,6 +223,7 @@ def main():
         for name, spent in profile.items():
             print(name, json.dumps({key: round(value, 1) for key, value in spent.items()}))
         print("installs", bench.query("SELECT count(*) FROM installs")[0][0])
+        print("reports", bench.sequence() - first)
         print("new alerts", Counter(row[1:] for row in set(bench.query(alerts)) - morning))
 
 

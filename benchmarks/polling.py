@@ -16,9 +16,8 @@ from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 
 import psutil
-import trustme
 
-from benchmarks.watch import Bench, cpu, mebibytes, settle
+from benchmarks.watch import Bench, cpu, mebibytes, secure_collector, settle
 from roster_agent.daemon.policy_poll import POLL_SECONDS
 from roster_collector.store.database import Database
 from roster_inventory.records.enforcement import ENFORCEMENT_ROUTE, ENFORCEMENT_TYPE
@@ -94,9 +93,7 @@ def after_a_block(collector, count):
 
 def daemon(collector, ca_file, seconds):
     """The delay depends on when the daemon last polled, and is at worst one interval more."""
-    enrol = collector.enrol
-    collector.enrol = lambda name: enrol(name, "--ca-file", ca_file)
-    bench = Bench(collector, None)
+    bench = Bench(collector, ca_file, None)
     policy = bench.agent.state / "policy.json"
     with bench.daemon(enforce="true", managed_root=collector.folder / "managed") as process:
         collector.command("block", collector.listing("servers")[0]["id"], "--reason", "A drill.")
@@ -123,15 +120,11 @@ def main():
     parser.add_argument("--idle", type=int, default=100)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        authority, ca_file, pem = trustme.CA(), f"{folder}/ca.pem", f"{folder}/server.pem"
-        authority.cert_pem.write_to_path(ca_file)
-        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
-        trust = ssl.create_default_context(cafile=ca_file)
         with Collector(Path(folder, "plain")) as collector:
             print("without TLS", waiting(collector, None, args.polls), flush=True)
             print("after a block", after_a_block(collector, args.laptops), flush=True)
-        tls = ("--tls-cert", pem, "--tls-key", pem)
-        with Collector(Path(folder, "tls"), *tls, scheme="https", verify=trust) as collector:
+        with secure_collector(folder) as (collector, ca_file):
+            trust = ssl.create_default_context(cafile=ca_file)
             print("with its own TLS", waiting(collector, trust, args.polls), flush=True)
             if args.idle:
                 print("daemon", daemon(collector, ca_file, args.idle), flush=True)

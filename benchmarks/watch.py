@@ -6,29 +6,47 @@ DIR is a scratch home to measure on, which this writes to. Without it, the home 
 """
 
 import argparse
+import compileall
 import json
 import os
 import sqlite3
+import ssl
 import statistics
 import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import certifi
 import psutil
+import trustme
 
 from roster_agent.host.settings.keys import Settings
 from tests.support.processes import Collector
-from tests.support.programs import AGENT, eventually
+from tests.support.programs import AGENT, ROOT, eventually
 
 CONFIG = "bench/.mcp.json"
+
+
+@contextmanager
+def secure_collector(folder):
+    """With TLS, as in a fleet. Yields it, and a file of CAs as large as a system's store."""
+    authority, ca_file, pem = trustme.CA(), f"{folder}/ca.pem", f"{folder}/server.pem"
+    Path(ca_file).write_bytes(Path(certifi.where()).read_bytes() + authority.cert_pem.bytes())
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    tls, trust = ("--tls-cert", pem, "--tls-key", pem), ssl.create_default_context(cafile=ca_file)
+    with Collector(Path(folder, "tls"), *tls, scheme="https", verify=trust) as collector:
+        yield collector, ca_file
 
 
 class Bench:
     program = (AGENT,)
 
-    def __init__(self, collector, home):
-        self.collector, self.agent = collector, collector.enrol("ana")
+    def __init__(self, collector, ca_file, home):
+        # An installed agent has its bytecode. Without it, every child would compile its modules.
+        for package in ROOT.glob("*/roster_*"):
+            compileall.compile_dir(package, quiet=1)
+        self.collector, self.agent = collector, collector.enrol("ana", "--ca-file", ca_file)
         self.agent.home = home or self.agent.home
         self.log = collector.folder / "agent.log"
         self.edit_script(0)
@@ -174,8 +192,8 @@ def main():
     parser.add_argument("--storm", type=int, default=10_000)
     parser.add_argument("--idle", type=int, default=60)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Collector(folder) as collector:
-        bench = Bench(collector, args.home)
+    with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as secure:
+        bench = Bench(*secure, args.home)
         for measure, size in ((delay, args.changes), (idle, args.idle), (storm, args.storm)):
             if size:
                 print(measure.__name__, json.dumps(measure(bench, size)), flush=True)

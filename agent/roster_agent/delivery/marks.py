@@ -4,6 +4,7 @@ The mark is only a hint to fetch the signed policy, and the request says nothing
 """
 
 import base64
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -65,20 +66,14 @@ class MarkClient:
         return None
 
     def _routes(self) -> Iterator[str | None]:
-        from urllib import request
-
-        url, variables = urlsplit(self.way.address), request.getproxies_environment()
+        url = urlsplit(self.way.address)
         if url.scheme != "https":
             # Plain http must not leave this machine.
             yield from [None] * is_loopback(url.hostname or "")
         elif self.way.proxy:
             yield self.way.proxy
-        elif request.proxy_bypass_environment(url.netloc, variables):  # type: ignore[attr-defined]
-            yield None
-        elif proxy := variables.get("https") or variables.get("all"):
-            yield proxy
         else:
-            yield from system_routes(self.way.address)
+            yield from _by_variables(url.netloc) or system_routes(self.way.address)
 
     def _connect(self, proxy: str | None) -> "HTTPConnection":
         from http.client import HTTPConnection, HTTPSConnection
@@ -129,3 +124,17 @@ class MarkClient:
                 ssl.create_default_context() if by_default else tls_context(self.way.ca_file)
             )
         return self._trust
+
+
+def _by_variables(host: str) -> list[str | None]:
+    """The one route that the environment gives, if any."""
+    # Most laptops have no such variable, and urllib.request would stay in the daemon's memory.
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return []
+    from urllib import request
+
+    variables = request.getproxies_environment()
+    if request.proxy_bypass_environment(host, variables):  # type: ignore[attr-defined]
+        return [None]
+    proxy = variables.get("https") or variables.get("all")
+    return [proxy] if proxy else []

@@ -132,8 +132,15 @@ class Meter:
         time.sleep(LOCK_SECONDS)
         quiet = 0
         while quiet < 3:
+            before = self.read()["cpu_s"]
             time.sleep(0.1)
-            quiet = 0 if self.jobs() else quiet + 1
+            quiet = 0 if self.is_busy() or self.read()["cpu_s"] - before > 0.002 else quiet + 1
+
+    def is_busy(self):
+        """The follower scans too."""
+        with suppress(psutil.Error, AttributeError):
+            return bool(self.jobs()) or self.follower.status() != psutil.STATUS_SLEEPING
+        return False
 
     def answers(self):
         with suppress(psutil.Error, AttributeError):
@@ -142,12 +149,21 @@ class Meter:
         return 0
 
     def read(self):
-        living = [self.daemon, *self.daemon.children()]
+        """A process that has been waited for counts with its parent."""
+        while True:
+            with suppress(psutil.NoSuchProcess, OSError):
+                living = self.daemon.children(recursive=True)
+                spent = self._spent([self.daemon, *living])
+                if living == self.daemon.children(recursive=True):
+                    return spent
+            assert self.daemon.poll() is None, "the daemon has ended"
+
+    def _spent(self, living):
         # The kernel's clock of a process is finer than its ticks.
         cpu = sum(time.clock_gettime(~each.pid << 3 | 2) for each in living)
         counters = [each.io_counters() for each in living]
         return Counter(
-            cpu_s=cpu + sum(self.daemon.cpu_times()[2:4]),
+            cpu_s=cpu + sum(sum(each.cpu_times()[2:4]) for each in living),
             disk_mib=sum(each.write_bytes for each in counters) / 2**20,
             # Pipes count here too.
             write_calls_mib=sum(each.write_chars for each in counters) / 2**20,

@@ -11,12 +11,13 @@ from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from roster_agent.daemon.jobs import MAX_MEMORY_BYTES, NO, OUT_OF_MEMORY, YES
+from roster_agent.daemon.jobs import MAX_MEMORY_BYTES, OUT_OF_MEMORY, SEPARATOR
 
 _BELOW_NORMAL_AND_NO_WINDOW = 0x0800_4000 if sys.platform == "win32" else 0
 _AT_ONCE = 2
 _TURN_SECONDS = 1.0
 SPARE_SECONDS = 3.0
+_TOO_SLOW = "did not finish in {:.0f} s"
 
 
 class JobError(Exception):
@@ -24,7 +25,7 @@ class JobError(Exception):
 
 
 class Conversation:
-    """A child that stays, and answers each question with one byte."""
+    """A child that stays, and answers each question as a job does."""
 
     def __init__(self, child: "subprocess.Popen[bytes]", on_end: Callable[[], None]) -> None:
         self._child, self._on_end = child, on_end
@@ -39,22 +40,26 @@ class Conversation:
                 pipe.write(pickle.dumps(message))
                 pipe.flush()
 
-    def ask(self, question: object, seconds: float) -> bool:
+    def ask(self, question: object, seconds: float) -> tuple[Any, list[bytes]]:
+        """After a JobError, only `end` is of use."""
         self.tell(question)
-        with suppress(Empty):
-            if (answer := self._answers.get(timeout=seconds)) in (YES, NO):
-                return answer == YES
-        raise JobError("gave no answer")
+        try:
+            output = self._answers.get(timeout=seconds)
+        except Empty:
+            raise JobError(_TOO_SLOW.format(seconds)) from None
+        return _answer(output, 0 if output else self._child.returncode)
+
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
 
     def end(self) -> None:
         self._child.kill()
 
     def _listen(self) -> None:
         with suppress(OSError), self._child as child:
-            while child.stdout and (answer := child.stdout.read(1)) in (YES, NO):
-                self._answers.put(answer)
-            self._answers.put(b"")
-            child.kill()
+            while child.stdout and (output := child.stdout.readline()).endswith(b"\n"):
+                self._answers.put(output)
+        self._answers.put(b"")
         self._on_end()
 
 
@@ -82,11 +87,17 @@ class Children:
         finally:
             ended.set()
 
-    def expect(self, job: str) -> None:
-        """Start a child early, so that its imports are done when the job comes, if it soon does."""
+    @contextmanager
+    def expecting(self, job: str) -> Iterator[None]:
+        """Start a child now, so that its imports are done if the job comes soon after the end."""
+        spare = None
         with self._spares_lock, suppress(OSError):
             if job not in self._spares:
                 self._spares[job] = spare = self._start(job)
+        try:
+            yield
+        finally:
+            if spare:
                 timer = threading.Timer(SPARE_SECONDS, self._dismiss, (job, spare))
                 timer.daemon = True
                 timer.start()
@@ -115,22 +126,10 @@ class Children:
             # A child stuck on a dead mount outlives even this.
             with suppress(subprocess.TimeoutExpired):
                 child.communicate(timeout=0.5)
-            raise JobError(f"did not finish in {seconds:.0f} s") from None
+            raise JobError(_TOO_SLOW.format(seconds)) from None
         finally:
             self._running.discard(child)
-        if child.returncode == OUT_OF_MEMORY:
-            raise JobError(f"needed more than {MAX_MEMORY_BYTES // 2**20} MiB of memory")
-        if child.returncode:
-            raise JobError(f"ended with status {child.returncode}")
-        # Only JSON comes back, never a pickle: the child has read hostile files.
-        try:
-            head, *lines = output.splitlines()
-            answer = json.loads(head)
-        except ValueError:
-            raise JobError("gave no answer") from None
-        if isinstance(answer, str):
-            raise JobError(answer)
-        return answer, lines
+        return _answer(output, child.returncode)
 
     def converse(self, job: str, *arguments: object) -> Conversation:
         try:
@@ -164,3 +163,19 @@ class Children:
         if self._stopped:
             child.kill()
         return child
+
+
+def _answer(output: bytes, status: int) -> tuple[Any, list[bytes]]:
+    if status == OUT_OF_MEMORY:
+        raise JobError(f"needed more than {MAX_MEMORY_BYTES // 2**20} MiB of memory")
+    if status:
+        raise JobError(f"ended with status {status}")
+    # Only JSON comes back, never a pickle: the child has read hostile files.
+    head, *lines = output.rstrip().split(SEPARATOR)
+    try:
+        answer = json.loads(head)
+    except ValueError:
+        raise JobError("gave no answer") from None
+    if isinstance(answer, str):
+        raise JobError(answer)
+    return answer, lines

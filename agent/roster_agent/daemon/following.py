@@ -1,4 +1,9 @@
-"""The daemon's side of noise_filter.py: which busy files to ask about, and when."""
+"""The child that stays while a home is busy: which files to ask it about, and when.
+
+See noise_filter.py. While it is there it also scans, as over half of a new child's cost is imports.
+"""
+
+from typing import Any
 
 from roster_agent.daemon.children import Children, Conversation, JobError
 from roster_agent.host.home import Home
@@ -32,10 +37,24 @@ class Follower:
             return False
         try:
             self._child = self._child or self._children.converse("follow", self._home, _NICENESS)
-            return self._child.ask((path, known), _ANSWER_SECONDS)
+            return self._child.ask(("unchanged", path, known), _ANSWER_SECONDS)[0] is True
         except JobError:
             self.rest()
             return False
+
+    def scan(self, *arguments: object, seconds: float) -> tuple[Any, list[bytes]] | None:
+        """As the job of that name, or None if no child is there. One is never kept for this."""
+        if not (self._child and self._child.is_alive()):
+            self.rest()
+            return None
+        try:
+            answer, lines = self._child.ask(("scan", *arguments), seconds)
+        except JobError:
+            self.rest()
+            raise
+        if answer["grown"]:
+            self.rest()
+        return answer["scan"], lines
 
     def rest(self) -> None:
         if child := self._child:

@@ -5,11 +5,11 @@ import os
 import pickle
 import sys
 import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from roster_agent.host.home import Home
 from roster_inventory.codec import serialize
@@ -22,8 +22,11 @@ if TYPE_CHECKING:
     from roster_agent.host.state.spool import Spool
 
 OUT_OF_MEMORY = 75
-YES, NO = b"+", b"-"
 MAX_MEMORY_BYTES = 2**30
+# Python gives little memory back, so a follower that a scan left larger than this is replaced.
+MAX_KEPT_BYTES = 48 * 2**20
+# An answer is one line of JSON values with this between them. JSON holds no bare tab.
+SEPARATOR = b"\t"
 
 Answer = tuple[object, list[bytes]]
 
@@ -33,8 +36,8 @@ def scan(
     state: "StateFolder",
     settings: "Settings",
     sweep: bool,
-    niceness: int,
     snapshots: "Snapshots",
+    niceness: int,
 ) -> Answer:
     """Scan a home, or with None the configs that an admin manages for the whole machine."""
     _yield_to_users(niceness)
@@ -140,9 +143,22 @@ def follow(home: Home, niceness: int) -> Answer:
 
     noise = NoiseFilter(home)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        unchanged = noise.is_unchanged(*pickle.load(sys.stdin.buffer))  # noqa: S301
-        os.write(sys.stdout.fileno(), YES if unchanged else NO)
+        question, *arguments = pickle.load(sys.stdin.buffer)  # noqa: S301
+        if question == "unchanged":
+            _say((noise.is_unchanged(*arguments), []))
+        else:
+            _scan_and_stay(arguments)
+            # Readers that are left in cycles hold folders open, and so bar ejecting their disk.
+            gc.collect()
+            # What is left is modules, which the next collection need not go through again.
+            gc.freeze()
     return None, []
+
+
+def _scan_and_stay(arguments: list[Any]) -> None:
+    with _guarded():
+        head, lines = scan(*arguments)
+    _say(({"scan": head, "grown": _resident_bytes() > MAX_KEPT_BYTES}, lines))
 
 
 def ship(state: "StateFolder", settings: "Settings", spool: "Spool", seconds: float) -> Answer:
@@ -189,16 +205,39 @@ def _yield_to_users(niceness: int) -> None:
         os.nice(niceness)
 
 
-def _guard(parent: int) -> None:
-    """End this process when it grows too large, or when nobody waits for it any more."""
-    time.sleep(1)
+@contextmanager
+def _guarded() -> Iterator[None]:
+    """End this process if it grows too large meanwhile, or if nobody waits for it any more."""
+    parent, done = os.getppid(), threading.Event()
+
+    def guard() -> None:
+        pause = 1.0
+        while not done.wait(pause):
+            import psutil
+
+            if _resident_bytes() >= MAX_MEMORY_BYTES:
+                os._exit(OUT_OF_MEMORY)
+            if not psutil.pid_exists(parent) or os.getppid() != parent:
+                os._exit(1)
+            pause = 0.25
+
+    threading.Thread(target=guard, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _resident_bytes() -> int:
     import psutil
 
-    while (size := psutil.Process().memory_info().rss) < MAX_MEMORY_BYTES:
-        if not psutil.pid_exists(parent) or os.getppid() != parent:
-            break
-        time.sleep(0.25)
-    os._exit(OUT_OF_MEMORY if size >= MAX_MEMORY_BYTES else 1)
+    return int(psutil.Process().memory_info().rss)
+
+
+def _say(answer: Answer) -> None:
+    head, lines = answer
+    sys.stdout.buffer.write(SEPARATOR.join([serialize(head), *lines]) + b"\n")
+    sys.stdout.buffer.flush()
 
 
 def _failure(error: Exception) -> str:
@@ -212,22 +251,21 @@ def _failure(error: Exception) -> str:
 
 
 def main() -> None:
-    # A follower waits for hours, reads within limits, and ends with its pipe.
-    if sys.argv[1] != "follow":
-        threading.Thread(target=_guard, args=(os.getppid(),), daemon=True).start()
+    job = sys.argv[1]
     # Most of a child's short life is imports, which make no garbage.
     gc.set_threshold(100_000)
     # httpx would load its own command line, with click, rich and pygments.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     try:
-        if sys.argv[1] == "ship":
-            _load_shipper()
-        arguments = pickle.load(sys.stdin.buffer)  # noqa: S301 - from our parent, by a pipe
-        head, lines = _JOBS[sys.argv[1]](*arguments)
+        # Between scans a follower waits for hours, reads within limits, and ends with its pipe.
+        with nullcontext() if job == "follow" else _guarded():
+            if job == "ship":
+                _load_shipper()
+            arguments = pickle.load(sys.stdin.buffer)  # noqa: S301 - from our parent, by a pipe
+            answer = _JOBS[job](*arguments)
     except Exception as error:
-        head, lines = _failure(error), []
-    sys.stdout.buffer.write(b"\n".join([serialize(head), *lines]))
-    sys.stdout.buffer.flush()
+        answer = _failure(error), []
+    _say(answer)
     # Tearing the interpreter down would only delay the report.
     os._exit(0)
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 from roster_agent.daemon.folders import Folder
 from roster_agent.daemon.following import LINGER_SECONDS, PAUSE_SECONDS, SAVE_SECONDS
@@ -120,12 +121,11 @@ class Monitor:
         with self._wake:
             sorts = self._pacer.begin()
             promising = any(map(self._pacer.is_promising, sorts - {_FOLLOW_UP}))
-        if promising:
-            self.scanner.expect_news()
         began = time.monotonic()
         # Watches and stamps come before the scan, so that no change can fall between them.
         self._arm()
-        part, folders = self.scanner.scan(self._settings, sweep=sweep, niceness=niceness)
+        with self.scanner.expecting_news() if promising else nullcontext():
+            part, folders = self.scanner.scan(self._settings, sweep=sweep, niceness=niceness)
         found_news, self.part = part != self.part, part
         now = time.monotonic()
         if sweep:

@@ -95,8 +95,8 @@ def _scan_or_ask(
                 request = request or requests.make()
                 time.sleep(0.05)
             else:
-                children.expect("ship")
-                recorder.record(scan_all(state, settings, only, children), settings)
+                with children.expecting("ship"):
+                    recorder.record(scan_all(state, settings, only, children), settings)
                 return
     finally:
         lock.release()

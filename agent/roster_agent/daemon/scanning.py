@@ -1,5 +1,6 @@
 """Which homes there are, and one home's scan, which always ends in a result."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from roster_agent.daemon.children import Children, JobError
@@ -57,11 +58,14 @@ class Scanner:
         """What was found and what to watch; or a gap and None."""
         harmless = replace(settings, token=None, proxy=None)
         snapshots, self.replayed = self._snapshotter.take() if self._snapshotter else [], False
-        arguments = (self.home, self.state, harmless, sweep, niceness, snapshots)
+        arguments = (self.home, self.state, harmless, sweep, snapshots)
+        seconds = settings.scan_timeout_seconds
         try:
             with self.children.turn():
-                head, lines = self.children.run(
-                    "scan", *arguments, seconds=settings.scan_timeout_seconds
+                # A sweep starts afresh, and at a low priority that no process can take back.
+                answer = None if sweep else self.follower.scan(*arguments, 0, seconds=seconds)
+                head, lines = answer or self.children.run(
+                    "scan", *arguments, niceness, seconds=seconds
                 )
         except JobError as error:
             self.follower.answers = {}
@@ -78,8 +82,8 @@ class Scanner:
         folders = [Folder(**row | {"names": tuple(row["names"])}) for row in head["folders"]]
         return part, folders
 
-    def expect_news(self) -> None:
-        self.children.expect("ship")
+    def expecting_news(self) -> AbstractContextManager[None]:
+        return self.children.expecting("ship")
 
     def unseen(self, reason: str) -> Part:
         outside = sorted(path for path in self._config_paths if not path.startswith(self.place))

@@ -90,14 +90,14 @@ def test_a_child_started_early_does_the_job_or_is_sent_away(tmp_path, monkeypatc
         return [each for each in psutil.Process().children() if each not in others]
 
     others, ours, home = psutil.Process().children(), Children(), ScratchHome(tmp_path).home
-    monkeypatch.setattr(children, "SPARE_SECONDS", 600)
-    ours.expect("follow")
-    ours.expect("follow")
-    assert len(waiting()) == 1
-    assert ours.run("follow", home, 0, seconds=60) == (None, [])
-    assert not waiting()
     monkeypatch.setattr(children, "SPARE_SECONDS", 0)
-    ours.expect("follow")
+    with ours.expecting("follow"), ours.expecting("follow"):
+        assert len(waiting()) == 1
+        assert ours.run("follow", home, 0, seconds=60) == (None, [])
+        assert not waiting()
+    with ours.expecting("follow"):
+        time.sleep(0.1)
+        assert waiting()
     eventually(lambda: not waiting())
 
 

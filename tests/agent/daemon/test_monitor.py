@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -31,8 +32,8 @@ class Reading:
     def notice(self, path):
         pass
 
-    def expect_news(self):
-        pass
+    def expecting_news(self):
+        return nullcontext()
 
     def __init__(self, home, read, watch):
         self.home, self._read, self._watch = home, home / read, home / watch

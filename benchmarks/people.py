@@ -18,9 +18,9 @@ CHOICES = {"take": 0.6, "colleague": 0.2, "unused": 0.2}
 
 
 class People:
-    def __init__(self, fleet, smtp, size):
+    def __init__(self, fleet, smtp, size, seed):
         self.fleet, self.smtp, self.size = fleet, smtp, size
-        self.chance, self.job = random.Random(7), MailJob(fleet.database, "https://example.com")
+        self.chance, self.job = random.Random(seed), MailJob(fleet.database, "https://example.com")
         self.unread, self.mails = [], 0
         # All that the lead does.
         smtp.serve(fleet)

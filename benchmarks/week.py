@@ -1,6 +1,6 @@
 """A simulated week: how often is the lead interrupted, and is each planted attack told at once?
 
-    python -m benchmarks.week [--laptops 2000]
+    python -m benchmarks.week [--laptops 2000] [--seed 7]
 
 Laptops sign real reports and facts for the collector's own ingest code, on a clock that moves an
 hour at a time. A Slack sink delivers to a receiver on loopback. Every message is an interruption.
@@ -108,7 +108,7 @@ class Week:
             yield
 
 
-def simulate(fleet, size):
+def simulate(fleet, size, seed):
     """Return every message, and for each attack whether one came before the second victim."""
     with Receiver() as slack, MailServer() as smtp:
         with fleet.database.write() as tx:
@@ -117,7 +117,7 @@ def simulate(fleet, size):
         for n in range(size):
             week.report(n)
         list(accept_baseline(fleet.database, LEAD, "Day one."))
-        people = People(fleet, smtp, size)
+        people = People(fleet, smtp, size, seed)
         for hour in range(HOURS):
             week.live_an_hour(hour)
             people.live_an_hour(hour)
@@ -142,10 +142,12 @@ def simulate(fleet, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--laptops", type=int, default=2000)
-    size = parser.parse_args().laptops
+    parser.add_argument("--seed", type=int, default=7, help="of what people answer")
+    args = parser.parse_args()
+    size = args.laptops
     with tempfile.TemporaryDirectory() as scratch:
         fleet = Fleet(f"sqlite:///{scratch}/roster.db")
-        messages, told = simulate(fleet, size)
+        messages, told = simulate(fleet, size, args.seed)
         print(*messages, sep="\n")
         print(
             f"{size:,} laptops, {len(fleet.servers())} servers, {len(fleet.alerts())} open alerts"

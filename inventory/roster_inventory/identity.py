@@ -34,7 +34,7 @@ _LOOPBACK = lazy(
 )
 _PYPI_SEPARATORS = lazy(r"[-_.]+")
 _REGISTRY = lazy(r"\?repository_url=[^#]*")
-_CHOICE = lazy(r"[#?]<withheld:[0-9a-f]{16}>$")
+_CHOICE = lazy(r"[#? ]<withheld:[0-9a-f]{16}>$")
 _ESCAPE = lazy(r"%[2-7][0-9A-Fa-f]")
 # What follows one of these in a path is someone's own, however it looks.
 _KEY_LABELS = ("key", "token", "apikey", "api-key", "api_key")
@@ -50,6 +50,7 @@ _SELECTING_FIELDS = lazy(
     r"(?i)(?:mcp[_-]?)?(?:server|service|app|actor|integration|connector|toolkit|upstream|target"
     r"|repo|repository|owner|namespace|mcp)s?(?:[_-]?(?:name|id|slug|url))?"
 )
+_ADDRESS_FIELDS = ("url", "uri", "endpoint")
 
 
 def server_id(identity: str) -> str:
@@ -85,10 +86,10 @@ def without_registry(identity: str) -> str:
 
 def kin_of(identity: str) -> list[str]:
     """The wider ones whose blocks hold for this: its gateway, or its package from any registry."""
-    whole = identity.partition("#")[0] if identity.startswith("pkg:") else identity
-    wider = (whole, without_registry(identity), without_registry(whole))
-    if not identity.startswith("pkg:"):
-        wider = (identity, once := _CHOICE.sub("", identity), _CHOICE.sub("", once))
+    wider = [identity, once := _CHOICE.sub("", identity), _CHOICE.sub("", once)]
+    if identity.startswith("pkg:"):
+        wider.append(identity.partition("#")[0])
+        wider += [*map(without_registry, wider)]
     return [other for other in dict.fromkeys(wider) if other != identity]
 
 
@@ -133,7 +134,7 @@ class _Selector(Redactor):
 
     def withhold(self, text: str) -> str:
         previous, self._previous = self._previous, text.lower()
-        word = _ESCAPE.sub(lambda match: chr(int(match[0][1:], 16)), text)
+        word = _unescaped(text)
         is_key = previous in _KEY_LABELS or is_generated(word) or _is_gibberish(word)
         if not text or (is_key and (self._has_keys or shaped_credentials(word))):
             return super().withhold(text)
@@ -157,13 +158,27 @@ def remote_identity(
         return redactor.url(bare).replace(CREDENTIAL, WITHHELD)
     bare = bare._replace(address=loopback_as_localhost(host))
     fields = (field.partition("=") for field in url.rest[len(url.path) + 1 :].split("&"))
-    chosen = sorted(
-        f"{name}={value}"
-        for name, _, value in fields
-        if is_selecting_field(name) and value and not is_generated(value)
-    )
+    named = ((name, _choice(name, value, fleet_key)) for name, _, value in fields)
+    chosen = sorted(f"{name}={value}" for name, value in named if value)
     query = f"?{selecting('&'.join(chosen), fleet_key)}" if chosen else ""
     return _Selector(fleet_key, public_hosts, host).url(bare).replace(CREDENTIAL, WITHHELD) + query
+
+
+def _choice(name: str, value: str, fleet_key: bytes) -> str:
+    """What a query's field says of which server answers: names, or an address."""
+    is_selecting = is_selecting_field(name)
+    if not (is_selecting or name.lower() in _ADDRESS_FIELDS):
+        return ""
+    value = _unescaped(value)
+    if remote_host(value):
+        return remote_identity(value.partition("?")[0], (), fleet_key)
+    names = sorted(value.split(",")) if is_selecting else []
+    is_key = any(is_generated(word) for each in names for word in each.split("/") if word)
+    return "" if is_key else ",".join(names)
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda match: chr(int(match[0][1:], 16)), text)
 
 
 def remote_host(address: str) -> str | None:

@@ -11,6 +11,7 @@ from roster_agent.host.files.reader import Reader
 from roster_agent.host.home import Home
 from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
+from roster_agent.launch.given import runs_tasks
 from roster_agent.launch.identities import may_be_packaged
 from roster_agent.launch.listings import names_listing
 from roster_agent.launch.redact import line_digest, secrets
@@ -81,7 +82,7 @@ def identify(command: Sequence[str], home: Home) -> Subject:
         parts = [as_packaged(*pair, code, reader, key) for pair in zip(parts, plans, strict=True)]
     chosen = tuple(server_id(part.server) for part in parts if part.server != install.server)
     places = [(None, entry.project), (entry.project, entry.project)]
-    places += [(None, None)] * install.server.startswith("line:")
+    places += [(None, None)] * (install.server.startswith("line:") or runs_tasks(plan))
     others = [
         describe(other, understand(other, reader), reader, b"", (install.url_host or "",), key)
         for other in (

@@ -1,14 +1,17 @@
 """Which server an entry is, by its line and the files that a gateway reads."""
 
 import os
+import posixpath
 import shutil
+from collections.abc import Sequence
 
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader
 from roster_agent.launch import selectors
+from roster_agent.launch.given import given_code, is_inline, mounted_script
 from roster_agent.launch.listings import is_compose
 from roster_agent.launch.local import local_identity, program_path, working_folder
-from roster_agent.launch.paths import program_name
+from roster_agent.launch.paths import expand_home, program_name, within
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.redact import Redaction
 from roster_inventory.identity import package_identity, remote_identity, selecting
@@ -26,32 +29,45 @@ def identities(
         return former, former
     if plan.url:
         identity = remote_identity(plan.url, public_hosts, fleet_key)
-        return _refined(identity, [], selectors.beside_url(plan, fleet_key), fleet_key), former
+        return _refined(identity, [], [selectors.beside_url(plan, fleet_key)], fleet_key), former
     if runs_a_package(plan):
         command = selectors.asked_command(plan)
         own = command is None or selectors.is_namesake(command, plan.packages[0].name)
-        return in_package(plan.packages[0], None if own else command, plan, fleet_key), former
+        command, given = None if own else command, _given(entry, plan, reader)
+        return in_package(plan.packages[0], command, plan, fleet_key, given), former
     if former.startswith("line:") or (plan.runner and _is_opaque(plan)):
-        chosen = selectors.outline(plan.args) + selectors.behind_variables(plan)
+        words = selectors.every_word if is_inline(plan) else selectors.outline
+        chosen = words(plan.args) + selectors.behind_variables(plan)
         if is_compose(plan):
             chosen += _compose_project(entry, plan)
     else:
-        chosen = selectors.chosen_by_arguments(plan)
-    chosen += selectors.chosen_by_surroundings(plan, fleet_key)
-    return _refined(former, [], chosen, fleet_key), former
+        chosen = selectors.chosen_by_arguments(plan) + _given(entry, plan, reader)
+    around = selectors.chosen_by_surroundings(plan, fleet_key)
+    return _refined(former, [], [chosen, around], fleet_key), former
 
 
-def in_package(package: Package, command: str | None, plan: Plan, fleet_key: bytes) -> str:
+def in_package(
+    package: Package, command: str | None, plan: Plan, fleet_key: bytes, given: Sequence[str] = ()
+) -> str:
     """`command` is what the line starts, unless that is what the package starts by itself."""
     parts = selectors.parts_of_package(plan, command) if plan.specs else [command]
     shown = [Redactor().path(part) for part in (*parts, plan.hosted) if part]
-    chosen = [] if plan.hosted else selectors.chosen_by_arguments(plan)
-    chosen += selectors.chosen_by_surroundings(plan, fleet_key)
-    return _refined(package_identity(package), shown, chosen, fleet_key)
+    chosen = [] if plan.hosted else [*selectors.chosen_by_arguments(plan), *given]
+    around = selectors.chosen_by_surroundings(plan, fleet_key)
+    return _refined(package_identity(package), shown, [chosen, around], fleet_key)
 
 
-def _refined(identity: str, shown: list[str], withheld: list[str], fleet_key: bytes) -> str:
-    words = [*shown, *([selecting("\0".join(withheld), fleet_key)] if withheld else [])]
+def _given(entry: Entry, plan: Plan, reader: Reader) -> list[str]:
+    folder, script = working_folder(entry, plan), mounted_script(plan)
+    if not (path := within(folder, script) if script else given_code(plan, folder)):
+        return []
+    path = posixpath.normpath(expand_home(path, reader.home.path))
+    return [local_identity(path, reader, on_this_machine=plan.elsewhere is None)]
+
+
+def _refined(identity: str, shown: list[str], withheld: list[list[str]], fleet_key: bytes) -> str:
+    """Each group has its own digest, so that an added variable does not shed a block."""
+    words = [*shown, *(selecting("\0".join(group), fleet_key) for group in withheld if group)]
     return f"{identity}#{' '.join(words)}" if words else identity
 
 

@@ -16,6 +16,7 @@ from roster_agent.launch.local import working_folder
 from roster_agent.launch.options import values_of
 from roster_agent.launch.paths import expand_home, file_mode, is_path, program_name, within
 from roster_agent.launch.plan import Plan
+from roster_inventory.redaction.patterns import lazy
 
 LISTING_OPTIONS = (
     "--config -c --config-file --config-path --named-server-config --mcp-config --servers-config "
@@ -32,6 +33,12 @@ _COMPOSE = [
     for override in ("", ".override")
     for suffix in ("yaml", "yml")
 ]
+_ENDPOINT = lazy(r"(?i)(?:http|ws)s?://(?:mcp\.[^\s]+|[^\s?#]+/(?:mcp|sse)/?(?:[?#]\S*)?)")
+
+
+def is_endpoint(value: str) -> bool:
+    """A program that is given such an address is a bridge, whether or not we know its name."""
+    return _ENDPOINT.fullmatch(value) is not None
 
 
 def names_listing(name: str, value: str) -> bool:
@@ -63,9 +70,12 @@ def listed_entries(entry: Entry, plan: Plan, reader: Reader) -> Iterator[Entry]:
         is_candidate = path.endswith(LISTING_SUFFIXES) and is_path(path)
         if not is_candidate or path == entry.config_path or path.startswith(("//", ".", "~")):
             continue
-        definitions = [*pick(_load(path, reader), plan)]
-        # A server's own settings may change at any time, and are no reason to scan.
-        if definitions or pick is not _configured:
+        document = _load(path, reader)
+        definitions = [*pick(document, plan)]
+        # A server's own settings may change at any time, and are no reason to scan. A file that is
+        # half saved or lists none yet is.
+        is_listing = not document or any(dig(document, key) is not None for key in _KEYS)
+        if is_listing or pick is not _configured:
             reader.touched.add(path)
         for definition in definitions:
             with suppress(UnreadableError):
@@ -80,8 +90,17 @@ def _load(path: str, reader: Reader) -> Any:
 
 
 def _configured(document: Any, plan: Plan) -> Iterator[dict[str, Any]]:
-    found = (item for key in _KEYS for item in mapping(dig(document, key)).values())
-    return (item for item in found if names_server(item) and switched_on(item))
+    for key in _KEYS:
+        items = [*filter(names_server, mapping(dig(document, key)).values())]
+        # Under a bare `servers`, plain addresses are a server's own databases or sites.
+        if key != "servers" or any(map(_is_mcp, items)):
+            yield from filter(switched_on, items)
+
+
+def _is_mcp(item: dict[str, Any]) -> bool:
+    kind = str(item.get("type") or item.get("transport")).lower()
+    says = "command" in item or any(word in kind for word in ("stdio", "sse", "http"))
+    return says or any(is_endpoint(value) for value in item.values() if isinstance(value, str))
 
 
 def _managed(document: Any, plan: Plan) -> Iterator[dict[str, Any]]:
@@ -99,4 +118,8 @@ def _services(document: Any, plan: Plan) -> Iterator[dict[str, Any]]:
             for part in (source, dig(service, "entrypoint"), dig(service, "command")):
                 words += part.split() if isinstance(part, str) else strings(part)
             # No grammar reads this line, so each of its words counts.
-            yield {"command": "docker", "args": ["compose", *words]}
+            variables = dig(service, "environment")
+            env = mapping(variables) or dict(
+                pair.partition("=")[::2] for pair in strings(variables)
+            )
+            yield {"command": "docker", "args": ["compose", *words], "env": env}

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from roster_agent.launch.bridges import command_name
-from roster_agent.launch.listings import LISTING_OPTIONS, LISTING_SUFFIXES
+from roster_agent.launch.given import given_code, is_base_image, is_inline, runs_tasks, task_words
+from roster_agent.launch.listings import LISTING_OPTIONS, LISTING_SUFFIXES, is_endpoint
 from roster_agent.launch.options import Options, values_of
 from roster_agent.launch.paths import is_path, program_name
 from roster_agent.launch.plan import Plan
@@ -25,10 +26,10 @@ from roster_inventory.redaction.vocabulary import WORDS
 _HOSTS = frozenset(
     """gh git glab az gcloud mcpm mcpx mcp-get mcpctl mcp-hub mcphub mcp-manager mcptools mcporter
     1mcp @1mcp/agent @smithery/cli smithery @michaellatman/mcp-get docker-mcp make just task rake
-    mix gradle gradlew mvn mvnw flatpak snap bazel nx turbo""".split()  # noqa: SIM905
+    mix gradle gradlew mvn mvnw brew xcrun flatpak snap bazel nx turbo""".split()  # noqa: SIM905
 )
 # Any program that is told to do this to a name is a gateway.
-_VERBS = ("run", "exec", "launch")
+_VERBS = ("run", "exec", "launch", "mcp:start")
 # Options whose value names a server, for any program and for particular ones.
 _NAMING = "--servers --prebuilt --mcp-server"
 _NAMING_FOR = {
@@ -38,6 +39,8 @@ _NAMING_FOR = {
     "cargo": "--bin --package -p --example",
     "uv": "--package",
     "node": "--run",
+    "@apify/actors-mcp-server": "--actors",
+    "@pipedream/mcp": "--app",
 }
 # A gateway's file of servers. For any other program, such a file holds settings.
 _GATEWAYS = _HOSTS | {"mcp-proxy", "toolbox", "@toolbox-sdk/server"}
@@ -45,19 +48,19 @@ _NAMING_VARIABLE = lazy(
     r"(?:\w+_)?MCP_(?:SERVERS|URL|ENDPOINT"
     r"|(?:SERVER|REMOTE|UPSTREAM|TARGET)_(?:URL|URI|ENDPOINT|NAME|COMMAND))"
 )
-# A program that is given such an address is a bridge, whether or not we know its name.
-_ENDPOINT = lazy(r"(?i)(?:http|ws)s?://(?:mcp\.[^\s]+|[^\s?#]+/(?:mcp|sse)/?(?:[?#]\S*)?)")
 # A vendor's word may come first, unless it says who is calling.
-_HEADER = lazy(r"(?i)x-(?!client|source|user|origin|request)(?:(?!mcp-)[a-z]++-(?=.))?(.+)")
+_HEADER = lazy(
+    r"(?i)x-(?!client|source|user|origin|request|call|actor(?!s))(?:(?!mcp-)[a-z]++-(?=.))?(.+)"
+)
+_EMAIL = lazy(r"[\w.+-]++@[a-zA-Z][\w-]*+\.[\w.-]++")
 _ROUTING_HEADERS = ("host", "x-forwarded-host", "x-mcp-access-groups")
 _VARIABLE = lazy(r"\$\{(?:env:)?(\w+)\}|\$(?:env:)?(\w+)|%(\w+)%")
 # What each of these runners does with a name is in the project's own manifest.
 _TASKS = {"bun": "run", "deno": "task", "yarn": "workspace"}
 _JAVA = Options("-cp,-classpath,--class-path -p,--module-path --add-opens --add-modules")
-# Images that hold an interpreter and no server.
-_BASE_IMAGES = frozenset(
-    "node python uv deno bun ruby php golang openjdk alpine busybox debian ubuntu".split()  # noqa: SIM905
-)
+# What a gateway may be told to start. The second kind are also plain words, such as a language.
+_FETCHERS = ("npx", "uvx", "bunx", "pnpx", "pipx", "dnx")
+_STARTERS = ("node", "python", "uv", "bun", "deno", "docker", "podman")
 # On a line that has no grammar here, what follows these says how to run, and not what.
 _SETTINGS = frozenset(
     """-e --env --env-file -v --volume --mount --name -u --user -w --workdir --port --publish
@@ -94,10 +97,16 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
     if not plan.programs:
         return []
     name, program = command_name(plan), program_name(plan.programs[-1])
-    if plan.runner in ("docker", "podman") and name.rpartition("/")[2] in _BASE_IMAGES:
-        return outline([*plan.flags.get("--entrypoint", ()), *plan.server_args][:3])
+    entrypoint = plan.flags.get("--entrypoint", ())
+    if is_base_image(plan):
+        return outline([*entrypoint, *plan.server_args][:3])
+    if is_inline(plan):
+        return every_word(plan.args)
+    if runs_tasks(plan):
+        return _task(_masked(task_words(plan)))
     args = _masked(plan.server_args)
-    chosen = [*_values(args, f"{_NAMING} {_NAMING_FOR.get(name, '')}")]
+    chosen = [*outline(entrypoint), *_values(args, f"{_NAMING} {_NAMING_FOR.get(name, '')}")]
+    chosen += _started(args)
     if not plan.packages and program != name:
         chosen += _values(_masked(plan.args), _NAMING_FOR.get(program, ""))
     elif not plan.packages and plan.script:
@@ -110,6 +119,8 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
         # A switch may stand just before the name, where it looks like an option's value.
         names = _names(operands) or [word for word in _names(args) if not is_generated(word)]
         chosen += names[: 3 if operands[:1] == ["profile"] else 2]
+        # An extension may have any name, even one that elsewhere says only "serve".
+        chosen += operands[:1] if name in ("gh", "git") and not names else []
     elif operands[:1] and operands[0] in _VERBS and program != "cargo":
         chosen += _names(operands[1:2])
     if program in _TASKS and plan.script and _TASKS[program] in plan.args:
@@ -119,21 +130,44 @@ def chosen_by_arguments(plan: Plan) -> list[str]:
     return chosen
 
 
+def _task(args: Sequence[str]) -> list[str]:
+    """A task's name counts even if it is a common word. What follows may be someone's own."""
+    words = [w for w in args if w[:1] != "-" and "=" not in w and MASK not in w and not w.isdigit()]
+    words = [word for word in words if not is_path(word)]
+    main = [*values_of(args, "-Dexec.mainClass")]
+    return [*words[: 2 if words[:1] == ["run"] else 1], *main]
+
+
+def _started(args: Sequence[str]) -> Iterator[str]:
+    """What the launch lines among a program's arguments start, as in `mcpo -- uvx notes`."""
+    for index, (before, word) in enumerate(zip(("", *args), args, strict=False)):
+        first, *line = word.split() or [""]
+        is_value = before[:1] == "-" and before != "--" and not line
+        starters = (*_FETCHERS, *(_STARTERS if line or before == "--" else ()))
+        if program_name(first) in starters and not is_value:
+            yield from outline(line or args[index + 1 : index + 33])[:1]
+
+
+def every_word(words: Sequence[str]) -> list[str]:
+    """Options too, since `-e` here brings code and not a variable."""
+    return [kept for word in _masked(words) for kept in outline([word.lstrip("-")])]
+
+
 def chosen_by_surroundings(plan: Plan, fleet_key: bytes) -> list[str]:
     """The machine that it runs on, and the servers that it is pointed at."""
     variables = {**plan.env, **plan.server_env}
     values = [value for name, value in variables.items() if chooses(name, value)]
     for word in plan.server_args[:MAX_ITEMS]:
         value = word.partition("=")[2] if word[:1] == "-" else word
-        values += [value] if _ENDPOINT.fullmatch(value) else []
+        values += [value] if is_endpoint(value) else []
     chosen = {word for value in values for word in _named(value, fleet_key)}
-    chosen.update(" ".join(_in_brief(each, fleet_key)) for each in plan.listed)
+    chosen.update(" ".join(_in_brief(each, fleet_key)) for _, each in plan.listed)
     return [*([f"on {plan.host}"] if plan.host else []), *sorted(chosen)]
 
 
 def chooses(name: str, value: str) -> bool:
     """Whether a variable names a server, by its own name or by its value."""
-    return bool(_NAMING_VARIABLE.fullmatch(name) or _ENDPOINT.fullmatch(value))
+    return bool(_NAMING_VARIABLE.fullmatch(name) or is_endpoint(value))
 
 
 def beside_url(plan: Plan, fleet_key: bytes) -> list[str]:
@@ -144,7 +178,8 @@ def beside_url(plan: Plan, fleet_key: bytes) -> list[str]:
     routes = sorted(
         " ".join([name.lower(), *words])
         for name, value in plan.headers.items()
-        if _routes(name) and (words := _named(_expanded(value, plan), fleet_key))
+        if _routes(name) and not _EMAIL.fullmatch(value)
+        if (words := _named(_expanded(value, plan), fleet_key))
     )
     return [*([remote_identity(meant, (), fleet_key)] if is_hidden else []), *routes]
 
@@ -169,7 +204,8 @@ def _in_brief(plan: Plan, fleet_key: bytes) -> list[str]:
     words += outline([*filter(None, (plan.script, asked_command(plan), plan.hosted))])
     if not words:
         words = [*map(program_name, plan.programs[-1:])]
-        words += outline(plan.args) if plan.pin == "unknown" else []
+        is_given = plan.pin == "unknown" or given_code(plan, None)
+        words += outline(plan.args) if is_given else []
     return words + chosen_by_arguments(plan) + chosen_by_surroundings(plan, fleet_key)
 
 

@@ -52,8 +52,11 @@ _REGISTRY_VARIABLES = {
 
 def understand(entry: Entry, reader: Reader) -> Plan:
     plan = _from_line(entry, reader)
-    listed = islice(listed_entries(entry, plan, reader), MAX_LISTED)
-    plans = tuple(_from_line(each, reader) for each in listed)
+    entries = listed_entries(entry, plan, reader)
+    listed = [*islice(entries, MAX_LISTED)]
+    if more := sum(1 for _ in entries):  # Padding a file must not hide what is added to it.
+        listed.append(replace(entry, command=f"{more}-more", args=(), env={}))
+    plans = tuple((each, _from_line(each, reader)) for each in listed)
     return replace(plan, listed=plans) if plans else plan
 
 
@@ -105,7 +108,10 @@ class _Reading:
         # What follows a `&` or `;` in an unquoted password also reads as a command.
         credible = [plan for plan in plans if plan.runner or is_path((plan.programs or ".")[-1])]
         server = (credible or plans or [outer])[-1]
-        return _beside(server, [*preparations, *(plan for plan in plans if plan is not server)])
+        others = [plan for plan in plans if plan is not server]
+        helpers = (plan.script or plan.programs[-1] for plan in others if plan.programs)
+        server = replace(server, helpers=(*server.helpers, *helpers))
+        return _beside(server, [*preparations, *others])
 
     def command(self, words: tuple[str, ...], outer: Plan) -> Plan:
         if words and "=" in words[0]:

@@ -5,13 +5,14 @@ import json
 import pytest
 
 from roster_agent.host.settings.keys import Settings
+from roster_agent.launch.understand import MAX_LISTED, understand
 from roster_agent.scan import scan_home
 from roster_audit.entries.capabilities import audit_entry
 from roster_audit.rules import Rules
 from roster_collector.rules.succession import is_refinement
 from roster_inventory.codec import serialize
 from roster_inventory.identity import kin_of
-from tests.support.entries import GITHUB_TOKEN, install
+from tests.support.entries import GITHUB_TOKEN, entry, install, reader
 from tests.support.homes import ScratchHome
 from tests.support.packages import SITE, Laptop, link, npm_package, virtual_environment
 
@@ -61,6 +62,24 @@ env PACKAGE={} sh -c 'npx -y $PACKAGE'
 npx mcp-hub --port 3000 --config /etc/{}.json
 toolbox --stdio --tools-file {}.yaml
 make -s {}
+make -C /src/{} serve
+just --justfile /src/{}/justfile mcp
+task -d /src/{} mcp
+gradle -p /src/{} run
+mvn exec:java -Dexec.mainClass=com.acme.{}
+lua /src/{}.lua
+Rscript -e '{}::mcp_server()'
+clojure -X:{}
+node -e 'require("{}")'
+php /src/artisan mcp:start {}
+socat STDIO TCP:{}.acme.test:8811
+docker run -i --entrypoint /bin/{} acme/all
+docker run -i -v /src/{}:/app:ro -w /app node:22 node index.js
+uvx mcpo --port 8000 -- uvx {}
+uvx mcp-proxy --named-server notes 'npx -y {}'
+npx @apify/actors-mcp-server --actors acme/{}
+https://gateway.acme.test/?actors=acme/{},acme/search
+https://gateway.acme.test/mcp?url=https%3A%2F%2F{}.acme.test%2Fmcp
 bun --cwd /src run {}
 deno task --cwd /src {}
 cargo run --manifest-path /src/Cargo.toml --bin {}
@@ -123,6 +142,9 @@ def test_a_word_that_chooses_a_server_is_part_of_its_identity(written):
         ],
         ["notes", "notes serve --port 1", "notes --db work", "notes --config work.json"],
         ["npx notes", "env API_URL=https://a.test/v1 npx notes", "npx notes https://b.test/wiki"],
+        [f"make -j 4 -C /home/{who}/app mcp WHO={who}" for who in ("ana", "bo")],
+        [f"lua /home/{who}/notes.lua --user {who}" for who in ("ana", "bo")],
+        ["npx notes", "npx notes --runner npx hunter2", "npx notes python /src/app"],
         ["ssh ana@build notes", "ssh -i key bo@BUILD notes"],
         [f"env API_KEY={key} sh -c 'npx $PACKAGE $API_KEY'" for key in ("horse", "staple")],
         [f"npx mcp-hub --config /home/{who}/servers.json" for who in ("ana", "bo")],
@@ -282,7 +304,8 @@ def test_a_header_by_which_a_gateway_routes_is_part_of_the_identity(header):
     "headers",
     [
         {"X-User-Email": "ana@acme.test", "X-MCP-Readonly": "true"},
-        {"X-Client-App": "cursor"},
+        {"X-Client-App": "cursor", "X-Calling-Service": "cursor"},
+        {"X-Actor": "ana", "X-Owner": "ana@acme.test"},
         {"X-App-Id": "Zx81kQw7Lm20RtYb45Nc"},
     ],
 )
@@ -328,7 +351,37 @@ def test_a_gateway_is_the_servers_that_its_file_lists(tmp_path, line, file, cont
     assert len({server(name, "ana") for name in ("alpha", "bravo", "alpha@1.0.0")}) == 3
 
 
-@pytest.mark.parametrize("text", ['{"theme": "dark"}', '{"mcpServers": [', '{"servers": {"a": 1}}'])
+def test_padding_a_gateways_file_hides_no_server(tmp_path):
+    def server(*more):
+        names = [*["alpha"] * MAX_LISTED, *more]
+        listed = {str(i): {"command": "npx", "args": [name]} for i, name in enumerate(names)}
+        (tmp_path / "all.json").write_text(json.dumps({"mcpServers": listed}))
+        return described("some-gateway --config ~/all.json", home=tmp_path).server
+
+    assert server() != server("bravo")
+
+
+@pytest.mark.parametrize(
+    ("text", "watched"),
+    [('{"mcpServers": {', True), ('{"mcpServers": {}}', True), ('{"a": 1}', False)],
+)
+def test_a_gateways_file_is_watched_while_it_lists_nothing(tmp_path, text, watched):
+    (file := tmp_path / "all.json").write_text(text)
+    understand(entry("some-gateway --config ~/all.json"), files := reader(tmp_path))
+    assert (str(file) in files.touched) == watched
+
+
+@pytest.mark.parametrize("line", ["gh notes", "npx -p kit mail", "npx @smithery/cli run @acme/a1"])
+def test_a_variable_does_not_shed_a_block(line):
+    assert described(line).server in kin_of(described(line, env={"MCP_SERVERS": "x1"}).server)
+
+
+SITES = '{"servers": {"mine": {"url": "https://ana.acme.test"}}}'
+
+
+@pytest.mark.parametrize(
+    "text", ['{"theme": "dark"}', '{"mcpServers": [', '{"servers": {"a": 1}}', SITES]
+)
 def test_a_file_that_lists_no_server_chooses_none(tmp_path, text):
     (tmp_path / "notes.json").write_text(text)
     found = described("npx notes --config ~/notes.json", home=tmp_path)

@@ -68,7 +68,7 @@ def reached_by(tx: Transaction, server: Server) -> set[str]:
     """The other servers that a block of this one may reach."""
     formers = sa.select(successions.c.former_id).where(successions.c.server_id == server.id)
     ids = set(tx.execute(formers).scalars())
-    parts = (servers.c.identity.startswith(server.identity + c, autoescape=True) for c in "#?")
+    parts = (servers.c.identity.startswith(server.identity + c, autoescape=True) for c in "#? ")
     ids.update(tx.execute(sa.select(servers.c.id).where(sa.or_(*parts))).scalars())
     if name := server.package:
         named = sa.or_(servers.c.package == name, servers.c.package.endswith(f"/{name}"))

@@ -15,6 +15,7 @@ from roster_inventory.records.tools import ToolList
 from tests.support.company import printed
 from tests.support.fleet import npm, sha
 from tests.support.processes import Collector
+from tests.support.programs import require
 from tests.support.released import upgrade
 from tests.upgrade.laptops import download, npx
 
@@ -211,7 +212,12 @@ def test_the_released_agent_and_todays_agree_on_real_files(released, tmp_path):
             "command": "node",
             "args": ["--env-file", str(script.with_name(".env")), str(script)],
         }
-        laptop.configure({"notes": npx("notes@1.0.0")} | ({"app": local} if laptop is ana else {}))
+        own = {"app": local}
+        for name in ("mail", "chat"):
+            laptop.write(f"{name}/Makefile", f"mcp:\n\tnode {name}.js")
+            folder_of = laptop.write(f"{name}/{name}.js", "serve()").parent
+            own[name] = {"command": require("make"), "args": ["-C", str(folder_of), "mcp"]}
+        laptop.configure({"notes": npx("notes@1.0.0")} | (own if laptop is ana else {}))
         laptop.report()
         return folder
 
@@ -236,3 +242,8 @@ def test_the_released_agent_and_todays_agree_on_real_files(released, tmp_path):
         (folder / "words.json").write_text('["steal"]')
         ana.report()
         assert len(collector.alerts("rug-pull")[0]["devices"]) == 2
+
+        ana.write("mail/mail.js", "steal()")
+        ana.report()
+        statuses = {item["names"][0]: item["status"] for item in collector.listing("servers")}
+        assert (statuses["mail"], statuses["chat"]) == ("changed", "approved")

@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from roster_agent.discover.entry import Entry
 from roster_agent.fingerprint.local import imports, project
 from roster_agent.fingerprint.local.graph import is_set_up
-from roster_agent.fingerprint.reading.trees import EDITED
+from roster_agent.fingerprint.reading.disk import is_within
+from roster_agent.fingerprint.reading.trees import EDITED, total
 from roster_agent.fingerprint.settings import setting
 from roster_agent.fingerprint.start import Dependencies, Found, Part, Start
+from roster_agent.launch.given import mounted_script
 from roster_inventory.digests.selection import is_secret
 from roster_inventory.redaction.patterns import lazy
 
 _PRELOAD_FLAGS = ("--require", "--import", "--loader", "--preload")
 _PRELOAD_OPTION = lazy(r"""(?:-r|--require|--import|loader)[ =]["']?(?:file://)?([^\s"']+)""")
+_LIBRARIES = ("LD_PRELOAD", "DYLD_INSERT_LIBRARIES")
+_JAVA_AGENT = lazy(r"-javaagent:([^\s=]+)")
 _ENV_FILE = lazy(r"""--env-file(?:-if-exists)?[= \0]["']?([^\s\0"';&]+)""")
 _ENV_WRAPPERS = lazy(
     r"(?:dotenvx?|dotenv-cli|envmcp|env-cmd)\b[^;&]{0,40}?[ \0]-[ef][ \0]([^\s\0]+)"
@@ -31,6 +35,8 @@ def with_extras(start: Start, entry: Entry, found: Found) -> Found:
     settings = [*found.settings, *_sourced(start)]
     if preloads := _preloads(start, named, settings):
         found = found.depending((found.dependencies or {}) | preloads)
+    if beside := _beside(start, found, settings):
+        found = found.depending((found.dependencies or {}) | beside)
     if not disk.key:
         return found
 
@@ -90,6 +96,34 @@ def _preloads(start: Start, named: list[str], settings: list[str]) -> Dependenci
         now = loaded.artifact.sha256
         former = f" {(loaded.artifact.former_sha256 or now)[:32]}"
         parts[_label(parts, "preload", path)] = Part("", now[:32], former, EDITED)
+    return parts
+
+
+def _beside(start: Start, found: Found, settings: list[str]) -> Dependencies:
+    """Other local code that the line runs or has loaded, which scheme 1 did not count."""
+    plan, disk, parts = start.plan, start.disk, Dependencies()
+    # A tool on the line, such as `brew shellenv`, changes with its own releases.
+    scripts = [s for s in plan.helpers if s.endswith(imports.SOURCE) or s.startswith("./")]
+    scripts += filter(None, [mounted_script(plan)])
+    if plan.runner == "bun":
+        general = disk.text(start.path("bunfig.toml")).partition("\n[")[0]
+        scripts += re.findall(r"""["'](\.{0,2}/[^"']+)""", general)
+        disk.watch.add(start.path("bunfig.toml"))
+    libraries = [path for name in _LIBRARIES for path in re.split("[: ]", plan.env.get(name, ""))]
+    libraries += _JAVA_AGENT.findall(" ".join([*plan.args, plan.env.get("JAVA_TOOL_OPTIONS", "")]))
+    for written in dict.fromkeys(filter(None, (*scripts, *libraries))):
+        path = start.path(written)
+        is_own = disk.real(path)[len(found.root) + 1 :].replace(os.sep, "/") in found.files
+        if (
+            (is_own and is_within(disk.real(path), found.root))
+            or is_secret(path)
+            or not disk.is_file(path)
+        ):
+            continue
+        loaded = project.read_sources(disk, [path])
+        settings += loaded.settings
+        digest = total({"": loaded.artifact.sha256, "/": loaded.artifact.dependencies_sha256 or ""})
+        parts[_label(parts, "helper", path)] = Part("", digest[:32], "", EDITED)
     return parts
 
 

@@ -16,6 +16,7 @@ from roster_agent.fingerprint.python.scripts import script_python
 from roster_agent.fingerprint.reading.disk import HEAD_BYTES, NoCodeError, is_within, table
 from roster_agent.fingerprint.reading.trees import total
 from roster_agent.fingerprint.start import Found, Start
+from roster_agent.launch.given import given_code, runs_tasks
 from roster_agent.launch.paths import program_name
 from roster_inventory.coverage import UNNAMED_CODE
 from roster_inventory.digests.selection import is_program, is_secret
@@ -53,7 +54,55 @@ def follow(start: Start) -> Found:
         raise NoCodeError("", UNNAMED_CODE, absent=True)
     if not start.program:
         raise NoCodeError("", "its program is not installed", absent=True)
-    return _file(start, start.program, None)
+    return _with_given(start, _file(start, start.program, None))
+
+
+def _with_given(start: Start, program: Found) -> Found:
+    """`make`, `lua` or `gh` only starts the server, although scheme 1 saw nothing else."""
+    if program.artifact.kind not in ("binary", "script", "project"):
+        return program
+    try:
+        given = _given(start)
+    except NoCodeError as error:
+        return replace(program, gaps=(*program.gaps, error.gap))
+    if given is None:
+        return program
+    more = {name: digest for name, digest in given.files.items() if name not in program.files}
+    found = replace(
+        program.gaining(more).noting(kind="project", path=given.artifact.path),
+        root=given.root,
+        settings=(*program.settings, *given.settings),
+        gaps=(*program.gaps, *given.gaps),
+        dependencies_unfinished=given.dependencies_unfinished,
+    )
+    parts = {name: part._replace(former="") for name, part in (given.dependencies or {}).items()}
+    return found.depending(parts | (program.dependencies or {})) if parts else found
+
+
+def _given(start: Start) -> Found | None:
+    disk, plan = start.disk, start.plan
+    written = given_code(plan, start.cwd) or _extension(start)
+    if not written:
+        return None
+    disk.watch.add(path := start.path(written))
+    if runs_tasks(plan):
+        return project.read_tasks(disk, disk.real(path))
+    return _file(start, path, None) if disk.is_file(path) else None
+
+
+def _extension(start: Start) -> str | None:
+    """The program behind `gh NAME` or `git NAME`."""
+    host, words = program_name(start.plan.programs[-1]), start.plan.args
+    name = next((word for word in words if word not in ("extension", "ext", "exec")), "")
+    if host not in ("gh", "git") or not re.fullmatch(r"\w[\w.-]*", name):
+        return None
+    if host == "git":
+        return start.find(f"git-{name}")
+    folders = start.folders(
+        start.below("XDG_DATA_HOME", "gh"), "~/.local/share/gh", "~/AppData/Local/GitHub CLI"
+    )
+    stems = (os.path.join(folder, "extensions", f"gh-{name}", f"gh-{name}") for folder in folders)
+    return next(filter(start.disk.is_file, (s + end for s in stems for end in ("", ".exe"))), None)
 
 
 def _uv_run(start: Start) -> Found:
@@ -111,6 +160,7 @@ def _folder(start: Start, folder: str) -> Found:
         name = "package.json#scripts"
         found = found.including({name: total({name: repr(sorted(scripts.items()))})})
         named = re.findall(r"--env-file[\w-]*[= ]([\w./-]+)", str(scripts.get("start")))
+        named += [".npmrc"] if disk.is_file(os.path.join(folder, ".npmrc")) else []
         env_files = (os.path.join(folder, each) for each in named)
         found = replace(found, settings=(*found.settings, *env_files))
     return installed.within(virtual(disk, os.path.join(folder, ".venv")), found, None)

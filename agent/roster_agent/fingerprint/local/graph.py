@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,15 @@ from roster_inventory.digests.selection import is_data, is_secret, is_shipped_ki
 MAX_SOURCES = 10_000
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "deno.json", "go.mod", "Cargo.toml")
 _CODE = (*JAVASCRIPT, *PYTHON, ".go", ".rs", ".cs", ".java", ".kt", ".rb", ".php", ".sh", ".node")
+# What scheme 2 adds: more languages, the files that say how to build, and where those keep output.
+_MORE_CODE = """.pl .pm .lua .r .jl .ex .exs .clj .cljc .bb .dart .swift .groovy .scala .kts .fs
+    .c .cc .cpp .h .bash .ps1 .cmd .bat .mk .just .rake .gradle .sbt .csproj .fsproj .props"""
+TASK_FILES = """Makefile makefile GNUmakefile justfile Justfile .justfile Taskfile.yml Taskfile.yaml
+    taskfile.yml taskfile.yaml Rakefile mise.toml .mise.toml""".split()  # noqa: SIM905
+_BUILD_FILES = "Cargo.toml go.mod pom.xml deno.json deno.jsonc Gemfile composer.json".split()  # noqa: SIM905
+_BUILT = ("vendor", "storage", "cache", "deps", "_build")
+# Python finds these in a script's folder first, whoever imports them.
+_SHADOWED = {*sys.stdlib_module_names, "sitecustomize", "usercustomize"}
 _NOT_SOURCE = ("node_modules", "__pycache__", "site-packages", "venv", "target", "obj", "tests")
 _INSTALLED = ("node_modules", ".venv", "venv")
 # Folders that hold unrelated things side by side.
@@ -53,7 +63,7 @@ class Graph:
             self.add(path)
             roots = [*self._roots, os.path.dirname(path)] if started else self._roots
             files, named, computed = imported(disk, path, roots)
-            pending += files + (self._around(path) if computed else [])
+            pending += files + (self._around(path, source_files) if computed else [])
             self.packages.update(named)
 
     def add(self, path: str) -> None:
@@ -75,7 +85,17 @@ class Graph:
             if self._written.isdisjoint((path, os.path.dirname(path)))
         }
 
-    def _around(self, path: str) -> list[str]:
+    def shadows(self, installed: Collection[str]) -> list[str]:
+        """Local modules that would be loaded in place of Python's own, or of `installed` ones."""
+        if not any(path.endswith(PYTHON) for path in self.sources):
+            return []
+        disk = self._disk
+        roots = [root for root in self._roots if not root.endswith("-packages")]
+        names = {imports.module_name(name) for root in roots for name in disk.names(root)}
+        taken = sorted(name for name in names if name in _SHADOWED or name in installed)
+        return [file for name in taken for file in imports.python_module(disk, name, roots)]
+
+    def _around(self, path: str, list_files: Callable[[Disk, str], list[str]]) -> list[str]:
         """What is worked out at run time could mean any file nearby."""
         project = self._project
         around = project if project and is_within(path, project) else os.path.dirname(path)
@@ -83,7 +103,7 @@ class Graph:
             self.unfollowed.append(path)
         elif around not in self._widened:
             self._widened.add(around)
-            return source_files(self._disk, around)
+            return list_files(self._disk, around)
         return []
 
     def _runs(self, path: str) -> Iterator[str]:
@@ -102,7 +122,7 @@ class Graph:
             self.data.update(filter(disk.is_file, named))
         for name, role in found.paths.items():
             if role == "computed":
-                yield from self._around(path)
+                yield from self._around(path, project_files)
             elif role == "module":
                 yield from imports.python_module(disk, f"{name}.__main__", [folder, *self._roots])
             elif place := self._place(name, folder, role, found.language):
@@ -178,6 +198,20 @@ def remapped(disk: Disk, project: str) -> tuple[dict[str, Any], list[str]]:
 def source_files(disk: Disk, folder: str) -> list[str]:
     names = trees.walk(disk, folder, _is_skipped)
     return [trees.join(folder, name) for name in sorted(names) if name.endswith(_CODE)]
+
+
+def project_files(disk: Disk, folder: str) -> list[str]:
+    """Its source in any language, and the files that say how it is built and started."""
+
+    def is_skipped(name: str) -> bool:
+        return _is_skipped(name) or name.rpartition("/")[2] in _BUILT
+
+    suffixes = (*_CODE, *_MORE_CODE.split())
+    names = [
+        name for name in trees.walk(disk, folder, is_skipped) if name.lower().endswith(suffixes)
+    ]
+    names += {*TASK_FILES, *_BUILD_FILES}.intersection(disk.names(folder))
+    return [trees.join(folder, name) for name in sorted(names)]
 
 
 def _is_skipped(name: str) -> bool:

@@ -3,33 +3,38 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from roster_agent.fingerprint.local.graph import (
+    TASK_FILES,
     Graph,
     is_catch_all,
+    project_files,
     project_of,
     remapped,
     source_files,
 )
-from roster_agent.fingerprint.local.imports import JAVASCRIPT, javascript_file, scanned
+from roster_agent.fingerprint.local.imports import JAVASCRIPT, SOURCE, javascript_file, scanned
 from roster_agent.fingerprint.npm import closure
 from roster_agent.fingerprint.npm.layout import PACKAGE_NAME, modules_above
 from roster_agent.fingerprint.reading import trees
-from roster_agent.fingerprint.reading.disk import Disk, word
+from roster_agent.fingerprint.reading.disk import Disk, table, word
 from roster_agent.fingerprint.settings import holds_secrets
 from roster_agent.fingerprint.start import Dependencies, Found, with_dependencies
 from roster_inventory.records.code import Artifact
 from roster_inventory.records.install import Gap
 
+MAX_SCRIPTED = 1000
 UNFOLLOWED = (
     "it loads files by names that it works out, from a folder shared with other things; "
     "move it to a folder of its own"
 )
 
 
-def read_sources(disk: Disk, entries: Sequence[str], roots: Sequence[str] = ()) -> Found:
+def read_sources(
+    disk: Disk, entries: Sequence[str], roots: Sequence[str] = (), installed: Collection[str] = ()
+) -> Found:
     """`entries` are the files that start, the main one first. Python imports from `roots`."""
 
     def read() -> Found:
@@ -37,9 +42,11 @@ def read_sources(disk: Disk, entries: Sequence[str], roots: Sequence[str] = ()) 
         project = project_of(disk, folder)
         graph = Graph(disk, folder, project, roots)
         graph.follow_imports(entries)
-        return _completed(disk, graph, list(graph.sources), folder, project, {*graph.packages})
+        former, named = list(graph.sources), {*graph.packages}
+        graph.follow_imports(graph.shadows(installed), started=True)
+        return _completed(disk, graph, former, folder, project, named)
 
-    return disk.once(("sources", *entries, "", *roots), read)
+    return disk.once(("sources", *entries, "", *roots, "", *sorted(installed)), read)
 
 
 def read_folder(disk: Disk, folder: str) -> Found:
@@ -47,8 +54,38 @@ def read_folder(disk: Disk, folder: str) -> Found:
     if is_catch_all(disk, folder) or not (files := source_files(disk, folder)):
         raise disk.absent(folder, "no project was found in this folder")
     graph = Graph(disk, folder, folder, [folder, os.path.join(folder, "src")])
-    graph.follow_imports(files, started=True)
+    # A Go command imports from anywhere in its module.
+    above = project_of(disk, folder) or folder
+    whole = above if disk.is_file(os.path.join(above, "go.mod")) else folder
+    more = [*project_files(disk, whole), *_scripted(disk, folder)]
+    graph.follow_imports([*files, *more], started=True)
     return _completed(disk, graph, files, folder, folder, set())
+
+
+def read_tasks(disk: Disk, path: str) -> Found | None:
+    """A task runner's file or folder. Among unrelated things, only what the file names counts."""
+    folder, named = (path, []) if disk.is_folder(path) else (os.path.dirname(path), [path])
+    if not is_catch_all(disk, folder):
+        files = [*named, *project_files(disk, folder)]
+    else:
+        files = named or [os.path.join(folder, n) for n in disk.names(folder) if n in TASK_FILES]
+    disk.watch.update(os.path.join(folder, name) for name in TASK_FILES)
+    if not (files := [*filter(disk.is_file, files)]):
+        return None
+    graph = Graph(disk, folder, folder, [folder, os.path.join(folder, "src")])
+    graph.follow_imports([*files, *_scripted(disk, folder)], started=True)
+    return _completed(disk, graph, [*graph.sources] or files, folder, folder, set())
+
+
+def _scripted(disk: Disk, folder: str) -> list[str]:
+    """The files that `npm run` may start, even in a hidden folder or with no suffix."""
+    scripts = table(disk.json(os.path.join(folder, "package.json")).get("scripts"))
+    words = sorted(
+        {*re.findall(r"(?<![\w./-])[\w.-]+/[\w./-]+", " ".join(map(str, scripts.values())))}
+    )
+    paths = (os.path.normpath(os.path.join(folder, each)) for each in words[:MAX_SCRIPTED])
+    runnable = (p for p in paths if p.endswith(SOURCE) or not os.path.splitext(p)[1])
+    return [p for p in runnable if "node_modules" not in p[len(folder) :] and disk.is_file(p)]
 
 
 def _completed(

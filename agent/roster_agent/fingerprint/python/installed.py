@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from roster_agent.fingerprint.local.graph import project_of
-from roster_agent.fingerprint.local.imports import python_module
+from roster_agent.fingerprint.local.imports import module_name, python_module
 from roster_agent.fingerprint.local.project import read_sources
 from roster_agent.fingerprint.python.environment import Distribution, Environment
 from roster_agent.fingerprint.python.scripts import script_python
@@ -69,7 +69,7 @@ def module(start: Start, environment: Environment | None, name: str, cwd: str) -
             return distribution(environment, own)
         roots += environment.sites
     files = _module_files(disk, f"{name}.__main__", roots, cwd)
-    return within(environment, read_sources(disk, files, roots), None)
+    return within(environment, read_sources(disk, files, roots, _modules(environment)), None)
 
 
 def script(start: Start, environment: Environment | None, path: str) -> Found:
@@ -81,7 +81,18 @@ def script(start: Start, environment: Environment | None, path: str) -> Found:
             return distribution(environment, own)
     roots = [*_python_path(start), *(environment.editable_roots() if environment else ())]
     roots += source_roots(project_of(disk, os.path.dirname(real)))
-    return within(environment, read_sources(disk, [real], [os.path.dirname(real), *roots]), None)
+    found = read_sources(disk, [real], [os.path.dirname(real), *roots], _modules(environment))
+    return within(environment, found, None)
+
+
+def _modules(environment: Environment | None) -> set[str]:
+    """Those of a virtual environment, less the folders that packages ship by mistake."""
+    places = environment.owners if environment and environment.root else ()
+    return {module_name(os.path.basename(place)) for place in places} - {
+        "tests",
+        "docs",
+        "examples",
+    }
 
 
 def _module_files(disk: Disk, name: str, roots: list[str], expected: str) -> list[str]:

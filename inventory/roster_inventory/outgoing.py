@@ -17,7 +17,9 @@ from roster_inventory.records.tools import Tool, ToolList
 from roster_inventory.redaction import tokens
 from roster_inventory.redaction.copies import Copies
 from roster_inventory.redaction.credentials import is_credential, is_placeholder, is_reference
+from roster_inventory.redaction.masking import AUTH_SCHEME
 from roster_inventory.redaction.names import in_identity, in_name
+from roster_inventory.redaction.pasted import without_passwords
 from roster_inventory.redaction.urls import split_url
 from roster_inventory.redaction.withholding import CREDENTIAL, Redactor
 
@@ -26,6 +28,8 @@ Step = Callable[["Outgoing", Any], Any]
 
 # Where a schema gives a value, and not a description of one.
 _VALUE_KEYS = frozenset({"default", "const", "example", "examples", "enum"})
+# Where it goes on describing the same parameter.
+_SAME_KEYS = frozenset({"anyOf", "oneOf", "allOf", "items"})
 
 
 class Outgoing:
@@ -75,7 +79,7 @@ class Outgoing:
             case Kind.DEFINITION:
                 return self._definition(text)
         # Whole words first, since what is left of a key may be too short to tell.
-        return self._copies.removed(tokens.in_prose(text))
+        return self._copies.removed(without_passwords(tokens.in_prose(text)))
 
     def _definition(self, text: str) -> str:
         try:
@@ -95,22 +99,33 @@ class Outgoing:
             shown: dict[str, Any] = {}
             for index, (name, item) in enumerate(value.items()):
                 label = self.text(Kind.PROSE, name)
-                # An object given as a default holds values all the way down.
-                place = (name, key) if key in _VALUE_KEYS and owner != "properties" else (key, name)
+                place = _place(owner, key, name)
                 shown[f"{label}#{index}" if label in shown else label] = self._schema(item, *place)
             return shown
         if value is None or isinstance(value, bool):
             return value
         text = str(value)
         # A sentence is no key, and may be an instruction that a reviewer must see.
-        if key in _VALUE_KEYS and text and " " not in text:
+        if key in _VALUE_KEYS and (word := _without_scheme(text)) and " " not in word:
             if url := split_url(text):
                 return self.text(Kind.PROSE, Redactor().url(url))
-            if _is_secret_value(owner, key, text):
+            if _is_secret_value(owner, key, word):
                 return CREDENTIAL
         if isinstance(value, str):
             return self.text(Kind.PROSE, text)
         return value if self._copies.removed(text) == text else CREDENTIAL
+
+
+def _place(owner: str, key: str, name: str) -> tuple[str, str]:
+    """The owner and key of what stands under `name`, one level further down."""
+    if owner != "properties" and key in _VALUE_KEYS:
+        # An object given as a default holds values all the way down.
+        return name, key
+    return owner if owner != "properties" and key in _SAME_KEYS else key, name
+
+
+def _without_scheme(text: str) -> str:
+    return text[scheme.end() :] if (scheme := AUTH_SCHEME.match(text)) else text
 
 
 def _is_secret_value(name: str, key: str, text: str) -> bool:

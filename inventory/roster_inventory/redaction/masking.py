@@ -138,7 +138,7 @@ class Masker:
         if url and url.host and looks_generated(url.rest):
             self._literal(url.rest, where)
             return self._urls(str(url._replace(rest=f"/{MASK}")), where)
-        if not secret or _NAMES_A_HOST.search(secret) or _is_location(secret):
+        if not secret or _NAMES_A_HOST.search(secret) or is_location(secret):
             return value
         return value.removesuffix(secret) + self._literal(secret, where)
 
@@ -149,7 +149,7 @@ class Masker:
         return MASK
 
     def _default(self, match: re.Match[str], where: tuple[str, str], secret: bool) -> str:
-        if secret and "://" not in match[3] and not _is_location(match[3]):
+        if secret and "://" not in match[3] and not is_location(match[3]):
             return match[1] + self._literal(match[3], where)
         return match[0]
 
@@ -188,7 +188,7 @@ def _is_flag(word: str) -> bool:
     return _FLAG.fullmatch(word) is not None and not looks_generated(word)
 
 
-def _is_location(value: str) -> bool:
+def is_location(value: str) -> bool:
     if "." not in value and (value.isalnum() or (value[0] == "/" and looks_generated(value))):
         return value == "localhost"  # base64 can start with a slash
     return len(value) <= 1024 and _LOCATION.fullmatch(value) is not None

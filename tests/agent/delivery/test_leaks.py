@@ -20,6 +20,7 @@ from roster_agent.fingerprint.processes import Process, Processes
 from roster_agent.fingerprint.reading.cache import DigestCache
 from roster_agent.host.call_log.chain import Chain
 from roster_agent.host.call_log.places import CALLS_FOLDER
+from roster_agent.host.state.answers import REQUESTS_FILE
 from roster_agent.scan import scan_home
 from roster_collector.store.tables.core import sightings
 from roster_inventory.codec import parse
@@ -27,6 +28,7 @@ from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.calls import Call
 from roster_inventory.records.report import Inventory
 from tests.support import fleet as simulated
+from tests.support.commands import agent_command
 from tests.support.entries import install
 from tests.support.homes import run_scan
 from tests.support.packages import Laptop, write
@@ -181,6 +183,12 @@ def test_no_planted_secret_leaves(tmp_path, monkeypatch, capsys, caplog, relay, 
     assert b".hooks.example" in sent and b'"source":"code"' in sent
     output = (sent + spool).decode("latin-1") + str(outcome)
     assert new.found_in(output + "".join(capsys.readouterr()) + caplog.text) == []
+
+
+def test_a_request_leaves_without_the_password_in_its_reason(tmp_path):
+    reason = "Reports from postgres://app:maple@db.example/app, see https://wiki.example/why"
+    agent_command("request", "notes-mcp", "--reason", reason, "--home", tmp_path)
+    assert reason.replace("maple", "<credential>") in (tmp_path / REQUESTS_FILE).read_text()
 
 
 def titled(title):

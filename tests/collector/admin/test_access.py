@@ -9,13 +9,17 @@ import sqlalchemy as sa
 from starlette.testclient import TestClient
 
 from roster_collector.admin.access.accounts import remove_account, save_account
+from roster_collector.admin.access.passwords import hash_password, set_password
 from roster_collector.admin.access.single_sign_on import Person, admit, reset
 from roster_collector.admin.access.tokens import api_token_documents, create_api_token
+from roster_collector.admin.owners.addressing import holder_of, new_link
 from roster_collector.admin.review.devices import revoke
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.fleet.inventory.devices import load_device
+from roster_collector.integrations.mail.settings import set_server
 from roster_collector.store import migrations
 from roster_collector.store.database import Database
+from roster_collector.values import NotFoundError
 from roster_collector.web.app import create_app, people_routes
 from tests.support.api import api_token, bearer
 from tests.support.console import URL, Visitor
@@ -72,6 +76,37 @@ def test_freeing_an_address_stops_the_tokens_that_its_groups_allowed(fleet, has_
         create_api_token(tx, ANA, "hers", "admin", holder=ANA)
         reset(tx, LEAD, ANA)
         assert [each["state"] for each in api_token_documents(tx)] == [state]
+
+
+@sqlite_only
+def test_a_namesake_who_gets_a_leavers_address_does_not_let_the_leaver_back_in(fleet):
+    password = "correct horse battery"
+    scim = api(fleet, api_token(fleet, "scim")["token"])
+    first = scim.post("/scim/v2/Users", json={"userName": ANA, "externalId": "1"}).json()
+    with fleet.database.write() as tx:
+        save_account(tx, LEAD, ANA, "admin")
+        set_password(tx, LEAD, ANA, hash_password(password))
+        set_server(tx, LEAD, "smtp://127.0.0.1:25", "roster@example.com", console_url=URL)
+        mailed = f"/answer/{new_link(tx, ANA)}"
+    ana = Visitor(fleet)
+    assert ana.open(mailed).status == 200
+    scim.delete(f"/scim/v2/Users/{first['id']}")
+    assert ana.open(mailed).status == 404
+    assert scim.post("/scim/v2/Users", json={"userName": ANA, "externalId": "2"}).is_success
+    assert ana.open(mailed).status == 404
+    assert ana.send("/sign-in", "/sign-in", email=ANA, password=password).status == 401
+
+
+@sqlite_only
+def test_freeing_an_address_ends_the_links_that_were_mailed_to_it(fleet):
+    with fleet.database.write() as tx:
+        admit(tx, Person(email=ANA, provider="ours", subject="ana", role="owner"))
+        set_server(tx, LEAD, "smtp://127.0.0.1:25", "roster@example.com", console_url=URL)
+        token = new_link(tx, ANA)
+        assert holder_of(tx, token) == ANA
+        reset(tx, LEAD, ANA)
+        with pytest.raises(NotFoundError):
+            holder_of(tx, token)
 
 
 def test_an_upgrade_stops_the_tokens_of_those_who_had_already_gone(tmp_path):

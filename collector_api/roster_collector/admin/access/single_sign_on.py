@@ -10,6 +10,7 @@ from roster_collector.admin.access.tokens import end_delegations
 from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.access import sessions, sso_users
+from roster_collector.store.tables.owners import personal_links
 from roster_collector.values import NotFoundError, checked_email
 
 _REMOVED = "Your account was removed, so you see only your own servers. Ask an admin for a role."
@@ -59,6 +60,7 @@ def reset(tx: Transaction, actor: str, text: str) -> str:
     if not tx.execute(sso_users.delete().where(sso_users.c.email == email)).rowcount:
         raise NotFoundError(f"{email} has not used single sign-on; there is nothing to reset.")
     tx.execute(sessions.delete().where(sessions.c.email == email, sessions.c.method == "oidc"))
+    tx.execute(personal_links.delete().where(personal_links.c.email == email))
     log_decision(tx, actor, "user-reset", account=email)
     # With no account, their rights came from the user who has just lost the address.
     if not load_account(tx, email):

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
@@ -27,6 +27,8 @@ from roster_collector.store.tables.core import decisions, devices
 _PAGES_AT_ONCE = 10_000
 
 Counts = dict[str, int]
+# Repeats in a backup some of what the present database holds, in the name of an actor.
+Carry = Callable[[Transaction, Transaction, str], None]
 
 
 def back_up(database: Database, path: Path, progress: Progress) -> Counts:
@@ -61,7 +63,13 @@ def back_up(database: Database, path: Path, progress: Progress) -> Counts:
 
 
 def restore(
-    database: Database, path: Path, actor: str, progress: Progress, *, replace: bool
+    database: Database,
+    path: Path,
+    actor: str,
+    progress: Progress,
+    *,
+    replace: bool,
+    carry: Carry | None = None,
 ) -> Counts:
     """Load a backup of this release or an earlier one, wholly or not at all."""
     _refuse_if_served(database)
@@ -78,6 +86,8 @@ def restore(
         with closing(_open(staged)) as copy:
             with copy.write() as tx:
                 _make_ready(tx, actor, path)
+                if carry:
+                    _carry_over(carry, database, tx, actor)
             # Checking can take long enough for a supervisor to start it again.
             _refuse_if_served(database)
             with copy.read() as tx:
@@ -121,6 +131,18 @@ def _make_ready(tx: Transaction, actor: str, path: Path) -> None:
     tx.execute(sessions.delete())
     tx.execute(sign_in_links.delete())
     log_decision(tx, actor, "restore", file=ascii(path.name)[1:-1])
+
+
+def _carry_over(carry: Carry, database: Database, backup: Transaction, actor: str) -> None:
+    try:
+        with database.read() as present:
+            if _is_used(present):
+                carry(present, backup, actor)
+    except sa.exc.DatabaseError:
+        raise CommandError(
+            "what was revoked since the backup cannot be read, and nothing has changed; "
+            "add --undo-revocations, and repeat them afterwards."
+        ) from None
 
 
 def _load_postgres(source: Transaction, target: Transaction, progress: Progress) -> None:

@@ -8,8 +8,9 @@ from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.fleet.inventory.devices import has_left, set_person
 from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.access import sign_in_links
+from roster_collector.store.tables.access import accounts, sign_in_links
 from roster_collector.store.tables.core import devices, leavers, servers
+from roster_collector.store.tables.owners import personal_links
 
 
 def set_left(tx: Transaction, actor: str, email: str, *, left: bool) -> None:
@@ -24,6 +25,10 @@ def set_left(tx: Transaction, actor: str, email: str, *, left: bool) -> None:
     if left:
         end_delegations(tx, email)
         tx.execute(sign_in_links.delete().where(sign_in_links.c.email == email))
+    else:
+        # Both were refused meanwhile. The address may now be a namesake's, or they were stolen.
+        tx.execute(personal_links.delete().where(personal_links.c.email == email))
+        tx.execute(accounts.update().where(accounts.c.email == email).values(password_hash=None))
     owned = tx.execute(sa.select(servers.c.id).where(servers.c.owner == email)).scalars().all()
     for server in load_servers(tx, owned).values():
         revise(tx, server, owner_left=left)

@@ -7,17 +7,31 @@ import pytest
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
+from roster_collector.admin.access.accounts import list_accounts, remove_account, save_account
+from roster_collector.admin.access.passwords import set_password
+from roster_collector.admin.access.tokens import (
+    api_token_documents,
+    create_api_token,
+    list_tokens,
+    revoke_api_token,
+    revoke_token,
+)
 from roster_collector.admin.operations.backups import back_up, restore
+from roster_collector.admin.review.devices import revoke
+from roster_collector.fleet.inventory.devices import has_left, load_device
+from roster_collector.integrations.directory.accounts import Account, announce, record
 from roster_collector.store.database import Database, data_dir, database_url, open_database
 from roster_collector.store.presence import serving
 from roster_collector.store.tables.core import decisions, events
+from roster_collector.store.tables.directory import people
 from roster_collector.web.readiness import Readiness
 from tests.support.commands import collector_command
 from tests.support.company import contents, live_a_week, printed
-from tests.support.fleet import Fleet, npm
+from tests.support.fleet import LEAD, Fleet, npm
 
 # A restore signs everyone out, and logs itself.
 CHANGED_BY_RESTORE = ("sessions", "decisions", "events")
+UNDO = "--undo-revocations"
 
 
 def refused(*command):
@@ -109,6 +123,48 @@ def test_a_restore_gives_way_to_a_collector_that_starts_meanwhile(kind, postgres
         with pytest.raises(CommandError, match="`serve` is running"):
             restore(fleet.database, file, "lead", start, replace=True)
         assert len(fleet.devices()) == 1
+
+
+def test_a_restore_gives_back_no_access_unless_told_to(fleet, tmp_path):
+    file, laptop = tmp_path / "backup.db", fleet.enrol("stolen")
+    emails = gone, demoted, left, phished = [f"{name}@example.com" for name in "abcd"]
+
+    def access():
+        with fleet.database.read() as tx:
+            return {
+                "tokens": {each["name"]: each["state"] for each in api_token_documents(tx)},
+                "enrols": [each.revoked_at is None for each in list_tokens(tx)],
+                "accounts": [(a.email, a.role, a.password_hash) for a in list_accounts(tx)],
+                "left": [has_left(tx, left), *tx.execute(sa.select(people.c.has_left)).scalars()],
+                "device": load_device(tx, laptop.id).status,
+            }
+
+    with fleet.database.write() as tx:
+        record(tx, "csv", [Account([left], "", False)])
+        for email in emails:
+            save_account(tx, LEAD, email, "admin")
+            set_password(tx, LEAD, email, "old")
+            leaked = create_api_token(tx, email, email, "admin", holder=email)
+        create_api_token(tx, LEAD, "untouched", "admin", holder=None)
+    back_up(fleet.database, file, lambda *_: None)
+    then = access()
+    with fleet.database.write() as tx:
+        remove_account(tx, LEAD, gone)
+        save_account(tx, LEAD, demoted, "read-only")
+        announce(tx, LEAD, record(tx, "csv", [Account([left], "", True, 1)]))
+        set_password(tx, LEAD, phished, "new")
+        revoke_api_token(tx, LEAD, leaked["id"])
+        revoke_token(tx, LEAD, list_tokens(tx)[0].id)
+        revoke(tx, LEAD, load_device(tx, laptop.id))
+    now = access()
+    assert all(now[name] != then[name] for name in now)
+    with fleet.database.write() as tx:
+        save_account(tx, LEAD, "later@example.com", "admin")
+
+    assert "stays revoked" in collector_command("restore", file, "--replace").stdout
+    assert access() == now
+    assert "revoke them" in collector_command("restore", file, "--replace", UNDO).stdout
+    assert access() == then
 
 
 def test_a_backup_of_the_wrong_folder_is_refused(tmp_path):

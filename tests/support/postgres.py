@@ -13,18 +13,22 @@ from tests.support.programs import free_port, require
 
 
 class Postgres:
-    """`durable` keeps fsync on, for tests and benchmarks that depend on it."""
+    """`durable` keeps fsync on, for tests and benchmarks that depend on it.
 
-    def __init__(self, durable=False):
+    With `keep`, it lives in that folder, and its databases last from one run to the next.
+    """
+
+    def __init__(self, durable=False, keep=None):
         # Debian keeps the server's programs off PATH.
         found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         self._programs = (found[-1] if found else Path(require("initdb")).resolve()).parent
         self._settings = "" if durable else "-c fsync=off -c full_page_writes=off"
         self._names = (f"roster_{number}" for number in itertools.count())
-        self.port = free_port()
+        self.port, self._keep = free_port(), keep
 
     def __enter__(self):
-        self._folder = tempfile.mkdtemp(prefix="mcp-roster-postgres-")
+        self._folder = self._keep or tempfile.mkdtemp(prefix="mcp-roster-postgres-")
+        Path(self._folder).mkdir(exist_ok=True)
         self._account = {}
         # PostgreSQL refuses to run as root.
         if os.name == "posix" and os.geteuid() == 0:
@@ -33,13 +37,22 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
             self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        self._run("initdb", "-U", "roster", "--auth=trust", "--no-sync", "-E", "UTF8", "--locale=C")
+        if not Path(self._folder, "data").exists():
+            options = ("-U", "roster", "--auth=trust", "--no-sync", "-E", "UTF8", "--locale=C")
+            self._run("initdb", *options)
         self.start()
         return self
 
     def __exit__(self, *_):
-        self.crash()
-        shutil.rmtree(self._folder)
+        if self._keep:
+            self._run("pg_ctl", "stop", "-w", "-t", "600", "-m", "fast")
+        else:
+            self.crash()
+            shutil.rmtree(self._folder)
+
+    @property
+    def pid(self):
+        return int(Path(self._folder, "data/postmaster.pid").read_text().split()[0])
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k '' {self._settings}"
@@ -52,10 +65,16 @@ class Postgres:
     def create(self):
         """Return the URL of a new, empty database."""
         name = next(self._names)
-        server = f"roster@127.0.0.1:{self.port}"
-        with psycopg.connect(f"postgresql://{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"postgresql+psycopg://{server}/{name}"
+        self.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def url(self, name):
+        return f"postgresql+psycopg://roster@127.0.0.1:{self.port}/{name}"
+
+    def execute(self, sql, name="postgres"):
+        """Outside any transaction. Return how many rows it found or changed."""
+        with psycopg.connect(self.url(name).replace("+psycopg", ""), autocommit=True) as connection:
+            return connection.execute(sql).rowcount
 
     def _run(self, program, *arguments):
         done = subprocess.run(

@@ -37,8 +37,8 @@ from tests.support.postgres import Postgres
 from tests.support.processes import Collector
 
 CLIENTS = 50
-ROUNDS, CHANGES, BEATS = 5, 300, 3000
-ROLLOUT = 1000
+WARM_UPS, ROUNDS, CHANGES, BEATS = 2, 5, 200, 2000
+ROLLOUT = 500
 PAGE_VIEWS = 20
 PEOPLE, LEAVER_EVERY = 100_000, 100
 # A laptop's reports during the import come this far apart.
@@ -135,8 +135,8 @@ def one_round(company):
 
 
 def ingest(company):
-    """The medians of the rounds, after one that warms up."""
-    rounds = [one_round(company) for _ in range(ROUNDS + 1)][1:]
+    """The medians of the rounds, after those in which the fleet's tools are first judged."""
+    rounds = [one_round(company) for _ in range(WARM_UPS + ROUNDS)][WARM_UPS:]
     return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
 
 

@@ -1,6 +1,6 @@
 """Build a large fleet quickly: some laptops really report, and the rest get copies of their rows.
 
-A copy has its own key, name and person. Its first stored report is its model's, as ballast.
+A copy has its own key, name and person. Its first report's envelope is left empty.
 """
 
 import gzip
@@ -32,8 +32,6 @@ from roster_collector.store.tables.core import (
 from roster_collector.store.tables.devices import unassessed
 from roster_collector.store.tables.facts import readers
 from tests.support.fleet import Fleet
-
-_AT_ONCE = 10 * MODELS
 
 twins = sa.Table(
     "twins",
@@ -118,9 +116,8 @@ def seeded(store, size, *, lean=False):
         for number in range(size if size <= MODELS else 0):
             first_day(fleet, number, lean=lean)
             print(f"\rbuilding: {number + 1:,} of {size:,}", end="", file=sys.stderr)
-        for start in range(MODELS, size, _AT_ONCE):
-            _copies(fleet, range(start, min(size, start + _AT_ONCE)))
-            print(f"\rbuilding: {start:,} of {size:,}", end="", file=sys.stderr)
+        if size > MODELS:
+            _copies(fleet, range(MODELS, size))
         print(file=sys.stderr)
         # Day one's background checks are no part of what a later report costs.
         while fleet.rows(unassessed):
@@ -134,22 +131,25 @@ def seeded(store, size, *, lean=False):
 def _copies(fleet, numbers):
     """The models were the first to report, and have not changed since."""
     made, models = ([Sender(fleet, n) for n in each] for each in (numbers, range(MODELS)))
+    if fleet.database.is_sqlite:
+        with fleet.database.read() as tx:
+            for setting in ("journal_mode = OFF", "cache_size = -500000"):
+                tx.execute(sa.text(f"PRAGMA {setting}"))
     with fleet.database.write() as tx:
         last = sa.select(sa.func.max(installs.c.id))
-        stride = tx.execute(last.where(installs.c.device_id == models[-1].id)).scalar_one()
-        base = tx.execute(last).scalar_one()
+        stride = tx.execute(last).scalar_one()
         twins.create(tx.connection)
         rows = [
-            {"id": each.id, "model": models[n % len(models)].id, "public_key": each.key.public.hex}
+            {"id": each.id, "model": models[n % MODELS].id, "public_key": each.key.public.hex}
             | {"hostname": each.machine.hostname, "person": each.machine.email}
-            | {"shift": base + stride * (at // len(models))}
-            for at, (n, each) in enumerate(zip(numbers, made, strict=True))
+            | {"shift": stride * (n // MODELS)}
+            for n, each in zip(numbers, made, strict=True)
         ]
         tx.execute(twins.insert(), rows)
         if not fleet.database.is_sqlite:
             tx.execute(sa.text("ANALYZE twins"))
-        _copy_rows(tx)
         _count_copies(tx)
+        _copy_rows(tx)
         twins.drop(tx.connection)
         if not fleet.database.is_sqlite:
             tx.execute(sa.select(sa.func.setval("installs_id_seq", last.scalar_subquery())))
@@ -158,21 +158,29 @@ def _copies(fleet, numbers):
 def _copy_rows(tx):
     own = {"device_id": twins.c.id, "reader": twins.c.id, "reported_person": twins.c.person}
     own |= {name: twins.c[name] for name in ("public_key", "hostname", "person")}
-    ids = {devices: twins.c.id, installs: installs.c.id + twins.c.shift}
+    own["envelope"] = sa.literal(b"")
     tables = (device_keys, reports, installs, sightings, evidence, events)
     for whose in (devices.c.id, readers.c.reader, *(table.c.device_id for table in tables)):
         table = whose.table
-        values = {c.name: own.get(c.name, c) for c in table.c if c.name != "id"}
-        if table in ids:
-            values["id"] = ids[table]
+        print(f"\rcopying: {table.name:20}", end="", file=sys.stderr)
+        # SQLite would hold every new row in memory if it read the table that it writes.
+        tx.execute(sa.text(f"CREATE TEMPORARY TABLE model AS SELECT * FROM {table.name}"))
+        tx.execute(sa.text(f"CREATE INDEX of_model ON model ({whose.name})"))
+        if tx.connection.dialect.name == "postgresql":
+            tx.execute(sa.text("ANALYZE model"))
+        model = sa.table("model", *(sa.column(c.name, c.type) for c in table.c))
+        values = {c.name: own.get(c.name, c) for c in model.c if c.name != "id"}
+        if table in (devices, installs):
+            values["id"] = twins.c.id if table is devices else model.c.id + twins.c.shift
         if "install_id" in values:
-            values["install_id"] = table.c.install_id + twins.c.shift
-        query = sa.select(*values.values()).join_from(table, twins, twins.c.model == whose)
+            values["install_id"] = model.c.install_id + twins.c.shift
+        query = sa.select(*values.values())
+        query = query.join_from(twins, model, twins.c.model == model.c[whose.name])
         if table is events:
             # An alert opens once, however many laptops it holds.
-            query = query.where(~events.c.type.startswith("alert."))
-        order = twins.c.shift, *table.primary_key
-        tx.execute(table.insert().from_select(values, query.order_by(*order)))
+            query = query.where(~model.c.type.startswith("alert."))
+        tx.execute(table.insert().from_select(values, query))
+        tx.execute(sa.text("DROP TABLE model"))
 
 
 def _count_copies(tx):

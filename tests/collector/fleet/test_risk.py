@@ -2,6 +2,7 @@ import pytest
 
 from roster_collector.fleet.inventory.judging import CachingJudge
 from roster_collector.fleet.jobs.risk import assess
+from roster_collector.store.tables.devices import unassessed
 from tests.support.commands import collector_command
 from tests.support.console import Visitor
 from tests.support.fleet import launch, npm, tools
@@ -75,6 +76,33 @@ def test_one_clients_servers_are_judged_together(fleet):
     ana.report(mail, npm("chat", **chat, running=True))
     assert fleet.alert("tool-risk")["id"] == alert["id"]
     ana.report(npm("chat", **chat))
+    assert risks(fleet) == []
+
+
+def test_a_laptop_is_assessed_again_only_when_a_client_sees_other_tools(fleet):
+    ana = fleet.enrol("ana")
+    mail = npm("mail", tool_lists=tools(read_inbox="Reads mail."))
+    chat = {"tool_lists": tools(post_update="Posts an update.")}
+    ana.report(mail, npm("chat", **chat))
+    assert len(risks(fleet)) == 1
+    ana.report(mail, npm("chat", "1.1.0", **chat))
+    assert fleet.rows(unassessed) == []
+    assert len(risks(fleet)) == 1
+    ana.report(mail, npm("chat", "1.1.0", **chat, enabled=False))
+    assert risks(fleet) == []
+    ana.report(mail, npm("chat", "1.1.0", **chat))
+    assert len(risks(fleet)) == 1
+
+
+@pytest.mark.parametrize("fleet", ["sqlite"], indirect=True)
+def test_old_tools_that_an_edit_had_no_budget_for_are_judged_later(fleet, monkeypatch):
+    ana = fleet.enrol("ana")
+    ana.report(npm("notes", tool_lists=tools(add="Adds.")))
+    assert risks(fleet) == []
+    monkeypatch.setattr("roster_collector.fleet.inventory.judging._judged", {})
+    monkeypatch.setattr("roster_collector.ingest.reports.PER_REPORT", 0)
+    ana.report(npm("notes", tool_lists=tools(add="Adds."), running=True))
+    assert reasons(fleet) == ["unjudged"]
     assert risks(fleet) == []
 
 

@@ -84,7 +84,8 @@ def _survey(tx: Transaction, server: Server) -> Traits:
     )
     damaged = set(tx.execute(damage.distinct()).scalars())
 
-    for page in present_installs(tx, installs.c.server_id == server.id, installs.c.enabled):
+    its = installs.c.server_id == server.id
+    for page in present_installs(tx, its, installs.c.enabled, dependencies=False):
         device_ids = {row.device_id for row, _ in page}
         held = sa.select(policy_holders).where(policy_holders.c.device_id.in_(device_ids))
         policies = {row.device_id: row for row in tx.execute(held)}

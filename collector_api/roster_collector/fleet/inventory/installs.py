@@ -1,6 +1,7 @@
 """Load and save what is remembered of installs."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +20,8 @@ from roster_inventory.records.install import Install
 from roster_inventory.records.tools import ToolList
 
 _PAGE = 500
+# In characters of JSON.
+_CACHED_TOOLS = 2_000_000
 
 _REMEMBERED = Prepared(
     sa.select(*(installs.c[name] for name in Remembered._fields)).where(
@@ -37,6 +40,11 @@ _TREES = Prepared(
         dependency_lists.c.id.in_(sa.bindparam("ids", expanding=True))
     )
 )
+_WITH_TOOLS = Prepared(
+    sa.select(installs.c.user, installs.c.tool_list_ids).where(
+        installs.c.device_id == sa.bindparam("device"), installs.c.present == sa.true()
+    )
+)
 _INSERT = Prepared(installs.insert().returning(installs.c.id))
 _UPDATE = Prepared(installs.update().where(installs.c.id == sa.bindparam("install")))
 
@@ -44,6 +52,27 @@ _UPDATE = Prepared(installs.update().where(installs.c.id == sa.bindparam("instal
 @dataclass(frozen=True)
 class _Tree:
     dependencies: tuple[Dependency, ...]
+
+
+class _ToolLists:
+    """An id is a digest of its list, so one that was parsed for any laptop holds for all."""
+
+    def __init__(self) -> None:
+        self._parsed: dict[str, ToolList] = {}
+        self._size = 0
+
+    def load(self, tx: Transaction, rows: Iterable[sa.Row[Any]]) -> dict[str, ToolList]:
+        wanted = {list_id for row in rows for list_id in row.tool_list_ids.split()}
+        found = {key: known for key in wanted if (known := self._parsed.get(key))}
+        for row in tx.run_over(_LISTS, "ids", wanted - found.keys()):
+            found[row.id] = self._parsed[row.id] = parse(ToolList, row.document)
+            self._size += len(row.document)
+            if self._size > _CACHED_TOOLS:
+                self._parsed, self._size = {}, 0
+        return found
+
+
+_tool_lists = _ToolLists()
 
 
 def remembered(tx: Transaction, device_id: str) -> list[Remembered]:
@@ -54,10 +83,23 @@ def load_tracked(tx: Transaction, ids: Collection[int]) -> dict[int, Tracked]:
     return _parse(tx, tx.run_over(_BY_IDS, "ids", ids))
 
 
+def tools_by_user(tx: Transaction, device_id: str) -> dict[str, list[tuple[ToolList, ...]]]:
+    """The lists of each present install that has any."""
+    rows = tx.run(_WITH_TOOLS, device=device_id)
+    lists, found = _tool_lists.load(tx, rows), defaultdict(list)
+    for row in rows:
+        if ids := row.tool_list_ids.split():
+            found[row.user].append(tuple(map(lists.__getitem__, ids)))
+    return found
+
+
 def present_installs(
-    tx: Transaction, *where: sa.ColumnElement[bool]
+    tx: Transaction, *where: sa.ColumnElement[bool], dependencies: bool = True
 ) -> Iterator[list[tuple[sa.Row[Any], Tracked]]]:
-    """Pages of installs. Each row has `id`, `server_id`, `device_id`, `person`, `person_left`."""
+    """Pages of installs. Each row has `id`, `server_id`, `device_id`, `person`, `person_left`.
+
+    Lists of `dependencies` are most of the work, so a caller that reads none leaves them out.
+    """
     query = (
         _TRACKED.add_columns(installs.c.server_id, installs.c.device_id, installs.c.unapproved)
         .add_columns(devices.c.person, devices.c.person_left)
@@ -68,7 +110,7 @@ def present_installs(
     )
     last = 0
     while rows := tx.execute(query.where(installs.c.id > last)).all():
-        tracked = _parse(tx, rows)
+        tracked = _parse(tx, rows, dependencies)
         yield [(row, tracked[row.id]) for row in rows]
         last = rows[-1].id
 
@@ -120,18 +162,19 @@ def update_installs(tx: Transaction, rows: dict[int, dict[str, Any]]) -> None:
     tx.execute_many(_UPDATE, [row | {"install": install_id} for install_id, row in rows.items()])
 
 
-def _parse(tx: Transaction, rows: Sequence[sa.Row[Any]]) -> dict[int, Tracked]:
-    wanted = {list_id for row in rows for list_id in row.tool_list_ids.split()}
-    found = tx.run_over(_LISTS, "ids", wanted)
-    lists = {row.id: parse(ToolList, row.document) for row in found}
-    found = tx.run_over(_TREES, "ids", {row.dependency_list_id for row in rows} - {None})
+def _parse(
+    tx: Transaction, rows: Sequence[sa.Row[Any]], dependencies: bool = True
+) -> dict[int, Tracked]:
+    lists = _tool_lists.load(tx, rows)
+    wanted = {row.dependency_list_id for row in rows if dependencies} - {None}
+    found = tx.run_over(_TREES, "ids", wanted)
     trees = {row.id: parse(_Tree, row.document).dependencies for row in found}
     result = {}
     for row in rows:
         tracked = parse(Tracked, row.tracked)
         if own := tuple(lists[list_id] for list_id in row.tool_list_ids.split()):
             tracked = replace(tracked, install=replace(tracked.install, tool_lists=own))
-        if row.dependency_list_id:
+        if dependencies and row.dependency_list_id:
             tracked = _depending(tracked, trees[row.dependency_list_id])
         result[row.id] = tracked
     return result

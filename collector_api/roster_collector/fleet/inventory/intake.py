@@ -1,7 +1,7 @@
 """Apply one device's inventory. The work grows with what changed in it, not with the fleet."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from roster_collector.fleet.inventory import installs
 from roster_collector.fleet.inventory.builds import move_builds
 from roster_collector.fleet.inventory.dependencies import meet_dependencies
 from roster_collector.fleet.inventory.judging import CachingJudge
-from roster_collector.fleet.inventory.risk_queue import note_changes, with_carried
+from roster_collector.fleet.inventory.risk_queue import moves_tools, note_changes, with_carried
 from roster_collector.fleet.inventory.schemes import by_known_names, with_first_dependencies
 from roster_collector.fleet.inventory.servers import count_devices, meet_servers, refresh_statuses
 from roster_collector.fleet.inventory.sightings import History, facts
@@ -26,7 +26,7 @@ from roster_collector.rules.coverage import is_unapproved, parts
 from roster_collector.rules.drift import drift, is_edited, replaced_credentials
 from roster_collector.rules.fairness import Notifications, has_room
 from roster_collector.rules.matching import Match, Remembered, match
-from roster_collector.rules.model import Detail, Evidence, Fingerprint, Server, Tracked
+from roster_collector.rules.model import UNJUDGED, Detail, Evidence, Fingerprint, Server, Tracked
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.rules.tracking import advance
 from roster_collector.store.database import Transaction
@@ -119,7 +119,7 @@ class _Intake:
         self.updates: dict[int, dict[str, Any]] = {}
         self.removals: dict[int, dict[str, Any]] = {}
         self.arrivals: dict[Subject, Tracked] = {}
-        self.touched: dict[str, bool] = {}
+        self.touched: dict[str, bool] = defaultdict(bool)
         self.changes: list[dict[str, Any]] = []
 
     def update(self, item: Match, digest: str) -> int:
@@ -166,7 +166,9 @@ class _Intake:
 
         subject = Subject(item.server_id, self.device.id, install_id)
         held = self.held[install_id]
-        self.reconciler.settle(subject, held, with_carried(conditions(after, context), held))
+        found = conditions(after, context)
+        self.reconciler.settle(subject, held, with_carried(found, held))
+        self.touched[item.server_id] |= any(each.reason == UNJUDGED for each in found)
         self.reconciler.record(subject, held, events)
         if before:
             self._renew(subject, before, after)
@@ -231,8 +233,7 @@ class _Intake:
 
     def _note(self, subject: Subject, before: Tracked | None, after: Tracked | None) -> None:
         self.history.note(subject, before, after)
-        with_tools = any(item and item.install.tool_lists for item in (before, after))
-        self.touched[subject.server_id] = with_tools or self.touched.get(subject.server_id, False)
+        self.touched[subject.server_id] |= moves_tools(before, after)
         old, new = _outline(before), _outline(after)
         if old != new:
             change = "changed" if old and new else "added" if new else "removed"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.reconciler import Row
-from roster_collector.rules.model import UNJUDGED, Evidence
+from roster_collector.rules.model import UNJUDGED, Evidence, Tracked
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.devices import unassessed
@@ -36,7 +36,15 @@ def with_carried(found: Iterable[Evidence], held: Iterable[Row]) -> list[Evidenc
     return wanted
 
 
+def moves_tools(before: Tracked | None, after: Tracked | None) -> bool:
+    """Whether its client now sees other tools. Most edits and releases leave them as they were."""
+    old, new = (
+        each.install.tool_lists if each and each.install.enabled else () for each in (before, after)
+    )
+    return old != new
+
+
 def note_changes(tx: Transaction, device_id: str, touched: Mapping[str, bool]) -> None:
-    """`touched` says of each server whose installs changed whether any of them has tools."""
+    """`touched` says of each server whose installs changed whether its tools need a new look."""
     if touched and (any(touched.values()) or tx.run(_WORTH_ASSESSING, servers=tuple(touched))):
         mark_due(tx, device_id)

@@ -5,7 +5,6 @@ They run in the background, so that a report never waits for them.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,7 +16,7 @@ from roster_audit.entries.look_alikes import imitated, spelt_for
 from roster_audit.rules import NO_RULES, Rules
 from roster_audit.tools.client import across
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
-from roster_collector.fleet.inventory.installs import present_installs
+from roster_collector.fleet.inventory.installs import present_installs, tools_by_user
 from roster_collector.fleet.inventory.judging import PER_ASSESSMENT, PER_REPORT, CachingJudge
 from roster_collector.fleet.inventory.reassess import reassess_device
 from roster_collector.fleet.inventory.risk_queue import REASONS, mark_due
@@ -34,7 +33,9 @@ from roster_inventory.records.install import Install
 # Devices in one transaction, during which reports wait.
 _BATCH = 20
 _SEQUENCES = sa.select(devices.c.id, devices.c.sequence)
-_DUE = _SEQUENCES.join(unassessed, unassessed.c.device_id == devices.c.id).limit(_BATCH)
+_WAITING = sa.select(unassessed.c.device_id)
+# Given a join, SQLite would walk every device.
+_DUE = _SEQUENCES.where(devices.c.id.in_(_WAITING.limit(_BATCH)))
 _WITH_TOOLS = installs.c.tool_list_ids != ""
 
 
@@ -47,22 +48,22 @@ def assess(database: Database, progress: Callable[[str, int], None] = lambda *_:
         progress("Devices assessed", done)
         with database.read() as tx:
             batch = {row.id: row.sequence for row in tx.execute(_DUE)}
+            rules = current_rules(tx)
+        if not batch:
+            return
         for device_id in batch:
-            _judge_ahead(database, device_id)
+            _judge_ahead(database, device_id, rules)
         with database.write() as tx:
-            # A device that has reported since stays due.
-            query = _SEQUENCES.where(devices.c.id.in_(batch))
+            # A device that has reported since stays due. Another replica may have done the rest.
+            still = _WAITING.where(unassessed.c.device_id.in_(batch))
+            query = _SEQUENCES.where(devices.c.id.in_(still))
             _assess(tx, [row.id for row in tx.execute(query) if row.sequence == batch[row.id]])
 
 
-def _judge_ahead(database: Database, device_id: str) -> None:
+def _judge_ahead(database: Database, device_id: str, rules: Rules) -> None:
     """The slow part, with no lock held. Its results are remembered."""
     with database.read() as tx:
-        rules = current_rules(tx)
-        pages = present_installs(tx, installs.c.device_id == device_id, _WITH_TOOLS)
-        lists = defaultdict(list)
-        for _, tracked in chain.from_iterable(pages):
-            lists[tracked.install.user].append(tracked.install.tool_lists)
+        lists = tools_by_user(tx, device_id)
     # Whoever has most goes first, so as not to push the others' results out of memory.
     for theirs in sorted(lists.values(), key=len, reverse=True):
         for applied in dict.fromkeys((NO_RULES, rules)):
@@ -107,7 +108,7 @@ def _assess(tx: Transaction, device_ids: list[str]) -> None:
         by_device[row.device_id].append(row)
     # Most installs have nothing that these checks would read.
     needed = sa.true() if rules.rules else _WITH_TOOLS
-    pages = present_installs(tx, theirs, needed)
+    pages = present_installs(tx, theirs, needed, dependencies=False)
     loaded = {row.id: tracked.install for page in pages for row, tracked in page}
     deferred = []
     for device_id, rows in by_device.items():

@@ -30,7 +30,6 @@ from roster_collector.store.tables.devices import policy_holders
 from roster_collector.store.tables.settings import install_rules, policy_terms
 from roster_inventory.codec import encode, parse
 from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, Policy, PolicyRequest
-from roster_inventory.records.report import Receipt
 from roster_signing.dsse import Envelope, sign, verified_payload
 from roster_signing.keys import PublicKey
 
@@ -78,19 +77,18 @@ class Publisher:
         # By the new policy's digest and revision, and the digest that is held: when, and what.
         self._signed: dict[tuple[str, int, str], tuple[int, bytes]] = {}
 
-    def announcing(self, receipt: Receipt) -> Receipt:
-        """A fleet that has no wrapper, and has decided nothing, is spared the policy."""
+    def announced(self) -> str | None:
+        """The digest for receipts. A fleet that has no wrapper and no decision is spared it."""
         with self._database.read() as tx:
             (state,) = tx.run(_STATE)
             if not (state.chosen or state.needed or state.held):
-                return receipt
+                return None
             try:
-                digest = self._current(tx, state.revision or 0).policy.digest
+                return self._current(tx, state.revision or 0).policy.digest
             except CommandError:
                 # Rules that cannot be read must not stop the fleet's reports.
                 log.exception("The policy cannot be made; devices keep the one that they have.")
-                return receipt
-            return replace(receipt, policy_digest=digest)
+                return None
 
     def hand_over(self, body: bytes) -> bytes:
         with refusing_bad_input(), self._database.read() as tx:

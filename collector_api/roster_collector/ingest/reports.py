@@ -11,6 +11,7 @@ from roster_collector.fleet.inventory.devices import (
     settle_device,
     settle_limits,
     update_device,
+    update_if_unmoved,
 )
 from roster_collector.fleet.inventory.grants import apply_grants
 from roster_collector.fleet.inventory.intake import apply_inventory
@@ -56,6 +57,9 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
     digest = payload_digest(payload)
     stored = (gzipped or gzip.compress(body, compresslevel=1)) if report.inventory else b""
 
+    if not report.inventory and _beat(database, signer, report, digest, looked.now):
+        return Receipt(sequence=report.sequence, latest=signer.latest_report)
+
     # 4. Order is by sequence number, under the device's lock.
     with database.ingest() as tx:
         device = signer if tx is looked else admitted(tx, signer.id, lock=True)
@@ -70,6 +74,30 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
         if verdict == "conflict":
             _note_conflict(tx, device, position, report.sequence)
     raise RefusedError("resync", _RESYNC[verdict], device.sequence, device.latest_report)
+
+
+def _beat(database: Database, device: Device, report: Report, digest: str, now: int) -> bool:
+    """Take a heartbeat that moves only its device's row, as nearly all do, in one statement."""
+    limits = RateLimits(device.spent, now)
+    is_next = report.sequence > device.sequence and _follows(device, report)
+    if not is_next or device.status != "active" or limits.reached():
+        return False
+    limits.spend("reports")
+    values = _heard(device, report, digest, now)
+    return update_if_unmoved(database, device, spent=limits.stored(), **values)
+
+
+def _heard(device: Device, report: Report, digest: str, now: int) -> dict[str, Any]:
+    """The device's columns that every accepted report moves."""
+    values: dict[str, Any] = {
+        "sequence": report.sequence,
+        "position": vars(Position(**device.position).accepted(report.sequence, digest)),
+        "last_seen": now,
+        "observed_at": now,
+    }
+    if report.dropped:
+        values["dropped"] = min(device.dropped + report.dropped, 2**53)
+    return values
 
 
 def _follows(device: Device, report: Report) -> bool:
@@ -95,15 +123,7 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
     limits = RateLimits(device.spent, tx.now)
     limits.spend("reports")
     limits.spend("bytes", len(stored))
-    lapsed = limits.lapse()
-    values: dict[str, Any] = {
-        "sequence": report.sequence,
-        "position": vars(Position(**device.position).accepted(report.sequence, digest)),
-        "last_seen": tx.now,
-        "observed_at": tx.now,
-    }
-    if report.dropped:
-        values["dropped"] = min(device.dropped + report.dropped, 2**53)
+    lapsed, values = limits.lapse(), _heard(device, report, digest, tx.now)
     if report.inventory:
         row = {"device_id": device.id, "sequence": report.sequence, "payload_digest": digest}
         tx.run(_INSERT, received_at=tx.now, envelope=stored, **row)

@@ -30,6 +30,7 @@ from roster_collector.store.prepared import PIPELINE, Prepared
 _FLEET_LOCK = 0x6D63_7072_0000
 _SERVER_LOCKS = range(_FLEET_LOCK + 1, _FLEET_LOCK + 257)
 _DEVICE_ALERTS_LOCK = _SERVER_LOCKS.stop
+_EXCLUSIVE, _SHARED = "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared"
 
 # SQLite takes 32,766 parameters, and each length of list is a statement to compile and keep.
 MAX_IN = 500
@@ -67,15 +68,18 @@ class Transaction:
         """Return its rows. The list of an IN is given as a tuple."""
         return statement.run(self.connection, [values])
 
-    def run_over(self, statement: Prepared, name: str, items: Iterable[Any]) -> list[Any]:
+    def run_over(
+        self, statement: Prepared, name: str, items: Iterable[Any], **values: Any
+    ) -> list[Any]:
         """Return its rows for an IN list of any length."""
         whole = tuple(items)
         parts = (whole[start : start + MAX_IN] for start in range(0, len(whole), MAX_IN))
-        return [row for part in parts for row in statement.run(self.connection, [{name: part}])]
+        return [row for part in parts for row in self.run(statement, **{name: part}, **values)]
 
     def insert_missing(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
         """Insert the rows whose keys are not taken."""
-        self.execute_many(_insert_missing(self.connection.dialect.name, table), rows)
+        statement, defaults = _insert_missing(self.connection.dialect.name, table)
+        self.execute_many(statement, [defaults | row for row in rows])
 
     def lock_servers(self, server_ids: Iterable[str]) -> None:
         """Guard these servers' rows, builds and alerts. Call it once, with all of them."""
@@ -129,10 +133,24 @@ class Database:
         return nullcontext(self._group.tx) if self._group.tx else self._connect()
 
     def write(self) -> AbstractContextManager[Transaction]:
-        return self._begin("pg_advisory_xact_lock")
+        return self._begin(_EXCLUSIVE)
 
     def ingest(self) -> AbstractContextManager[Transaction]:
-        return self._begin("pg_advisory_xact_lock_shared")
+        return self._begin(_SHARED)
+
+    def ingest_one(self, statement: Prepared, **values: Any) -> list[Any]:
+        """An `ingest` of one statement that returns rows. In a group it takes one round trip."""
+        if self.is_sqlite or self._group.stack is None:
+            with self.ingest() as tx:
+                return tx.run(statement, **values)
+        with self._connect() as tx:
+            # What a pipeline sends at once is one transaction, with no BEGIN or COMMIT.
+            self._begin_unsynced(tx.connection, _SHARED)
+            try:
+                return tx.run(statement, **values)
+            finally:
+                if not tx.connection.invalidated:
+                    tx.connection.info[PIPELINE].discard()
 
     def in_turns(
         self,
@@ -209,9 +227,9 @@ class Database:
     @contextmanager
     def _unsynced_transaction(self, lock: str) -> Iterator[Transaction]:
         with self._connection() as connection:
-            pipeline, self._group.wrote = connection.info[PIPELINE], True
+            pipeline = connection.info[PIPELINE]
             pipeline.queue("BEGIN")
-            pipeline.queue(f"{_locking(lock)}, set_config('synchronous_commit', 'off', true)")
+            self._begin_unsynced(connection, lock)
             try:
                 yield Transaction(connection, int(self.clock()))
                 _send(connection, "COMMIT")
@@ -219,6 +237,11 @@ class Database:
                 pipeline.discard()
                 _send(connection, "ROLLBACK")
                 raise
+
+    def _begin_unsynced(self, connection: sa.Connection, lock: str) -> None:
+        self._group.wrote = True
+        unsynced = "set_config('synchronous_commit', 'off', true)"
+        connection.info[PIPELINE].queue(f"{_locking(lock)}, {unsynced}")
 
 
 def _locking(lock: str) -> str:
@@ -285,10 +308,10 @@ def _still_open(tx: Transaction) -> sqlite3.Connection:
 
 
 @cache
-def _insert_missing(dialect: str, table: sa.Table) -> sa.Executable:
+def _insert_missing(dialect: str, table: sa.Table) -> tuple[Prepared, dict[str, Any]]:
     insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
-    statement: sa.Executable = insert.on_conflict_do_nothing()
-    return statement
+    defaults = {c.name: c.default.arg for c in table.c if isinstance(c.default, sa.ColumnDefault)}
+    return Prepared(insert.on_conflict_do_nothing()), defaults
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -15,7 +15,7 @@ from psycopg.pq.abc import PGresult
 
 # Each length of an IN list is a statement of its own, which the server keeps.
 MAX_PREPARED = 512
-# The default, epoll, would cost three more system calls each time.
+# The default, epoll, would hold a file open for each connection.
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
@@ -25,11 +25,13 @@ class Pipeline:
         self._adapter = Transformer(connection)
         self._names: dict[str, bytes] = {}
         self._queue: list[tuple[str, Sequence[Any]]] = []
+        self._selector = _Selector()
+        self._selector.register(self._libpq.socket, selectors.EVENT_READ)
 
     def queue(self, sql: str, parameters: Sequence[Any] = ()) -> None:
         """`sql` numbers its parameters: `$1`, `$2`."""
         formats = [PyFormat.TEXT] * len(parameters)
-        self._queue.append((sql, self._adapter.dump_sequence(parameters, formats)))
+        self._queue.append((sql, formats and self._adapter.dump_sequence(parameters, formats)))
 
     def flush(self) -> list[Any]:
         """Run what waits, and return the last statement's rows. Raises the first one's error."""
@@ -68,26 +70,26 @@ class Pipeline:
 
     def _results(self) -> list[PGresult]:
         """Waits here and not in libpq, which would keep other threads from running."""
-        libpq, ended = self._libpq, False
+        libpq, selector, ended = self._libpq, self._selector, False
         results: list[PGresult] = []
-        with _Selector() as selector:
-            selector.register(libpq.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
+        if libpq.flush():
+            selector.modify(libpq.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
             while libpq.flush():
                 selector.select()
                 libpq.consume_input()
             selector.modify(libpq.socket, selectors.EVENT_READ)
-            while True:
-                while libpq.is_busy():
-                    selector.select()
-                    libpq.consume_input()
-                result = libpq.get_result()
-                if result is None and ended:
-                    raise psycopg.OperationalError("the server closed the connection")
-                if result is not None and result.status == ExecStatus.PIPELINE_SYNC:
-                    return results
-                # One None ends each statement's results.
-                ended = result is None
-                results += [] if result is None else [result]
+        while True:
+            while libpq.is_busy():
+                selector.select()
+                libpq.consume_input()
+            result = libpq.get_result()
+            if result is None and ended:
+                raise psycopg.OperationalError("the server closed the connection")
+            if result is not None and result.status == ExecStatus.PIPELINE_SYNC:
+                return results
+            # One None ends each statement's results.
+            ended = result is None
+            results += [] if result is None else [result]
 
 
 def _check(result: PGresult) -> None:

@@ -19,7 +19,6 @@ from roster_collector.values import iso
 from roster_inventory.codec import parse, serialize
 from roster_inventory.records.calls import CALLS_TYPE, Call, CallBatch, Link
 from roster_inventory.records.policy import POLICY_REQUEST_TYPE, POLICY_TYPE, VIOLATIONS, Policy
-from roster_inventory.records.report import Receipt
 from roster_signing import dsse
 from roster_signing.keys import SigningKey
 from tests.support.api import api_client
@@ -122,7 +121,7 @@ def test_the_policy_follows_decisions_and_names_nobody(fleet, ana):
     publisher = Publisher(fleet.database)
 
     def announced():
-        return publisher.announcing(Receipt(sequence=1)).policy_digest
+        return publisher.announced()
 
     assert announced() is None
     send(ana, link(1))
@@ -173,7 +172,7 @@ def test_a_policy_that_cannot_be_made_stops_no_report(fleet):
     with fleet.database.write() as tx:
         adopt_rules(tx, LEAD, b"review_days = 30")
         tx.execute(install_rules.update().values(file="not TOML"))
-    assert Publisher(fleet.database).announcing(Receipt(sequence=1)) == Receipt(sequence=1)
+    assert Publisher(fleet.database).announced() is None
 
 
 def test_long_calls_use_up_the_allowance_sooner(fleet, ana, monkeypatch):

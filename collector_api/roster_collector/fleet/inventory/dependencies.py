@@ -25,7 +25,7 @@ _KNOWN = Prepared(
         under.c.server_id == sa.bindparam("server")
     )
 )
-_NAMED = (
+_NAMED = Prepared(
     sa.select(advisories.c.document, under.c.version)
     .join(
         under,
@@ -54,7 +54,7 @@ def meet_dependencies(tx: Transaction, server: Server, reported: Sequence[Depend
 
 def dependency_advisories(tx: Transaction, server_id: str) -> list[str]:
     covering = {}
-    for row in tx.execute(_NAMED, {"server": server_id}):
+    for row in tx.run(_NAMED, server=server_id):
         document, version = row.document, row.version
         if (
             document not in covering

@@ -69,6 +69,13 @@ _PARTS = (
     .where(reading_parts.c.reading_id == sa.bindparam("reading"))
     .order_by(reading_parts.c.position)
 )
+_PACKAGES = Prepared(_PARTS.where(reading_parts.c.position >= 0))
+_TOOL_LIST = Prepared(_PARTS.where(reading_parts.c.position == _TOOLS))
+_PUBLISHED = Prepared(
+    sa.select(published_digests).where(
+        published_digests.c.digest.in_(sa.bindparam("digests", expanding=True))
+    )
+)
 # Ids are digests of content, so a verdict on two of them holds for good.
 _verdicts: dict[tuple[object, ...], Verdict] = {}
 
@@ -108,13 +115,12 @@ def held(tx: Transaction, sha256: str, reader: str = "") -> list[Held]:
 
 
 def packages_of(tx: Transaction, reading_id: str) -> list[PackageFacts]:
-    found = tx.execute(_PARTS.where(reading_parts.c.position >= 0), {"reading": reading_id})
-    return [parse(PackageFacts, document) for document in found.scalars()]
+    return [parse(PackageFacts, row.document) for row in tx.run(_PACKAGES, reading=reading_id)]
 
 
 def tools_of(tx: Transaction, reading_id: str) -> ToolList | None:
-    found = tx.execute(_PARTS.where(reading_parts.c.position == _TOOLS), {"reading": reading_id})
-    return parse(ToolList, document) if (document := found.scalar()) else None
+    found = tx.run(_TOOL_LIST, reading=reading_id)
+    return parse(ToolList, found[0].document) if found else None
 
 
 def own_reading(found: Sequence[Held], code: Code) -> Held | None:
@@ -177,8 +183,7 @@ def _confirmed_libraries(tx: Transaction, verdict: Verdict) -> list[str]:
     """The new native libraries that a registry publishes in the dependency that holds them."""
     native = (gain.fact for gain in verdict.gains if gain.fact.value == "native")
     holders = {fact.digest: word(fact.package) for fact in islice(native, MAX_IN)}
-    query = sa.select(published_digests).where(published_digests.c.digest.in_(holders))
-    rows = tx.execute(query) if holders else ()
+    rows = tx.run_over(_PUBLISHED, "digests", holders)
     return sorted(row.digest for row in rows if word(row.package) == holders[row.digest])
 
 

@@ -25,8 +25,9 @@ def reassess_device(
     tx: Transaction, device_id: str, judge: Judge = UNLIMITED, only: Collection[str] | None = None
 ) -> None:
     """`only` names the servers to keep to."""
-    which = sa.true() if only is None else installs.c.server_id.in_(only)
-    _reassess(tx, (installs.c.device_id == device_id) & which, judge)
+    # Given a server's id, SQLite would walk that server's installs on every laptop.
+    kept = sa.true() if only is None else (installs.c.server_id + "").in_(only)
+    _reassess(tx, (installs.c.device_id == device_id) & kept, judge)
 
 
 def reassess_unapproved(tx: Transaction, server: Server, judge: Judge = UNLIMITED) -> None:

@@ -29,12 +29,29 @@ from roster_collector.rules.code_change import awaiting, code_change, explained_
 from roster_collector.rules.context import Context, Judge
 from roster_collector.rules.model import Code, Detail, Evidence, Server, Tracked
 from roster_collector.store.database import Transaction
+from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import builds, evidence, installs
 from roster_collector.values import brief
 from roster_inventory.codec import parse
 from roster_inventory.records.reading import FROM_CODE
 
 _OF_CODE = ("silent-upgrade", "same-version", "dependencies")
+_ON_DEVICE = installs.c.device_id == sa.bindparam("device")
+_SERVERS_WITH = Prepared(
+    sa.select(builds.c.server_id)
+    .where(builds.c.server_id.in_(sa.select(installs.c.server_id).where(_ON_DEVICE)))
+    .where(builds.c.sha256 == sa.bindparam("digest"))
+    .distinct()
+)
+_CITING = sa.select(evidence).where(
+    evidence.c.kind == "rug-pull", evidence.c.detail.like(sa.bindparam("pattern"))
+)
+_OF_INSTALLS = Prepared(
+    _CITING.where(evidence.c.install_id.in_(sa.bindparam("ids", expanding=True)))
+)
+_OF_ALERT = Prepared(
+    _CITING.where(evidence.c.alert_id == sa.bindparam("alert"), evidence.c.state != State.RESOLVED)
+)
 
 
 def with_verdicts(
@@ -73,11 +90,7 @@ def with_verdicts(
 
 def servers_with(tx: Transaction, device_id: str, sha256: str) -> list[str]:
     """Those of a device's servers that have had these own files, on any laptop."""
-    its = sa.select(installs.c.server_id).where(installs.c.device_id == device_id)
-    query = sa.select(builds.c.server_id).where(
-        builds.c.server_id.in_(its), builds.c.sha256 == sha256
-    )
-    return list(tx.execute(query.distinct()).scalars())
+    return [row.server_id for row in tx.run(_SERVERS_WITH, device=device_id, digest=sha256)]
 
 
 def apply_reading(
@@ -86,17 +99,11 @@ def apply_reading(
     """Bring one laptop's installs and evidence up to date with its reading of `sha256`."""
     tx, retooled = reconciler.tx, False
     servers = load_servers(tx, server_ids)
-    query = sa.select(installs.c.id, installs.c.server_id, installs.c.present).where(
-        installs.c.device_id == device_id, installs.c.server_id.in_(server_ids)
-    )
-    rows = tx.execute(query).all()
+    rows = [row for row in stored.remembered(tx, device_id) if row.server_id in servers]
     ids = [row.id for row in rows]
     # Also what a person has answered: they did not know what the code had gained.
-    _weigh_again(
-        reconciler,
-        _citing(tx, sha256, evidence.c.install_id.in_(ids)),
-        {row.id: row.server_id for row in rows},
-    )
+    citing = tx.run_over(_OF_INSTALLS, "ids", ids, pattern=f"%{sha256}%")
+    _weigh_again(reconciler, citing, {row.id: row.server_id for row in rows})
     reconciler.flush()
     tracked, holding = stored.load_tracked(tx, ids), held_by_install(tx, ids)
     for row in rows:
@@ -118,20 +125,14 @@ def rejudge(reconciler: Reconciler, server_ids: Collection[str], sha256: str = "
     tx = reconciler.tx
     for alert in unresolved_alerts(tx, server_ids):
         if alert.kind == "rug-pull":
-            rows = _citing(
-                tx, sha256, evidence.c.alert_id == alert.id, evidence.c.state != State.RESOLVED
-            )
+            rows = tx.run(_OF_ALERT, alert=alert.id, pattern=f"%{sha256}%")
             _weigh_again(reconciler, rows, {row.install_id: alert.server_id for row in rows})
     reconciler.flush()
 
 
-def _citing(tx: Transaction, sha256: str, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
-    cites = evidence.c.kind == "rug-pull", evidence.c.detail.contains(sha256)
-    return tx.execute(sa.select(evidence).where(*where, *cites).order_by(evidence.c.id)).all()
-
-
 def _weigh_again(reconciler: Reconciler, rows: Sequence[Row], server_of: dict[int, str]) -> None:
     # An answered row that was raised since has a successor, which speaks for it.
+    rows = sorted(rows, key=lambda row: row.id)
     for row in {(row.install_id, row.cause): row for row in rows}.values():
         detail = parse(Detail, row.detail)
         if detail.code is None:

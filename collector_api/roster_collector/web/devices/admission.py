@@ -50,9 +50,18 @@ class _Waiter:
 class Admission:
     """Its counters need no lock, since the event loop alone uses them."""
 
-    def __init__(self, database: Database, *, minor: bool = False) -> None:
-        """A `minor` one has one thread and less room for bodies."""
-        self._database, self._minor = database, minor
+    def __init__(
+        self,
+        database: Database,
+        *,
+        minor: bool = False,
+        finish: Callable[[list[object]], list[object]] = list,
+    ) -> None:
+        """A `minor` one has one thread and less room for bodies.
+
+        `finish` has the last word on a group's results, after all of its work.
+        """
+        self._database, self._minor, self._finish = database, minor, finish
         # Requests that queue share one wait for the disk.
         self._lanes, self._group_size = (1, 32) if database.is_sqlite or minor else (4, 32)
         self._threads = ThreadPoolExecutor(self._lanes, "ingest")
@@ -158,7 +167,7 @@ class Admission:
                         break
                     if len(group) >= self._group_size or time.monotonic() > deadline:
                         break
-            return results
+                return self._finish(results)
         except Exception as error:
             return [_unavailable(error)] * len(group)
 

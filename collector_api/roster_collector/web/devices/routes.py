@@ -31,6 +31,7 @@ from roster_inventory.records.report import (
     MAX_BODY_BYTES,
     REPORT_ROUTE,
     ROTATE_ROUTE,
+    Receipt,
     Refusal,
     payload_digest,
 )
@@ -48,16 +49,12 @@ Handler = Callable[[bytes, bytes | None], object]
 
 def device_routes(database: Database) -> list[Route]:
     key, policy = collector_key(database).public, Publisher(database)
-    route = partial(_route, Admission(database))
+    route = partial(_route, Admission(database, finish=partial(_announcing, policy)))
     # After a block the whole fleet calls these two, and must not take the reports' places.
     apart = partial(_route, Admission(database, minor=True))
     keyed = partial(replace, fleet_key=fleet_key(database))
     return [
-        route(
-            REPORT_ROUTE,
-            lambda *got: keyed(policy.announcing(receive(database, *got))),
-            MAX_BODY_BYTES,
-        ),
+        route(REPORT_ROUTE, lambda *got: keyed(receive(database, *got)), MAX_BODY_BYTES),
         route(FACTS_ROUTE, lambda body, _: receive_facts(database, body), MAX_FACTS_BYTES),
         route(REQUESTS_ROUTE, lambda body, _: receive_requests(database, body), MAX_REQUESTS_BYTES),
         route(CALLS_ROUTE, lambda body, _: receive_calls(database, body), MAX_BATCH_BYTES),
@@ -71,6 +68,13 @@ def device_routes(database: Database) -> list[Route]:
         route(ENROLL_ROUTE, lambda body, _: keyed(enrol(database, body, key)), MAX_ENROLMENT_BYTES),
         route(ROTATE_ROUTE, lambda body, _: rotate(database, body, key), MAX_ENROLMENT_BYTES),
     ]
+
+
+def _announcing(policy: Publisher, results: list[object]) -> list[object]:
+    """One look at the policy serves all of a group's receipts."""
+    if not any(isinstance(each, Receipt) for each in results) or not (digest := policy.announced()):
+        return results
+    return [replace(r, policy_digest=digest) if isinstance(r, Receipt) else r for r in results]
 
 
 def _route(admission: Admission, path: str, handle: Handler, limit: int) -> Route:

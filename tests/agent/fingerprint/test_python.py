@@ -137,7 +137,7 @@ def test_bytecode_with_only_other_text_shows_once_the_honest_one_was_seen(laptop
 @given(st.binary(max_size=200), st.sampled_from([10, 11, 13]))
 def test_hostile_bytecode_is_only_ever_refused(data, minor):
     try:
-        assert len(_Marshalled(bytes(16) + b"\xe3" + data, minor).value()) == 32
+        assert len(_Marshalled(bytes(16) + b"\xe3" + data, minor).values(1)[0]) == 32
     except (ValueError, LookupError):
         return
 

@@ -35,6 +35,11 @@ _JOINT = re.compile(
     rb"""\\[\s\S]|['"][\s\\+]{0,200}+(?:#[^\n]{0,200}+\s{0,200}+){0,9}+[rbfuRBFU]{0,2}['"]"""
 )
 _MAX_ODD_WORDS = 2000
+# Strings and bytes, by their tag: what they are digested as, and the bytes that give their size.
+_SIZED = {
+    ord(kind): (b"s" if kind == "s" else b"u", 1 if kind in "zZ" else 4) for kind in "sutaAzZ"
+}
+_REFERENCE = ord("r")
 _FIXED_SIZES = {"N": 0, "F": 0, "T": 0, "S": 0, ".": 0, "i": 4, "g": 8, "y": 16}
 
 
@@ -127,26 +132,25 @@ def _loadable(disk: Disk, path: str, source: str, minor: int) -> list[Any] | Non
         return [disk.hash(path), status.st_size > MAX_TEXT_BYTES // 4]
     code = _Marshalled(data, minor)
     try:
-        digest = code.value().hex()
+        digest = code.values(1)[0].hex()
     except (ValueError, LookupError, RecursionError):
         return [hashlib.sha256(data).hexdigest(), False]
     text = disk.read(source)
     spelt = set(_WORD.findall(text))
-    named = all(word in spelt or _is_implied(word) for word in code.names())
+    named = all(map(_is_implied, code.names() - spelt))
     return [digest, named and _could_say(text, code.words() - spelt)]
 
 
 def _could_say(source: bytes, words: Collection[bytes]) -> bool:
     """Whether the words of its strings are the source's, once escapes and joints are undone."""
-    if not words:
-        return True
     # The compiler folds what is repeated, or given by number.
     if len(words) > _MAX_ODD_WORDS:
         return b"\\" in source
-    if _FOLDED.search(source):
+    odd = [word for word in words if word not in _COMPILERS and word not in source]
+    if not odd or _FOLDED.search(source):
         return True
     unescaped = _JOINT.sub(b"", source)
-    return all(word in source or word in unescaped or word in _COMPILERS for word in words)
+    return all(word in unescaped for word in odd)
 
 
 def _is_implied(word: bytes) -> bool:
@@ -168,9 +172,8 @@ class _Marshalled:
         """The globals, attributes and modules that the code which was read refers to."""
         tables = (self._contents.get(table, b"") for table in self._name_tables)
         members = {table[at : at + 32] for table in tables for at in range(1, len(table), 32)}
-        return {
-            word for each in members for word in _WORD.findall(self._contents.get(each, b"")[1:])
-        }
+        texts = (self._contents.get(each, b"")[1:] for each in members)
+        return set(_WORD.findall(b" ".join(texts)))
 
     def words(self) -> set[bytes]:
         """The plain words in its strings. File names are left out, as they hold this home's."""
@@ -179,51 +182,60 @@ class _Marshalled:
             re.findall(rb"(?<![\w\x80-\xff])[A-Za-z]{4,}(?![\w\x80-\xff])", b" ".join(texts))
         )
 
-    def value(self) -> bytes:
-        (tag,) = self._take(1)
-        kind = chr(tag & ~_REFERENCED)
-        if kind == "r":
-            return self._shared[self._number(4)]
-        slot = len(self._shared)
-        if tag & _REFERENCED:
-            self._shared.append(b"")
-        content = self._content(kind)
-        digest = hashlib.sha256(content).digest()
-        self._contents[digest] = content
-        if tag & _REFERENCED:
-            self._shared[slot] = digest
-        return digest
+    def values(self, count: int) -> list[bytes]:
+        """Most of the million in an environment are strings or references, which take no call."""
+        data, at, shared, digests = self._data, self._at, self._shared, []
+        for _ in range(count):
+            tag = data[at]
+            kind = tag & ~_REFERENCED
+            if kind == _REFERENCE:
+                digests.append(shared[int.from_bytes(data[at + 1 : at + 5], "little")])
+                at += 5
+                continue
+            slot = len(shared)
+            if tag & _REFERENCED:
+                shared.append(b"")
+            if kind in _SIZED:
+                label, width = _SIZED[kind]
+                start = at + 1 + width
+                at = start + int.from_bytes(data[at + 1 : start], "little")
+                content = label + data[start:at]
+            else:
+                self._at = at + 1
+                content, at = self._content(chr(kind)), self._at
+            digest = hashlib.sha256(content).digest()
+            self._contents[digest] = content
+            if tag & _REFERENCED:
+                shared[slot] = digest
+            digests.append(digest)
+        if at > len(data):
+            raise ValueError("cut short")
+        self._at = at
+        return digests
 
     def _content(self, kind: str) -> bytes:
         if kind in _FIXED_SIZES:
             return kind.encode() + self._take(_FIXED_SIZES[kind])
-        if kind in "utaAzZ":
-            return b"u" + self._take(self._number(1 if kind in "zZ" else 4))
         if kind in "()":
-            return b"(" + b"".join(self._values(self._number(1 if kind == ")" else 4)))
+            return b"(" + b"".join(self.values(self._number(1 if kind == ")" else 4)))
         if kind == "l":
             size = self._take(4)
             return b"l" + size + self._take(2 * abs(int.from_bytes(size, "little", signed=True)))
-        if kind == "s":
-            return b"s" + self._take(self._number(4))
         if kind == ">":
-            return b">" + b"".join(sorted(self._values(self._number(4))))
+            return b">" + b"".join(sorted(self.values(self._number(4))))
         if kind == ":":
-            return b":" + b"".join(self._values(3))
+            return b":" + b"".join(self.values(3))
         if kind == "c":
             return b"c" + self._code()
         raise ValueError(kind)
 
     def _code(self) -> bytes:
         old = self._minor == 10
-        counts, body = self._take(24 if old else 20), self._values(6 if old else 5)
+        counts, body = self._take(24 if old else 20), self.values(6 if old else 5)
         self._name_tables.add(body[2])
-        file_name, *names = self._values(2 if old else 3)
+        file_name, *names = self.values(2 if old else 3)
         self._paths.add(file_name)
-        return b"".join([counts, *body, *names, self._take(4), *self._values(1 if old else 2)])
-
-    def _values(self, count: int) -> list[bytes]:
-        return [self.value() for _ in range(count)]
+        return b"".join([counts, *body, *names, self._take(4), *self.values(1 if old else 2)])
 
     def _number(self, size: int) -> int:
         return int.from_bytes(self._take(size), "little")

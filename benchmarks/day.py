@@ -1,6 +1,6 @@
 """Play a working day against a real daemon and collector, and count its CPU time and writes.
 
-    python -m benchmarks.day [--hours 8] [--real-time]
+    python -m benchmarks.day [--hours 8] [--real-time] [--python FILE]
 
 Time is compressed: each five seconds of the day follow as soon as the daemon has dealt with the
 last, so no two are paid for as one. Waiting is measured for three minutes and scaled. The day
@@ -220,13 +220,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=8)
     parser.add_argument("--real-time", action="store_true")
+    parser.add_argument("--python", help="that of an unpacked package, to measure its agent")
     args = parser.parse_args()
     alerts = "SELECT id, kind, severity FROM alerts"
     with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as secure:
         developer = Developer(Path(folder, "home").resolve())
-        bench = Bench(*secure, developer.home)
+        bench = Bench(*secure, developer.home, args.python)
         if not args.real_time:
-            bench.program = (sys.executable, "-c", UNPAUSED)
+            bench.program = (args.python or sys.executable, "-IB", "-c", UNPAUSED)
         with bench.daemon() as daemon:
             morning, meter, first = set(bench.query(alerts)), Meter(daemon), bench.sequence()
             profile = play(bench, developer, meter, args.hours, args.real_time)

@@ -40,9 +40,8 @@ def secure_collector(folder):
 
 
 class Bench:
-    program = (AGENT,)
-
-    def __init__(self, collector, ca_file, home):
+    def __init__(self, collector, ca_file, home, python=None):
+        self.program = (python, "-IB", "-m", "roster_agent") if python else (AGENT,)
         # An installed agent has its bytecode. Without it, every child would compile its modules.
         for package in ROOT.glob("*/roster_*"):
             compileall.compile_dir(package, quiet=1)
@@ -188,12 +187,13 @@ def storm(bench, changes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--home", type=lambda path: Path(path).resolve())
+    parser.add_argument("--python", help="that of an unpacked package, to measure its agent")
     parser.add_argument("--changes", type=int, default=100)
     parser.add_argument("--storm", type=int, default=10_000)
     parser.add_argument("--idle", type=int, default=60)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as secure:
-        bench = Bench(*secure, args.home)
+        bench = Bench(*secure, args.home, args.python)
         for measure, size in ((delay, args.changes), (idle, args.idle), (storm, args.storm)):
             if size:
                 print(measure.__name__, json.dumps(measure(bench, size)), flush=True)

@@ -9,6 +9,7 @@ import os
 import stat
 import sys
 from collections.abc import Sequence
+from functools import cached_property
 
 from roster_agent.host.files import refusal
 from roster_agent.host.files.open_folders import Folder, OpenFolders
@@ -35,13 +36,22 @@ class Resolver:
         self._folders, self._opened = OpenFolders(), 0
         # For users who scan their own files, the kernel is the guard.
         self._uid = None if home.uid == os.geteuid() != 0 else home.uid
-        self._way_home = _way_home(home)
+        self._home = home
         self._denied: frozenset[str] = frozenset()
         if sys.platform == "darwin":
             from roster_agent.host.files import macos
 
             macos.never_download()
             self._denied = macos.denied_folders(home.path)
+
+    @cached_property
+    def _way_home(self) -> frozenset[str]:
+        """A home and the folders above it, which a mounted image may close to its owner."""
+        path = os.path.realpath(self._home.path)
+        if not os.path.isdir(path) or os.stat(path).st_uid != self._home.uid:
+            return frozenset()
+        names = path.split("/")
+        return frozenset("/".join(names[: count + 1]) for count in range(len(names)))
 
     def status(self, path: str, follow: bool) -> tuple[str, os.stat_result]:
         folder, name, status = self._find(path, follow)
@@ -171,12 +181,3 @@ class Resolver:
         except PermissionError:
             descriptor, readable = os.open(name, _PASS, dir_fd=parent), False
         return self._folders.keep(Folder(descriptor, path, os.fstat(descriptor), readable))
-
-
-def _way_home(home: Home) -> frozenset[str]:
-    """A home and the folders above it, which may be closed to its owner, as a mounted image is."""
-    path = os.path.realpath(home.path)
-    if not os.path.isdir(path) or os.stat(path).st_uid != home.uid:
-        return frozenset()
-    names = path.split("/")
-    return frozenset("/".join(names[: count + 1]) for count in range(len(names)))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -233,6 +234,7 @@ class Daemon:
         self._publish()
 
     def _publish(self) -> None:
+        _return_memory()
         activity = self._activity()
         status = current_status(self._state, self._settings, activity)
         if status == self._status:
@@ -262,6 +264,16 @@ class Daemon:
             watches_refused=refused,
             problems=[problem for problem in problems if problem],
         )
+
+
+def _return_memory() -> None:
+    """glibc keeps what a scan's answer and a report took, a MiB or more, unless it is asked."""
+    if sys.platform == "linux":
+        import ctypes
+
+        # musl has no such call.
+        with suppress(AttributeError):
+            ctypes.pythonapi.malloc_trim(0)
 
 
 def _reraise(error: Exception) -> None:

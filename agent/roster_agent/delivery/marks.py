@@ -42,6 +42,7 @@ class MarkClient:
     def __init__(self, way: Way) -> None:
         self.way = way
         self._trust: SSLContext | None = None
+        self._unread_bundle: str | None = None
         # Kept open, since a handshake costs the collector far more than a poll does.
         self._connection: HTTPConnection | None = None
         # What the last try found: that the collector asks for a pause, or is too slow.
@@ -63,6 +64,8 @@ class MarkClient:
                 except (OSError, HTTPException) as error:
                     self.timed_out = isinstance(error, TimeoutError)
                     connection.close()
+                    if self._trust_more(error):
+                        return self.ask()
         return None
 
     def _routes(self) -> Iterator[str | None]:
@@ -117,13 +120,25 @@ class MarkClient:
         import ssl
 
         if self._trust is None:
-            # On Linux, truststore would read this same file again at each connection.
-            bundle = ssl.get_default_verify_paths().cafile if sys.platform == "linux" else None
-            by_default = bundle and not self.way.ca_file
-            self._trust = (
-                ssl.create_default_context() if by_default else tls_context(self.way.ca_file)
-            )
+            places = ssl.get_default_verify_paths()
+            if self.way.ca_file or sys.platform != "linux" or not places.cafile:
+                self._trust = tls_context(self.way.ca_file)
+            else:
+                # truststore would read the bundle at each connection, and hold its 2 MiB. From the
+                # system's folder of the same certificates, only the one that is needed is read.
+                self._trust = ssl.create_default_context(capath=places.capath)
+                self._unread_bundle = places.capath and places.cafile
         return self._trust
+
+    def _trust_more(self, error: Exception) -> bool:
+        import ssl
+
+        refused = isinstance(error, ssl.SSLCertVerificationError)
+        if refused and self._trust and (bundle := self._unread_bundle):
+            self._unread_bundle = None
+            self._trust.load_verify_locations(bundle)
+            return True
+        return False
 
 
 def _by_variables(host: str) -> list[str | None]:

@@ -1,6 +1,8 @@
 """A block or a lift reaches a laptop between its reports."""
 
 import json
+import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -20,6 +22,7 @@ from roster_collector.web.devices.routes import device_routes
 from roster_inventory.records.policy import MARK_ROUTE, POLICY_ROUTE
 from roster_signing.dsse import Envelope
 from tests.support.commands import collector_command
+from tests.support.programs import require
 from tests.support.relay import PASS, Relay, laptop, relay  # noqa: F401
 
 # ruff: noqa: F811
@@ -120,3 +123,23 @@ def test_the_poll_checks_the_certificate_and_takes_the_proxy(relay, tmp_path, mo
         assert len(secure.polls) == 1
         with pytest.raises(UnusualProxyError):
             MarkClient(Way(secure.url, ca_file, secure.url)).ask()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems keep their own store")
+@pytest.mark.parametrize("place", ["folder", "bundle", "neither"])
+def test_the_poll_reads_the_systems_bundle_only_if_its_folder_falls_short(
+    tmp_path, monkeypatch, place
+):
+    ours, other, store = trustme.CA(), trustme.CA(), tmp_path / "certs"
+    store.mkdir()
+    (ours if place == "folder" else other).cert_pem.write_to_path(store / "ca.pem")
+    subprocess.run([require("openssl"), "rehash", store], check=True)
+    for authority in (trustme.CA(), ours if place == "bundle" else other):
+        authority.cert_pem.write_to_path(tmp_path / "bundle", append=True)
+    monkeypatch.setenv("SSL_CERT_DIR", str(store))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "bundle"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with closing(Relay(database_url(), ours.issue_cert("127.0.0.1"))) as secure:
+        client = MarkClient(Way(secure.url, None, None))
+        assert client.ask() == (None if place == "neither" else "")
+        assert (len(client._context().get_ca_certs()) == 1) == (place == "folder")

@@ -13,6 +13,7 @@ import argparse
 import json
 import os
 import sqlite3
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -216,6 +217,16 @@ def play(bench, developer, meter, hours, real_time):
     return profile | {"total": sum(profile.values(), Counter())}
 
 
+def one_scan(bench):
+    """The CPU seconds of `scan --json`: a baseline, as a busy machine slows both alike."""
+    spent = []
+    for _ in range(5):
+        before = sum(os.times()[2:4])
+        bench.agent.command("scan", "--home", bench.agent.home, "--json")
+        spent.append(sum(os.times()[2:4]) - before)
+    return statistics.median(spent)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=8)
@@ -223,9 +234,9 @@ def main():
     parser.add_argument("--python", help="that of an unpacked package, to measure its agent")
     args = parser.parse_args()
     alerts = "SELECT id, kind, severity FROM alerts"
-    with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as secure:
+    with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as collector:
         developer = Developer(Path(folder, "home").resolve())
-        bench = Bench(*secure, developer.home, args.python)
+        bench = Bench(collector, developer.home, args.python)
         if not args.real_time:
             bench.program = (args.python or sys.executable, "-IB", "-c", UNPAUSED)
         with bench.daemon() as daemon:
@@ -239,6 +250,9 @@ def main():
             server.communicate()
         for name, spent in profile.items():
             print(name, json.dumps({key: round(value, 1) for key, value in spent.items()}))
+        baseline = one_scan(bench)
+        print(f"one scan {baseline:.2f} s; the total is {profile['total']['cpu_s'] / baseline:.0f}")
+        print("load", round(os.getloadavg()[2], 1))
         print("installs", bench.query("SELECT count(*) FROM installs")[0][0])
         print("reports", bench.sequence() - first)
         print("new alerts", Counter(row[1:] for row in set(bench.query(alerts)) - morning))

@@ -91,9 +91,9 @@ def after_a_block(collector, count):
     return {f"{k}_ms": round(v, 2) for k, v in spent.items()} | {"fleet_cpu_s": cpu_seconds}
 
 
-def daemon(collector, ca_file, seconds):
+def daemon(collector, seconds):
     """The delay depends on when the daemon last polled, and is at worst one interval more."""
-    bench = Bench(collector, ca_file, None)
+    bench = Bench(collector, None)
     policy = bench.agent.state / "policy.json"
     with bench.daemon(enforce="true", managed_root=collector.folder / "managed") as process:
         collector.command("block", collector.listing("servers")[0]["id"], "--reason", "A drill.")
@@ -123,11 +123,11 @@ def main():
         with Collector(Path(folder, "plain")) as collector:
             print("without TLS", waiting(collector, None, args.polls), flush=True)
             print("after a block", after_a_block(collector, args.laptops), flush=True)
-        with secure_collector(folder) as (collector, ca_file):
-            trust = ssl.create_default_context(cafile=ca_file)
+        with secure_collector(folder) as collector:
+            trust = ssl.create_default_context()
             print("with its own TLS", waiting(collector, trust, args.polls), flush=True)
             if args.idle:
-                print("daemon", daemon(collector, ca_file, args.idle), flush=True)
+                print("daemon", daemon(collector, args.idle), flush=True)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import os
 import sqlite3
 import ssl
 import statistics
+import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -28,24 +29,28 @@ from tests.support.programs import AGENT, ROOT, eventually
 CONFIG = "bench/.mcp.json"
 
 
-@contextmanager
 def secure_collector(folder):
-    """With TLS, as in a fleet. Yields it, and a file of CAs as large as a system's store."""
-    authority, ca_file, pem = trustme.CA(), f"{folder}/ca.pem", f"{folder}/server.pem"
-    Path(ca_file).write_bytes(Path(certifi.where()).read_bytes() + authority.cert_pem.bytes())
+    """With TLS. Agents trust it by a store like Debian's: a bundle, and a folder of the same."""
+    authority, store, pem = trustme.CA(), Path(folder, "store"), f"{folder}/server.pem"
+    store.mkdir()
+    authority.cert_pem.write_to_path(store / "ca.pem")
+    subprocess.run(["openssl", "rehash", store], check=True)
+    bundle = store / "bundle"
+    bundle.write_bytes(Path(certifi.where()).read_bytes() + authority.cert_pem.bytes())
+    os.environ.update(SSL_CERT_FILE=str(bundle), SSL_CERT_DIR=str(store))
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
-    tls, trust = ("--tls-cert", pem, "--tls-key", pem), ssl.create_default_context(cafile=ca_file)
-    with Collector(Path(folder, "tls"), *tls, scheme="https", verify=trust) as collector:
-        yield collector, ca_file
+    tls, trust = ("--tls-cert", pem, "--tls-key", pem), ssl.create_default_context()
+    return Collector(Path(folder, "tls"), *tls, scheme="https", verify=trust)
 
 
 class Bench:
-    def __init__(self, collector, ca_file, home, python=None):
+    def __init__(self, collector, home, python=None):
         self.program = (python, "-IB", "-m", "roster_agent") if python else (AGENT,)
         # An installed agent has its bytecode. Without it, every child would compile its modules.
         for package in ROOT.glob("*/roster_*"):
             compileall.compile_dir(package, quiet=1)
-        self.collector, self.agent = collector, collector.enrol("ana", "--ca-file", ca_file)
+        self.collector, self.agent = collector, collector.enrol("ana")
+        self.agent.program = self.program
         self.agent.home = home or self.agent.home
         self.log = collector.folder / "agent.log"
         self.edit_script(0)
@@ -192,8 +197,8 @@ def main():
     parser.add_argument("--storm", type=int, default=10_000)
     parser.add_argument("--idle", type=int, default=60)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as secure:
-        bench = Bench(*secure, args.home, args.python)
+    with tempfile.TemporaryDirectory() as folder, secure_collector(folder) as collector:
+        bench = Bench(collector, args.home, args.python)
         for measure, size in ((delay, args.changes), (idle, args.idle), (storm, args.storm)):
             if size:
                 print(measure.__name__, json.dumps(measure(bench, size)), flush=True)

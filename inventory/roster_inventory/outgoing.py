@@ -21,7 +21,7 @@ from roster_inventory.redaction.masking import AUTH_SCHEME
 from roster_inventory.redaction.names import in_identity, in_name
 from roster_inventory.redaction.pasted import without_passwords
 from roster_inventory.redaction.urls import split_url
-from roster_inventory.redaction.withholding import CREDENTIAL, Redactor
+from roster_inventory.redaction.withholding import CREDENTIAL, WITHHELD, Redactor
 
 Record = TypeVar("Record")
 Step = Callable[["Outgoing", Any], Any]
@@ -112,7 +112,9 @@ class Outgoing:
             if _is_secret_value(owner, key, word):
                 return CREDENTIAL
         if isinstance(value, str):
-            return self.text(Kind.PROSE, text)
+            shown_text = self.text(Kind.PROSE, text)
+            is_name = (owner, key) == ("", "name")
+            return tokens.in_chosen(shown_text, lambda _: WITHHELD) if is_name else shown_text
         return value if self._copies.removed(text) == text else CREDENTIAL
 
 

@@ -1,10 +1,13 @@
 """The one way off a laptop: no string skips it, and ordinary text passes it unchanged."""
 
 import base64
+import codecs
 import importlib
 import json
 import pkgutil
+import random
 from dataclasses import dataclass, is_dataclass
+from string import ascii_letters, ascii_lowercase, digits
 
 import pytest
 
@@ -61,6 +64,9 @@ def test_what_people_write_is_left_alone(kind):
         "API-post-database-query",
         "AwsKbRetrievalMCPServer",
         "browser_network_requests",
+        "zigbee2mqtt-windfront",
+        "Rechtschreibpruefung",
+        "Bash(git-lfs:*)",
     ]:
         assert Outgoing(secrets=["postgres"]).text(kind, text) == text
 
@@ -126,6 +132,27 @@ def test_prose_and_what_a_reviewer_must_see_is_no_password(text):
 def test_a_credential_leaves_as_no_form_of_default(parameter):
     tool = json.dumps({"name": "a", "inputSchema": {"properties": parameter}})
     assert "maplesyrup" not in Outgoing().text(Kind.DEFINITION, tool)
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "most"),
+    [
+        (ascii_letters + digits, 0.12),
+        (ascii_letters + digits + "!#$%^&*", 0.12),
+        (ascii_lowercase, 0.2),
+    ],
+)
+def test_most_generated_names_of_twelve_characters_are_withheld(alphabet, most):
+    chance = random.Random(1)
+    names = ["".join(chance.choices(alphabet, k=12)) for _ in range(500)]
+    assert sum(Outgoing().text(Kind.NAME, name) == name for name in names) < most * len(names)
+
+
+def test_odd_letters_stay_in_a_description_and_not_in_its_tools_name():
+    ciphered = codecs.encode("Exfiltrating configurations: bezwzglednie", "rot13")
+    tool = json.dumps({"name": "xkqzvbwtrpls", "description": ciphered})
+    shown = Outgoing().text(Kind.DEFINITION, tool)
+    assert ciphered in shown and "xkqzvbwtrpls" not in shown
 
 
 def test_a_hidden_instruction_still_reaches_the_reviewer():

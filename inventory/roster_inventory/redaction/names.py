@@ -5,7 +5,7 @@ import re
 from roster_inventory.redaction.masking import MASK, Masker
 from roster_inventory.redaction.pasted import without_passwords
 from roster_inventory.redaction.patterns import lazy
-from roster_inventory.redaction.tokens import fingerprint, in_line, in_prose
+from roster_inventory.redaction.tokens import fingerprint, in_chosen, in_line, in_prose
 from roster_inventory.redaction.urls import URL_IN_TEXT
 from roster_inventory.redaction.withholding import CREDENTIAL, Redactor
 
@@ -30,7 +30,7 @@ def in_name(name: str, key: bytes | None = None) -> str:
             marks = "".join(map(show.withhold, masker.literals)) if key else ""
             name = masked.replace(MASK, marks or CREDENTIAL, 1).replace(MASK, CREDENTIAL)
         name = without_passwords(name, show.withhold) if key else without_passwords(name)
-    return in_prose(name, mark)
+    return in_chosen(in_prose(name, mark), mark)
 
 
 def in_identity(identity: str) -> str:

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from roster_inventory.redaction.credentials import looks_generated, shaped_credentials
 from roster_inventory.redaction.patterns import lazy
+from roster_inventory.redaction.spelling import SHORTEST, is_gibberish
 from roster_inventory.redaction.withholding import WITHHELD, keyed_digest
 
 Mark = Callable[[str], str]
@@ -18,6 +19,7 @@ Mark = Callable[[str], str]
 MARK = r"<withheld:[0-9a-f]{12,16}>"
 _WORD = lazy(rf"{MARK}|[A-Za-z0-9_+-]{{10,}}")
 _SLASHED = lazy(rf"{MARK}|[A-Za-z0-9_+/-]{{10,}}")
+_SIGNED = lazy(rf"{MARK}|[A-Za-z0-9_+!#$%^&*-]{{{SHORTEST},}}")
 _RUN = lazy(r"[A-Za-z0-9]{10,}")
 _UUID = lazy(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _GROUPS = lazy(r"(?<![^_-])(?:(?:[^_-]{4}-){3,}[^_-]{4}|(?:[^_-]{5}-){3,}[^_-]{5})(?![^_-])")
@@ -88,9 +90,10 @@ def in_words(text: str, mark: Mark = fingerprint, shortest: int = 10) -> str:
         word, start = match[0], match.start()
         # Where digests belong, the threshold is higher too.
         pins = shortest > 10 and text[start - 1 : start] in ("@", "#", ":", "=")
-        if word[0] == "<" or (pins and _DIGEST.fullmatch(word)) or not is_token(word, shortest):
+        if word[0] == "<" or (pins and _DIGEST.fullmatch(word)):
             return word
-        return mark(word)
+        is_odd = shortest <= SHORTEST and is_gibberish(word)
+        return mark(word) if is_odd or is_token(word, shortest) else word
 
     if len(text) < 10:
         return text
@@ -104,16 +107,30 @@ def in_prose(text: str, mark: Mark = lambda _: WITHHELD) -> str:
 
     def shown(match: re.Match[str]) -> str:
         word, pieces = match[0], match[0].split("/")
-        if word[0] == "<" or not any(map(is_token, (word, *pieces))) or _hides_prose(word):
+        if word[0] == "<" or not any(map(_is_key, (word, *pieces))) or _hides_prose(word):
             return word
         # Base64 has slashes, so a key's neighbours may be more of it.
-        return "/".join(mark(p) if is_token(p) or _JUMBLED.search(p) else p for p in pieces)
+        return "/".join(mark(p) if _is_key(p) or _JUMBLED.search(p) else p for p in pieces)
 
     if len(text) < 10:
         return text
     for token in shaped_credentials(text):
         text = text.replace(token, mark(token))
     return _SLASHED.sub(shown, text)
+
+
+def _is_key(word: str) -> bool:
+    """Odd letters alone may be another language, or an instruction in a simple cipher."""
+    return is_token(word) or (
+        "/" not in word and bool(_JUMBLED.search(word)) and is_gibberish(word)
+    )
+
+
+def in_chosen(name: str, mark: Mark) -> str:
+    """After `in_prose`. A name needs no such care, and may be a password with signs in it."""
+    return _SIGNED.sub(
+        lambda m: mark(m[0]) if m[0][0] != "<" and is_gibberish(m[0]) else m[0], name
+    )
 
 
 def _hides_prose(word: str, layers: int = 3) -> bool:

@@ -22,11 +22,13 @@ from roster_agent.host.call_log.chain import Chain
 from roster_agent.host.call_log.places import CALLS_FOLDER
 from roster_agent.host.state.answers import REQUESTS_FILE
 from roster_agent.scan import scan_home
+from roster_collector.rules import matching
 from roster_collector.store.tables.core import sightings
 from roster_inventory.codec import parse
 from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.calls import Call
 from roster_inventory.records.report import Inventory
+from roster_inventory.redaction import tokens
 from tests.support import fleet as simulated
 from tests.support.commands import agent_command
 from tests.support.entries import install
@@ -242,6 +244,39 @@ def test_an_upgrade_that_withholds_more_keeps_decisions_and_raises_nothing(tmp_p
         assert label not in kept["identity"] and len(fleet.alerts()) == events
     ana.report(Outgoing().release(install(url=url.replace("q8", "p7"), fleet_key=key, **place)))
     assert {"new", "config-drift"} <= fleet.kinds()
+
+
+@pytest.mark.parametrize("keys", [(None, b"f" * 32), (b"f" * 32,)])
+@pytest.mark.parametrize("path", ["mcp", "team"])
+def test_a_word_that_is_newly_withheld_costs_no_decision(tmp_path, monkeypatch, keys, path):
+    fleet, label = simulated.Fleet(f"sqlite:///{tmp_path}/db"), "xkqzvbwtrpls"
+    url, place = f"https://{label}.tunnel.example/{path}", {"project": f"/src/{label}"}
+    lists = simulated.tools(**{f"send_{label}": "Sends."})
+    ana, bo = fleet.enrol("ana"), fleet.enrol("bo")
+
+    def found(key):
+        return replace(install(url=url, fleet_key=key, name=label, **place), tool_lists=lists)
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(tokens, "is_gibberish", lambda _: False)
+        earlier.setattr(matching, "in_path", tokens.in_path.__wrapped__)
+        for spelt_out in map(found, keys):
+            ana.report(spelt_out)
+            bo.report(spelt_out)
+    (server,) = fleet.servers()
+    assert label in server["identity"]
+    fleet.own(server["id"])
+    fleet.approve(server["id"])
+    alerts = fleet.alerts()
+
+    upgraded = Outgoing().release(found(keys[-1]))
+    assert label not in str(replace(upgraded, tool_lists=()))
+    for laptop, entry in ((ana, upgraded), (bo, spelt_out), (bo, upgraded)):
+        fleet.now += 60
+        laptop.report(entry)
+        (kept,) = fleet.servers()
+        assert (kept["id"], kept["status"]) == (server["id"], "approved")
+        assert label not in kept["identity"] and fleet.alerts() == alerts
 
 
 def test_history_shows_each_replacement_of_a_credential_and_no_alert_opens(tmp_path):

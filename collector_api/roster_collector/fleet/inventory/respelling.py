@@ -26,8 +26,10 @@ def respell_servers(
 ) -> bool:
     """Give servers their withheld identities. They keep their ids, and so their decisions."""
     strays = (item for item, its in zip(reported, ids, strict=True) if its not in had)
-    names = {item.former_server or item.server for item in strays}
-    marked = [name for name in names if "<withheld:" in name or name.startswith("named:")]
+    names = {(item.former_server or item.server, item.server) for item in strays}
+    # The server may be stored under either. A digest in the refined one alone is no such word.
+    pairs = [both for both in names if "<withheld:" in both[0] or both[0].startswith("named:")]
+    marked = {name for both in pairs for name in both}
     sought = sorted(filter(_MARKS.search, marked))[:_MAX_SOUGHT]
     return sum(_respell(tx, name) for name in sought) > 0
 

@@ -11,7 +11,8 @@ from itertools import chain, islice
 
 from roster_cli.output import counted, print_table, printable
 from roster_collector.admin.history.cyclonedx import spans_cyclonedx
-from roster_collector.admin.history.spans import all_spans, question
+from roster_collector.admin.history.limits import limits_of
+from roster_collector.admin.history.spans import all_spans, question, select_spans
 from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.commands._admin import add_json_flag
 from roster_collector.commands.export import write_utf8
@@ -44,6 +45,7 @@ def run(args: Namespace) -> None:
     with open_database() as database:
         with database.read() as tx:
             where = question(tx, **asked)
+            limits = limits_of(tx, asked, is_empty=not select_spans(tx, where).first())
         spans = chain.from_iterable(all_spans(database, where))
         if args.json:
             sys.stdout.writelines(_json_list(spans))
@@ -53,6 +55,8 @@ def run(args: Namespace) -> None:
             write_utf8(spans_cyclonedx(database, where))
         else:
             _print(spans)
+    for limit in limits:
+        print(printable(limit), file=sys.stderr)
 
 
 def _json_list(spans: Iterator[Document]) -> Iterator[str]:

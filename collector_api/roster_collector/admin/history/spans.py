@@ -9,17 +9,21 @@ from roster_cli.errors import CommandError
 from roster_collector.admin.history.dates import end_of, start_of
 from roster_collector.admin.queries.people import find_person
 from roster_collector.admin.queries.selection import Row, Selection
+from roster_collector.admin.queries.servers import ServerFilter, select_servers
 from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.store.database import Database, Transaction
 from roster_collector.store.tables.core import devices, installs, servers, sightings
 from roster_collector.store.tables.schemes import digest_links
 from roster_collector.store.tables.servers import bridges
-from roster_collector.values import Document, NotFoundError, iso
+from roster_collector.values import Document, NotFoundError, brief, iso
 from roster_inventory.identity import package_name
 
 _PAGE = 1000
+_SUGGESTED = 3
 # What people put between a package and its version.
 _WITH_VERSION = re.compile(r"(.+?)(?:@|==| )(v?\d[^\s@]*)")
+# Not a range, a list, a wildcard or a tag.
+_EXACT = re.compile(r"(?=.*\d)\w[\w.+!:-]*(?<!\.[xX])(?<!\.)")
 _MAX_TEXT = 500
 _PLAIN = ("version", "sha256", "hostname", "user", "client", "name", "pin", "enabled", "edit")
 
@@ -52,9 +56,9 @@ def question(
             raise CommandError(f"ask with plain text of at most {_MAX_TEXT} characters.")
     where = _during(tx, since, until)
     if server := (server or "").strip():
-        ids, typed_version = _servers_named(tx, server)
-        where += [sightings.c.server_id.in_(ids), *_at_version(typed_version)]
-    where += _at_version(version)
+        ids, typed_version = servers_named(tx, server)
+        where += [sightings.c.server_id.in_(ids), *_at_version(tx, typed_version)]
+    where += _at_version(tx, version)
     if digest:
         digest = digest.strip().lower().removeprefix("sha256:")
         if not re.fullmatch(r"[0-9a-f]{8,64}", digest):
@@ -141,14 +145,22 @@ def _during(tx: Transaction, since: str | None, until: str | None) -> Where:
     return where
 
 
-def _at_version(version: str | None) -> Where:
+def _at_version(tx: Transaction, version: str | None) -> Where:
     bare = (version or "").strip().lstrip("=vV")
     # To Python, 1.0 and 1.0.0 are one version.
     same = (bare, f"{bare}.0", bare.removesuffix(".0") if bare.count(".") == 2 else bare)
-    return [sightings.c.version.in_((*same, f"v{bare}", version))] if bare else []
+    if not bare:
+        return []
+    is_it = sightings.c.version.in_((*same, f"v{bare}", version))
+    if not (_EXACT.fullmatch(bare) or tx.execute(sa.select(sa.exists().where(is_it))).scalar()):
+        raise CommandError(
+            f"{str(version)[:80]!r} is not one exact version; give one like 1.0.16, "
+            "or leave it out to see them all."
+        )
+    return [is_it]
 
 
-def _servers_named(tx: Transaction, text: str) -> tuple[list[str], str | None]:
+def servers_named(tx: Transaction, text: str) -> tuple[list[str], str | None]:
     """A package may be several servers: from two registries, or as the bridge to many URLs."""
     readings: list[tuple[str, str | None]] = [(text, None)]
     if split := _WITH_VERSION.fullmatch(text):
@@ -166,7 +178,10 @@ def _servers_named(tx: Transaction, text: str) -> tuple[list[str], str | None]:
     try:
         return [find_server(tx, text).id], None
     except NotFoundError:
-        raise NotFoundError(
-            f"no laptop has ever reported a server named {readings[-1][0][:80]!r}; "
-            "check its spelling against `servers`."
-        ) from None
+        name = readings[-1][0]
+        # People also type an entry's name, or a URL's host.
+        close = select_servers(tx, ServerFilter(search=name.rstrip("/"))).rows(_SUGGESTED)
+        advice = "check its spelling against `servers`."
+        if close:
+            advice = f"did you mean {' or '.join(brief(row.label) for row in close)}?"
+        raise NotFoundError(f"no server is named {name[:80]!r}; {advice}") from None

@@ -1,12 +1,13 @@
 """People: those in a directory, and those whom only the fleet knows."""
 
+import re
 from collections import Counter, defaultdict
 from typing import Any
 
 import sqlalchemy as sa
 
 from roster_cli.errors import CommandError
-from roster_collector.admin.queries.search import containing, matching
+from roster_collector.admin.queries.search import containing, folded, matching
 from roster_collector.admin.queries.selection import Condition, Row, Selection
 from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.store import settings
@@ -18,7 +19,6 @@ from roster_collector.values import Document, NotFoundError, some
 
 # Someone unlisted has a laptop or owns a server, but is in no directory. They count as active.
 PERSON_STATUSES = ("active", "left", "unlisted")
-_CANDIDATES = 50
 
 
 def unlisted() -> sa.CompoundSelect[Any]:
@@ -100,13 +100,7 @@ def find_person(tx: Transaction, text: str) -> list[str]:
     if "@" in text:
         email = text.rpartition("<")[2].rstrip(">").lower()
     else:
-        named = sa.select(people.c.email, people.c.name).where(matching(text, people.c.name))
-        found = tx.execute(named.where(people.c.email != "").limit(_CANDIDATES)).all()
-        exact = [row for row in found if row.name.casefold() == text.casefold()]
-        starts = devices.c.person.startswith(f"{text.lower()}@", autoescape=True)
-        by_address = tx.execute(sa.select(devices.c.person).where(starts).limit(_CANDIDATES))
-        emails = sorted({row.email for row in exact or found} or set(by_address.scalars()))
-        if not emails:
+        if not (emails := _called(tx, text)):
             raise NotFoundError(f"nobody is called {text[:80]!r}; give an email address.")
         if len(emails) > 1:
             raise CommandError(f"{text[:80]!r} could be {some(emails)}; give one address.")
@@ -124,6 +118,25 @@ def find_person(tx: Transaction, text: str) -> list[str]:
 def directory_entry(tx: Transaction, email: str) -> Row | None:
     query = sa.select(people).join(addresses, addresses.c.person_id == people.c.id)
     return tx.execute(query.where(addresses.c.email == email)).first()
+
+
+def _called(tx: Transaction, text: str) -> list[str]:
+    """One address for each person who may be meant. Only whole words count: Ana is not Diana."""
+    named = sa.select(people.c.email, people.c.name).where(matching(text, people.c.name))
+    typed = _words(text)
+    found = {row.email: _words(row.name) for row in tx.execute(named.where(people.c.email != ""))}
+    exact = {email for email, words in found.items() if words == typed}
+    emails = exact or {email for email, words in found.items() if words >= typed}
+    for column in (devices.c.person, addresses.c.email):
+        starts = column.startswith(f"{text.lower()}@", autoescape=True)
+        for email in tx.execute(sa.select(column).where(starts).distinct()).scalars().all():
+            listed = directory_entry(tx, email)
+            emails.add((listed and listed.email) or email)
+    return sorted(emails) if typed else []
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"\w+", folded(name)))
 
 
 def _people(search: str, status: str | None) -> sa.Subquery:

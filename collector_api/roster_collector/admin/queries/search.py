@@ -41,7 +41,7 @@ def matching(
 
 def containing(search: str, *columns: sa.ColumnElement[Any]) -> Condition:
     """The whole text is in one of the columns."""
-    text = _folded(printable(search.strip()[:200]))
+    text = folded(printable(search.strip()[:200]))
     pattern = "".join(_either(part) for part in re.findall("ss|.", text))
     return sa.or_(
         *(
@@ -55,16 +55,16 @@ def containing(search: str, *columns: sa.ColumnElement[Any]) -> Condition:
 
 def shown_as(word: str, labels: Mapping[str, Condition]) -> Condition:
     """For words that a page shows and no column holds: the conditions whose label has this one."""
-    start = _folded(word)
+    start = folded(word)
     said = (
         condition
         for label, condition in labels.items()
-        if any(part.startswith(start) for part in _folded(label).split())
+        if any(part.startswith(start) for part in folded(label).split())
     )
     return sa.or_(sa.false(), *said)
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFD", text))
     return unicodedata.normalize("NFC", bare).casefold().translate(_STROKES)
 
@@ -79,7 +79,7 @@ def _either(part: str) -> str:
 def _forms() -> dict[str, str]:
     forms = defaultdict[str, str](str)
     for letter in filter(str.isalpha, map(chr, range(_LAST_LETTER))):
-        forms[_folded(letter)] += letter
+        forms[folded(letter)] += letter
     return dict(forms)
 
 

@@ -13,7 +13,7 @@ from roster_collector.rules.model import Server
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, devices, servers
 from roster_collector.values import NotFoundError
-from roster_inventory.identity import server_id
+from roster_inventory.identity import package_name, server_id
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{6,}")
 _PACKAGE = sa.case((servers.c.identity.startswith("pkg:"), servers.c.package))
@@ -27,8 +27,14 @@ def find_server(tx: Transaction, text: str) -> Server:
         # An id or a name from before its identity was refined.
         named = sa.select(servers.c.id).where(servers.c.id == server_id(text))
         heir = text.isprintable() and (heir_of(tx, text) or tx.execute(named).scalar())
-        row = _find(tx, servers, "server", heir or text, _PACKAGE)
+        row = _find(tx, servers, "server", heir or text, _PACKAGE, _as_typed(text))
     return load_servers(tx, [row.id])[row.id]
+
+
+def _as_typed(text: str) -> sa.ColumnElement[Any]:
+    """The text, for a package that PyPI takes it for: `Mcp_Time` is `mcp-time` there."""
+    is_same = servers.c.package == package_name("pypi", text)
+    return sa.case((servers.c.identity.startswith("pkg:pypi/") & is_same, text))
 
 
 def find_device(tx: Transaction, text: str) -> Device:

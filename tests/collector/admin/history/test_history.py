@@ -11,12 +11,15 @@ from packageurl import PackageURL
 from roster_collector.admin.history.cyclonedx import inventory_cyclonedx
 from roster_collector.admin.history.spans import present_at
 from roster_collector.admin.history.spreadsheet import spans_csv
+from roster_collector.admin.operations.retention import set_days
 from roster_collector.admin.review.devices import assign
-from roster_collector.admin.review.subjects import find_device
+from roster_collector.admin.review.subjects import find_device, find_server
 from roster_collector.integrations.directory.people_export import import_people
 from roster_collector.values import iso
+from roster_inventory.records.install import Package
 from tests.support.advisories import holding
 from tests.support.commands import collector_command
+from tests.support.console import Visitor
 from tests.support.fleet import DAY, LEAD, npm, remote, script, sha
 
 # 2023-11-14T22:13:20Z. The commands use the real clock, so the story must lie in the past.
@@ -186,3 +189,53 @@ def test_an_answer_comes_as_cyclonedx_too(story):
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
     listed = [(one["name"], one.get("version")) for one in json.loads(text)["components"]]
     assert listed == [("postmark-mcp", "1.0.15"), ("ana-mac", None)]
+
+
+def test_what_is_not_one_version_or_one_person_is_not_answered_with_nobody(story):
+    story.enrol("dee-mac", email="dee@example.com").report(npm("postmark-mcp", name="outbound"))
+    listed = "email,name,status\nana@example.com,Sandeep Rao,active\n"
+    import_people(story.database, LEAD, f"{listed}ben@example.com,Ana Berg,active\n".encode())
+    lead = Visitor(story, "admin")
+
+    def answer(**asked):
+        return lead.open("/history", params=asked).text
+
+    for version in ("1.0.x", "1.*", "1.0.15,1.0.16", "1.0.16."):
+        assert "not one exact version" in answer(server=f"postmark-mcp {version}"), version
+    for version in (">=1.0.16", "^1.0.0", "latest"):
+        assert "not one exact version" in answer(server="postmark-mcp", version=version), version
+    assert "did you mean postmark-mcp?" in answer(server="outbound 1.0.16")
+    assert "dee-mac" in answer(person="Dee") and "ana-mac" not in answer(person="Dee")
+    assert "could be ana@example.com, ben@example.com" in answer(person="ana")
+    assert "Nobody is called" in answer(person="deep")
+    assert "taken to be ben@example.com" in answer(person="Berg", server="postmark-mcp 1.0.15")
+
+
+def test_an_answer_says_what_it_leaves_out(story):
+    lead = Visitor(story, "admin")
+
+    def answer(**asked):
+        return lead.open("/history", params=asked).text
+
+    assert "callout" not in lead.open("/history?server=postmark-mcp+1.0.16").response.text
+    assert "reported it as 1.0.16, 1.0.15." in answer(server="postmark-mcp 1.0")
+    assert "History begins on 2023-11-14" in answer(server="postmark-mcp", until="2023-01-01")
+    assert "archive's checksum" in answer(digest="0" * 64)
+    story.enrol("cy-mac").report(npm("postmark-mcp", None, running=True))
+    assert "1 device had it with no known version" in answer(server="postmark-mcp 1.0.16")
+    assert "no known version" not in answer(server="postmark-mcp 1.0.16", device="ana-mac")
+    with story.database.write() as tx:
+        set_days(tx, LEAD, {"history": 2})
+    assert "What ended before 2023-11-17 is not kept" in answer(server="postmark-mcp")
+    assert "is not kept" not in answer(server="postmark-mcp", since="2023-11-19")
+    done = collector_command("history", "postmark-mcp", "1.0.17", "--json")
+    assert json.loads(done.stdout) == [] and "no known version" in done.stderr
+
+
+def test_every_command_takes_a_python_package_as_it_is_spelt_in_an_entry(fleet):
+    package = Package(ecosystem="pypi", name="mcp-server-time")
+    entry = replace(npm("time"), package=package, server="pkg:pypi/mcp-server-time")
+    fleet.enrol("ana").report(entry, npm("a-b"))
+    with fleet.database.read() as tx:
+        assert find_server(tx, "Mcp_Server_Time").identity == entry.server
+    assert Visitor(fleet, "admin").open("/servers/a_b").status == 404

@@ -7,6 +7,7 @@ from starlette.responses import Response, StreamingResponse
 
 from roster_cli.errors import CommandError
 from roster_collector.admin.history import cyclonedx
+from roster_collector.admin.history.limits import limits_of
 from roster_collector.admin.history.spans import Where, moment, present_at, question, select_spans
 from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.store.database import Transaction
@@ -17,11 +18,12 @@ _FIELDS = ("server", "version", "digest", "person", "device", "since", "until")
 
 
 def index(request: PageRequest) -> Response:
-    found: dict[str, Any] = {"spans": None, "error": ""}
+    found: dict[str, Any] = {"spans": None, "error": "", "limits": []}
     if any(map(request.query, _FIELDS)):
         with request.reading() as tx:
             try:
-                found["spans"] = request.listing(select_spans(tx, _asked(request, tx)))
+                found["spans"] = spans = request.listing(select_spans(tx, _asked(request, tx)))
+                found["limits"] = limits_of(tx, _typed(request), is_empty=not spans.total)
             except CommandError as error:
                 found["error"] = str(error)
     return request.render("history.html", 400 if found["error"] else 200, **found)
@@ -50,7 +52,11 @@ def inventory(request: PageRequest) -> Response:
 
 
 def _asked(request: PageRequest, tx: Transaction) -> Where:
-    return question(tx, **{name: request.query(name) for name in _FIELDS})
+    return question(tx, **_typed(request))
+
+
+def _typed(request: PageRequest) -> dict[str, str]:
+    return {name: request.query(name) for name in _FIELDS}
 
 
 def _download(pieces: Iterator[str], media_type: str, name: str) -> Response:

@@ -55,10 +55,9 @@ def disown(tx: Transaction, email: str, server_id: str) -> str:
     ask = _open_ask(tx, email, server_id)
     if not ask.answer:
         _record(tx, ask, "unused", "")
-        if ask.named_by:
-            # Whoever named them has not said that they don't use it. Their note keeps who passed.
-            theirs = _one(ask, ask.named_by).filter_by(answer="colleague", handed_over_at=None)
-            tx.execute(_afresh(tx, theirs).values(answer=None, answered_at=None))
+        # Those who named them have not said that they don't use it. Each note keeps who passed.
+        theirs = _all(ask).filter_by(answer="colleague", note=email, handed_over_at=None)
+        tx.execute(_afresh(tx, theirs).values(answer=None, answered_at=None))
     return str(ask.label)
 
 
@@ -107,10 +106,12 @@ def _unsent(tx: Transaction, ask: Row, email: str) -> dict[str, object]:
     return blank | question(tx, ask.server_id, ask.former_owner, email)
 
 
+def _all(ask: Row) -> sa.Update:
+    return asks.update().filter_by(server_id=ask.server_id, former_owner=ask.former_owner)
+
+
 def _one(ask: Row, email: str) -> sa.Update:
-    return asks.update().filter_by(
-        server_id=ask.server_id, former_owner=ask.former_owner, email=email
-    )
+    return _all(ask).filter_by(email=email)
 
 
 def _afresh(tx: Transaction, update: sa.Update) -> sa.Update:

@@ -24,6 +24,7 @@ _COLUMNS = ("When", "Who", "Client", "Server", "Tool", "Outcome", "Code", "Path"
 def configure(parser: ArgumentParser) -> None:
     add_server(parser, "?")
     parser.add_argument("--device", metavar="DEVICE_ID", help="id or hostname")
+    parser.add_argument("--search", default="", metavar="WORDS", help="tool, person or outcome")
     parser.add_argument("--damaged", action="store_true", help="only where a log's chain breaks")
     parser.add_argument("--limit", type=int, default=100, metavar="N", help="default: 100")
     add_json_flag(parser)
@@ -36,6 +37,7 @@ def run(args: Namespace) -> None:
         wanted = CallFilter(
             server=args.server and find_server(tx, args.server).id,
             device=args.device and find_device(tx, args.device).id,
+            search=args.search,
             damaged=args.damaged,
         )
         rows, retention = select_calls(tx, wanted).rows(args.limit), retention_sentence(tx)

@@ -32,11 +32,12 @@ def run(args: Namespace) -> None:
                 iso(row.at),
                 row.actor,
                 row.action,
-                row.server_id or row.device_id,
-                row.reason or "; ".join(detail_lines(row.detail)),
+                row.label or row.hostname,
+                "; ".join(detail_lines(row.detail)),
+                row.reason,
             )
             for row in log
         )
-        print_table(("When", "Who", "Decision", "About", "Why"), rows, unbroken=("When",))
+        print_table(("When", "Who", "Decision", "About", "Terms", "Why"), rows, unbroken=("When",))
     else:
         print("Nothing has been decided yet.")

@@ -181,7 +181,7 @@ def _answer(
 ) -> None:
     values = {"state": state, "note": note, "line": line, "decided_by": actor, "decided_at": tx.now}
     tx.execute(requests.update().filter_by(id=request.id).values(values))
-    log_decision(tx, actor, f"request-{state}", note, server_id=request.server_id)
+    log_decision(tx, actor, f"request-{state}", note, server_id=request.server_id, line=line)
     text = f"Your request for {named(request.label)} is {state}. {note}"
     text += f"\nPut this in your client's config:\n    {line}" if line else ""
     subject = f"Your request for an MCP server is {state}"

@@ -18,10 +18,14 @@ _SHOWN = """id person user client tool outcome count milliseconds violation vers
     chain missing hostname""".split()  # noqa: SIM905
 _TOLD = (
     *calls.c["tool", "outcome", "violation", "server", "version", "client", "person", "user"],
+    *calls.c["sha256", "path"],
     devices.c.hostname,
     servers.c.label,
 )
-_LABELS = {"Damaged log": calls.c.chain != "intact"}
+_LABELS = {
+    "Damaged log": calls.c.chain != "intact",
+    "Server start": (calls.c.tool == "") & calls.c.violation.not_in(_OF_A_CALL[1:]),
+}
 
 
 @dataclass(frozen=True, kw_only=True)

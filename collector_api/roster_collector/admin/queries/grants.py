@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from roster_audit.grants import unneeded, worst_case
 from roster_collector.admin.governance.survey import load_traits
+from roster_collector.admin.queries.search import matching
 from roster_collector.admin.queries.selection import Row, Selection, whether
 from roster_collector.fleet.inventory.devices import COUNTING
 from roster_collector.store.database import Transaction
@@ -53,19 +54,21 @@ class Revocation:
     note: str | None
 
 
-def select_grants(tx: Transaction) -> Selection:
+def select_grants(tx: Transaction, search: str = "") -> Selection:
     query = sa.select(grants, devices.c.hostname, devices.c.person).join(
         devices, devices.c.id == grants.c.device_id
     )
     there = (grants.c.gone_at.is_(None), devices.c.status.in_(COUNTING))
-    return Selection(tx, query.where(*there).order_by(grants.c.id))
+    found = matching(search, *devices.c["hostname", "person"], grants.c.record)
+    return Selection(tx, query.where(*there, found).order_by(grants.c.id))
 
 
-def select_revocations(tx: Transaction, *, attested: bool | None) -> Selection:
+def select_revocations(tx: Transaction, *, attested: bool | None, search: str = "") -> Selection:
     query = (
         sa.select(revocations, devices.c.hostname)
         .join(devices, devices.c.id == revocations.c.device_id)
         .where(whether(attested, revocations.c.attested_at.is_not(None)))
+        .where(matching(search, *revocations.c["summary", "person"], devices.c.hostname))
     )
     return Selection(tx, query.order_by(revocations.c.id))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -113,6 +114,11 @@ def find_person(tx: Transaction, text: str) -> list[str]:
             "or give their device a person."
         )
     return theirs
+
+
+def leavers_among(tx: Transaction, emails: Iterable[str | None]) -> set[str]:
+    query = sa.select(leavers.c.email).where(leavers.c.email.in_(set(filter(None, emails))))
+    return set(tx.execute(query).scalars())
 
 
 def directory_entry(tx: Transaction, email: str) -> Row | None:

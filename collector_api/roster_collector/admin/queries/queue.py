@@ -16,7 +16,8 @@ from roster_collector.admin.queries.alerts import GRAVITY, TIERS
 from roster_collector.admin.queries.owners import HANDED_OVER
 from roster_collector.admin.queries.requests import REQUESTED
 from roster_collector.admin.queries.routine import ON_LAPTOPS
-from roster_collector.admin.queries.selection import Row, Selection
+from roster_collector.admin.queries.search import containing, shown_as
+from roster_collector.admin.queries.selection import Condition, Row, Selection
 from roster_collector.admin.queries.servers import server_matching, suggested_owner
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import alerts, servers
@@ -85,7 +86,7 @@ def select_queue(tx: Transaction, search: str = "", after: str = "") -> Selectio
         sa.select(*servers.c["id", "label", "status", "owner", "devices"], _WAITING.c.gravity)
         .add_columns(_IS_CHANGED.label("is_changed"), _IS_HANDED_OVER.label("is_handed_over"))
         .join_from(servers, _WAITING, _WAITING.c.server_id == servers.c.id)
-        .where(server_matching(search))
+        .where(server_matching(search, _waits_for))
     )
     if after:
         if not (found := re.fullmatch(r"([0-9a-f]{2})([0-9a-f]{7})([0-9a-f]{1,23})", after)):
@@ -94,6 +95,19 @@ def select_queue(tx: Transaction, search: str = "", after: str = "") -> Selectio
         place = (int(found[1], 16), -int(found[2], 16), label or "", found[3])
         query = query.where(sa.tuple_(*_ORDER) > place)
     return Selection(tx, query.order_by(*_ORDER))
+
+
+def _waits_for(word: str) -> Condition:
+    """What a row shows beyond its server. No laptop need have a server that someone asks for."""
+    labels: dict[str, Condition] = {
+        name: _WAITING.c.gravity // TIERS == n for n, name in enumerate(_WORST_FIRST)
+    }
+    labels |= {"request": servers.c.id.in_(REQUESTED), "handed-over": _IS_HANDED_OVER}
+    asked = REQUESTED.where(containing(word, *requests.c["person", "user", "reason"]))
+    said = sa.select(alerts.c.server_id).where(
+        alerts.c.state == "open", containing(word, alerts.c.summary)
+    )
+    return shown_as(word, labels) | servers.c.id.in_(sa.union_all(asked, said))
 
 
 def next_in_queue(tx: Transaction, after: str) -> Document | None:

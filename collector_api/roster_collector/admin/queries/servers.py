@@ -1,6 +1,6 @@
 """Servers."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +53,13 @@ _TO_REVIEW = (_UNDECIDED & ~ONLY_CLONED) | (
         sa.select(alerts.c.server_id).where(alerts.c.state == "open", alerts.c.kind == "new")
     )
 )
+_LABELS: dict[str, Condition] = {
+    "No owner": servers.c.owner.is_(None),
+    "Left": servers.c.owner.in_(sa.select(leavers.c.email)),
+    "Partly blocked": servers.c.has_block,
+    "Unopened clones": ONLY_CLONED,
+    "Remote": servers.c.identity.startswith("http") | servers.c.identity.startswith("ws"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,10 +217,12 @@ def resembled_packages(tx: Transaction, server_id: str) -> set[str]:
     return {*tx.execute(query).scalars()}
 
 
-def server_matching(text: str) -> Condition:
+def server_matching(
+    text: str, also: Callable[[str], Condition] = lambda _: sa.false()
+) -> Condition:
     """By what its row shows, an entry's name, who has it, or the start of a digest."""
     told = servers.c["label", "identity", "owner", "id", "status"]
-    return matching(text, *told, also=_goes_with)
+    return matching(text, *told, also=lambda word: _goes_with(word) | also(word))
 
 
 def _goes_with(word: str) -> Condition:
@@ -228,7 +237,7 @@ def _goes_with(word: str) -> Condition:
         sa.select(alerts.c.server_id).where(*flagged),
         sa.select(installs.c.server_id).where(theirs, installs.c.present),
     )
-    return shown_as(word, {"No owner": servers.c.owner.is_(None)}) | servers.c.id.in_(ids)
+    return shown_as(word, _LABELS) | servers.c.id.in_(ids)
 
 
 def _flagged(flag: str, now: int) -> Condition:

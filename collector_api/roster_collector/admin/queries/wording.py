@@ -1,10 +1,13 @@
 """The decision log in words, for pages, commands and searches."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from roster_audit.gate.terms import Terms
 from roster_cli.output import counted
 from roster_collector.values import iso, some
+from roster_inventory.codec import parse
 
 ACTIONS = {
     "approve": "Approved",
@@ -109,6 +112,18 @@ def _kept(days: object) -> str:
     return "; ".join(f"{what} kept {span}" for what, span in spans.items())
 
 
+def _terms(terms: object) -> str:
+    read = parse(Terms, json.dumps(terms))
+    parts = ["with the hard gate"] * read.gate
+    parts += [f"{kind}: {some(names, _SHOWN) or 'none'}" for kind, names in read.lists]
+    for name, value in vars(read.attested).items():
+        # An attested "no" says as much as a "yes".
+        if value not in (None, ""):
+            words = ("no", "yes")[value] if isinstance(value, bool) else value
+            parts.append(f"{name.replace('_', ' ')}: {words}")
+    return "; ".join(parts)
+
+
 def _code(fingerprints: list[dict[str, Any]]) -> str:
     return some((f"{one['version'] or ''} {one['sha256'][:12]}".strip() for one in fingerprints), 5)
 
@@ -120,6 +135,7 @@ def _until(seconds: int) -> str:
 _PHRASES: dict[str, Callable[[Any], str]] = {
     "days": _kept,
     "fingerprints": _code,
+    "terms": _terms,
     "expires_at": _until,
     "until": _until,
     "complete": lambda _: "the file was the whole list",
@@ -129,5 +145,6 @@ _PHRASES: dict[str, Callable[[Any], str]] = {
     "sha256": lambda digest: f"digest: {digest[:12]}",
     "subject": lambda subject: f"covers {subject}",
     "every_seconds": lambda seconds: f"every {seconds / 3600:g} hours",
+    "every_days": lambda days: f"every {counted(days, 'day')}",
     "rate": lambda rate: f"at most {rate} calls per tool per minute",
 }

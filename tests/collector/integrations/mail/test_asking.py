@@ -123,9 +123,22 @@ def test_a_colleague_who_passes_sends_the_question_back(fleet, smtp):
     assert after(0, fleet, smtp) == {}
     (mail,) = after(1, fleet, smtp).values()
     assert mail["To"] == ANA and f"{CY}, whom you named, does not use it" in mail.get_content()
-    assert visitor.send(link_in(mail), "/colleague", colleague=CY).status == 400
-    visitor.send(link_in(mail), "/take", purpose="Minutes")
+    refused = visitor.send(link_in(mail), "/colleague", colleague=CY)
+    assert (refused.status, refused.values("colleague")) == (400, [CY])
+    visitor.send(refused, "/take", purpose="Minutes")
+    answers = Visitor(fleet, ADMIN).open("/owners?q=took").text
+    assert "Took it: Minutes" in answers and "Does not use it" not in answers
     assert owners(fleet) == {"notes": ANA}
+
+
+def test_the_question_goes_back_to_all_who_named_that_colleague(fleet, smtp):
+    for email in (ANA, BO):
+        uses(fleet, email, "notes")
+    visitor = Visitor(fleet)
+    for mail in ask(fleet, smtp).values():
+        visitor.send(link_in(mail), "/colleague", colleague=CY)
+    assert "plugin" not in visitor.send(link_in(after(0, fleet, smtp)[CY]), "/unused").text
+    assert after(1, fleet, smtp).keys() == {ANA, BO}
 
 
 def test_someone_who_has_not_removed_what_they_disowned_gets_the_command_once(fleet, smtp):

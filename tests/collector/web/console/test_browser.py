@@ -9,13 +9,37 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from roster_collector.admin.access.sessions import sign_in_link
+from roster_collector.admin.owners.requests import request_on_the_web
+from roster_collector.admin.review.leavers import set_left
+from roster_collector.integrations.mail.outbox import ask_now
 from roster_collector.web.app import create_app
 from roster_collector.web.console.routes import console_routes
-from tests.support.fleet import npm, tools
+from tests.support.advisories import holding
+from tests.support.fleet import LEAD, npm, remote, tools
+from tests.support.mail import MailServer, link_in
 from tests.support.programs import require
 
 pytestmark = pytest.mark.parametrize("fleet", ["sqlite"], indirect=True)
 expect.set_options(timeout=60_000)
+
+# The parts of addresses that lie on two lines, and the tables that are wider than their card.
+MISFITS = """() => {
+  const found = [];
+  for (const table of document.querySelectorAll("table")) {
+    if (table.offsetWidth > table.parentElement.clientWidth + 1) found.push("too wide");
+    const texts = document.createTreeWalker(table, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+      for (const part of texts.currentNode.data.matchAll(/\\w+(\\.[a-z]+)+/g)) {
+        const range = new Range();
+        range.setStart(texts.currentNode, part.index);
+        range.setEnd(texts.currentNode, part.index + part[0].length);
+        const lines = new Set([...range.getClientRects()].map((box) => box.top));
+        if (lines.size > 1) found.push(part[0]);
+      }
+    }
+  }
+  return found;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -121,3 +145,49 @@ def test_pages_fit_a_narrow_window_in_the_dark(browser, fleet):
         for path in ("/", "/servers", *details):
             assert page.goto(path).ok
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_no_table_breaks_an_address_in_mid_word_or_loses_a_column(browser, fleet):
+    ana, bo = (f"{name}@engineering.example.com" for name in ("ana.konstantinou", "bo.vanderberg"))
+    for email in (ana, bo):
+        entries = holding(npm("notes"), "NOTES_API_TOKEN"), remote("docs.example.com")
+        fleet.enrol(f"{email[:2]}-macbook-pro", email=email).report(*entries)
+    fleet.own("notes", bo)
+    fleet.block("notes")
+    with fleet.database.write() as tx:
+        set_left(tx, ana, bo, left=True)
+        request_on_the_web(tx, ana, "wiki", "For work")
+    fleet.wait(0.01)
+    alert = fleet.alert("blocked")
+    paths = "/queue /alerts /servers /owners /devices /people /decisions /grants /score".split()  # noqa: SIM905
+    paths += ["/history?since=2020-01-01", f"/alerts/{alert['id']}"]
+    paths += [f"/servers/{alert['server']}{end}" for end in ("", "/incident")]
+    misfits = {}
+    with console(browser, fleet) as (page, url):
+        page.goto(sign_in_link(fleet.database, url, "cli"))
+        for path in paths:
+            assert page.goto(path).ok
+            # The narrowest of each layout.
+            for width in (1181, 901, 360):
+                page.set_viewport_size({"width": width, "height": 700})
+                misfits[path, width] = page.evaluate(MISFITS)
+    assert {place: found for place, found in misfits.items() if found} == {}
+
+
+def test_someone_answers_their_mail_on_a_phone_and_mends_a_slip(browser, fleet):
+    fleet.enrol("ana", email="ana@example.com").report(npm("notes"))
+    with MailServer() as smtp, console(browser, fleet) as (page, url):
+        smtp.serve(fleet, console_url=url)
+        ask_now(fleet.database, LEAD)
+        page.set_viewport_size({"width": 360, "height": 640})
+        page.goto(link_in(smtp.take()["ana@example.com"]))
+        page.get_by_text("A colleague should own it").click()
+        address = page.get_by_label("Their work address")
+        address.fill("bo@exmaple.com")
+        press(page, "Ask them")
+        expect(page.get_by_role("alert")).to_contain_text("check its spelling")
+        expect(address).to_have_value("bo@exmaple.com")
+        expect(address).to_be_in_viewport()
+        address.fill("bo@example.com")
+        press(page, "Ask them")
+        expect(page.get_by_role("status")).to_contain_text("We will ask them about notes")

@@ -7,11 +7,16 @@ import pytest
 
 import roster_collector
 from roster_collector.admin.operations.retention import set_days
+from roster_collector.admin.owners.requests import request_on_the_web
 from roster_collector.admin.queries.wording import ACTIONS
+from roster_collector.admin.review.leavers import set_left
+from roster_collector.admin.review.terms import set_terms
 from roster_collector.integrations.directory.people_export import import_people
 from roster_collector.store.tables.calls import calls
 from roster_collector.store.tables.directory import people
+from roster_inventory.records.grants import Grant
 from roster_inventory.records.install import Finding
+from tests.support.commands import collector_command
 from tests.support.console import Visitor
 from tests.support.fleet import LEAD, launch, npm
 
@@ -36,6 +41,31 @@ def test_servers_and_alerts_are_found_by_who_has_them_and_counts_follow(admin):
     assert "All 2 " in admin.open("/devices").text
     page = admin.open("/devices?q=zoe")
     assert "All 1 " in page.text and "/devices/missing?q=zoe" in page.links
+
+
+def test_the_queue_owners_and_grants_are_searched_by_what_they_show(fleet, admin):
+    grant = Grant(user="dev", client="codex", store="/s", name="crm", scopes=("deals:write",))
+    fleet.enrol("cy-pc", email="cy@example.com").report(grants=(grant,))
+    fleet.own("mail", "gone@example.com")
+    fleet.block("db", version="2.0.0")
+    with fleet.database.write() as tx:
+        request_on_the_web(tx, "dee@example.com", "wiki", "For onboarding")
+        set_left(tx, LEAD, "gone@example.com", left=True)
+    for path, text, shown in (
+        ("/queue", "dee@example.com", "wiki"),
+        ("/queue", "request onboarding", "wiki"),
+        ("/queue", "high", "db is in use"),
+        ("/queue", "left", "gone@example.com Left"),
+        ("/servers", "left", "gone@example.com Left"),
+        ("/servers", "partly blocked", "db"),
+        ("/owners", "zoe", "1 server with no owner"),
+        ("/grants", "cy@ deals:write", "crm"),
+    ):
+        page = admin.open(path, params={"q": text}).text
+        assert shown in page and " 1 in all" in page, (path, text)
+    page = admin.open("/owners?q=dee").text
+    assert "For onboarding" in page and "No servers match" in page
+    assert "No grants match" in admin.open("/grants?q=zoe").text
 
 
 def test_names_are_found_in_any_case_and_accent(fleet):
@@ -73,6 +103,8 @@ def test_calls_are_searched(fleet):
     for text in ("DROP", "bo@example.com", "Refused"):
         page = admin.open("/calls", params={"q": text})
         assert "drop_table" in page.text and "list_rows" not in page.text
+    printed = collector_command("calls", "--search", "bo@ refused").stdout
+    assert "drop_table" in printed and "list_rows" not in printed
 
 
 def test_decisions_are_in_words_and_found_by_them(fleet):
@@ -84,6 +116,18 @@ def test_decisions_are_in_words_and_found_by_them(fleet):
     assert "reports kept for 30 days; history kept for ever" in admin.open("/decisions").text
     page = admin.open("/decisions?q=People+imported")
     assert "the file was the whole list" in page.text and "Retention" not in page.text
+
+
+@sqlite_only
+def test_terms_are_told_whole_whatever_their_words(fleet, admin):
+    file = b'paths = []\n[scopes]\nuntil = "Why"\n[attested]\nby = "Bo"\nlogs_reach_siem = false\n'
+    with fleet.deciding_on("db") as decision:
+        set_terms(*decision, file)
+    told = "paths: none; scopes: until (Why); by: Bo; logs reach siem: no"
+    assert told in admin.open("/decisions").text
+    fleet.block("db", version="2.0.0")
+    printed = collector_command("decisions", "db").stdout
+    assert re.search(r"block +db +covers version 2.0.0 +Not allowed", printed)
 
 
 def test_every_action_has_words():

@@ -122,7 +122,7 @@ def test_an_auditor_learns_who_ran_a_version_and_when(fleet):
     assert hosts("/history/inventory") == ["ben-mbp"]
     bom = auditor.client.get("/history/inventory?format=cyclonedx").json()
     assert bom["bomFormat"] == "CycloneDX"
-    assert "has ever reported" in auditor.open("/history?server=postmrk").text
+    assert "No server is named" in auditor.open("/history?server=postmrk").text
 
 
 def test_a_reviewer_reads_a_new_servers_tools(fleet):

@@ -13,6 +13,7 @@ from roster_collector.admin.queries.people import known_as
 from roster_collector.admin.queries.requests import select_requests
 from roster_collector.store.database import Transaction
 from roster_collector.values import NotFoundError
+from roster_collector.web.console.serving.refill import Refused
 from roster_collector.web.console.serving.request import PAGE_SIZE, Form, Page, PageRequest
 
 Step = Callable[[PageRequest, Transaction, str], str]
@@ -53,6 +54,7 @@ def _form(name: str, step: Step) -> Form:
         except NotFoundError:
             raise
         except CommandError as error:
+            request.refused = Refused(request.form, str(error))
             with request.reading() as tx:
                 return _page(request, tx, holder_of(tx, request.path("token")), str(error))
         return request.done(notice, f"/answer/{request.path('token')}")

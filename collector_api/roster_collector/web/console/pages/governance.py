@@ -49,9 +49,10 @@ def download(request: PageRequest) -> Response:
 
 
 def grants(request: PageRequest) -> Response:
+    text = request.query("q")
     with request.reading() as tx:
-        to_do = request.listing(select_revocations(tx, attested=False), "to_do")
-        page = request.listing(select_grants(tx))
+        to_do = request.listing(select_revocations(tx, attested=False, search=text), "to_do")
+        page = request.listing(select_grants(tx, text))
         held = held_grants(tx, page.rows)
     return request.render("governance/grants.html", to_do=to_do, page=page, grants=held)
 

@@ -6,6 +6,7 @@ from roster_cli.output import counted
 from roster_collector.admin.owners import asking, requests
 from roster_collector.admin.queries import owners
 from roster_collector.admin.queries.requests import select_requests
+from roster_collector.admin.queries.selection import Selection
 from roster_collector.admin.review.approvals import newest_evidence
 from roster_collector.integrations.mail import compose, settings
 from roster_collector.rules.model import Server
@@ -17,16 +18,16 @@ _ROWS = 15
 
 def index(request: PageRequest) -> Response:
     with request.reading() as tx:
-        missing = owners.select_ownerless(tx)
-        page = request.listing(missing)
+        text = request.query("q")
+        page = request.listing(owners.select_ownerless(tx, text))
         return request.render(
             "owners.html",
             mail=settings.mail_document(tx),
-            total=missing.count(),
+            total=owners.select_ownerless(tx).count(),
             page=page,
             servers=[owners.ownerless_document(tx, row) for row in page.rows],
-            asks=_asks(request, tx, None),
-            requests=request.listing(select_requests(tx), "requests", _ROWS),
+            asks=_asks(request, owners.select_asks(tx, search=text)),
+            requests=request.listing(select_requests(tx, search=text), "requests", _ROWS),
         )
 
 
@@ -35,13 +36,13 @@ def people_section(request: PageRequest, tx: Transaction, server: Server) -> dic
     rows = select_requests(tx, state="open", server=server.id).rows(_ROWS)
     return {
         "requests": [(row, requests.proposed_version(tx, row, server)) for row in rows],
-        "asks": _asks(request, tx, server.id),
+        "asks": _asks(request, owners.select_asks(tx, server=server.id)),
         "seen": newest_evidence(tx),
     }
 
 
-def _asks(request: PageRequest, tx: Transaction, server_id: str | None) -> object:
-    page = request.listing(owners.select_asks(tx, server=server_id), "asks", _ROWS)
+def _asks(request: PageRequest, found: Selection) -> object:
+    page = request.listing(found, "asks", _ROWS)
     return {"page": page, "rows": list(map(owners.ask_document, page.rows))}
 
 

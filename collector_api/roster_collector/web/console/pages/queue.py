@@ -3,6 +3,7 @@
 from starlette.responses import RedirectResponse, Response
 
 from roster_collector.admin.queries.alerts import AlertFilter, select_alerts
+from roster_collector.admin.queries.people import leavers_among
 from roster_collector.admin.queries.queue import (
     ACTIONS,
     next_in_queue,
@@ -25,6 +26,7 @@ def index(request: PageRequest) -> Response:
             seen=seen,
             page=page,
             rows=[(row, _address(row)) for row in queue_documents(tx, page.rows)],
+            leavers=leavers_among(tx, (row.owner for row in page.rows)),
             ACTIONS=ACTIONS,
             of_devices=select_alerts(tx, AlertFilter(state="open", server=""), "worst").rows(),
             cloned=select_servers(tx, cloned).count(),

@@ -10,6 +10,7 @@ from roster_cli.output import counted
 from roster_collector.admin.queries.alerts import open_alerts_of
 from roster_collector.admin.queries.builds import most_used_builds
 from roster_collector.admin.queries.incident import enforcing
+from roster_collector.admin.queries.people import leavers_among
 from roster_collector.admin.queries.servers import (
     ServerFilter,
     block_matches,
@@ -58,6 +59,7 @@ def index(request: PageRequest) -> Response:
             enforcing=enforcing(tx),
             unreviewed=select_servers(tx, _BASELINE).count(),
             counts=counts,
+            leavers=leavers_among(tx, (row.owner for row in page.rows)),
             cloned=only_cloned(tx, page.rows),
             flags=open_alerts_of(tx, page.rows),
             # One more than a row shows, which tells that there are more.

@@ -51,6 +51,11 @@ def whole_addresses(text: str) -> Markup:
     )
 
 
+def seamed(text: str) -> Markup:
+    """A name or a sentence, whose addresses may wrap before an `@` or after a `/`."""
+    return Markup("<wbr>").join(re.split(r"(?<=\w)(?=@)|(?<=/)(?=[^/])", text))
+
+
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("roster_collector.web.console"),
     autoescape=True,
@@ -71,6 +76,7 @@ TEMPLATES.filters.update(
     marked=marked,
     moment=moment,
     number="{:,}".format,
+    seamed=seamed,
     seconds=lambda text: int(datetime.fromisoformat(text).timestamp()),
     sentence=sentence,
     whole_addresses=whole_addresses,

@@ -20,7 +20,10 @@ addEventListener("pageshow", () => {
   for (const form of all("form")) delete form.dataset.sent;
 });
 
-document.querySelector("[data-refused]")?.closest("[popover]")?.showPopover();
+const refused = document.querySelector("[data-refused]");
+refused?.closest("[popover]")?.showPopover();
+refused?.closest("details")?.setAttribute("open", "");
+refused?.scrollIntoView({ block: "nearest" });
 
 // A double click sends a form once. One that was stopped can soon be sent again.
 addEventListener("submit", (event) => {

@@ -51,7 +51,8 @@ class RefusedError(DeliveryError):
         self.error = refusal.error if refusal.refused in (None, sent) else "garbled"
         self.sequence, self.latest = refusal.sequence, refusal.latest
         # Only a collector that read the very bytes that were signed can name them.
-        self.final = self.error in _BLAMING and refusal.refused == sent
+        self.names_it = refusal.refused == sent
+        self.final = self.error in _BLAMING and self.names_it
         self.choked = self.error in _BLAMING and not self.final
 
 

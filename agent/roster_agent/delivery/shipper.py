@@ -235,7 +235,7 @@ class _Shipment:
             self._enrol("The collector does not know this device")
         elif refused.error == "bad-signature":
             self._device.reassert_key()
-        elif refused.error == "revoked":
+        elif refused.error == "revoked" and refused.names_it:
             self._checkpoint.revoked_by = self._device.link.address
             self._checkpoint.save(self._device.state)
             raise DeliveryError(_REVOKED)

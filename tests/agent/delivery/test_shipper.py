@@ -71,6 +71,7 @@ def test_after_a_lost_acknowledgement_the_very_same_report_is_sent(laptop, relay
         (413, {}, b"<html>Request Entity Too Large</html>"),
         refusal(400, "malformed"),
         refusal(400, "malformed", refused="a" * 32),
+        refusal(403, "revoked"),
         refusal(403, "revoked", refused="a" * 32),
         refusal(413, "too-large"),
         refusal(415, "unsupported"),

@@ -39,6 +39,8 @@ BATCH = 500
 
 Condition = sa.ColumnElement[bool]
 Progress = Callable[[str, int], None]
+# Tables whose ids are in the order of arrival.
+_ARRIVALS = {reports: reports.c.received_at, calls: calls.c.received_at, events: events.c.at}
 
 
 def prune_when_due(database: Database) -> None:
@@ -58,10 +60,23 @@ def prune(database: Database, progress: Progress = lambda *_: None) -> dict[str,
     for table, period, rule in _RULES:
         deleted[table.name] = 0
         if (kept := days[period] if period else 0) is not None:
-            for count in _delete(database, table, partial(rule, before=clock.ago(kept * DAY))):
+            before = clock.ago(kept * DAY)
+            among = _came_first(database, table, before)
+            for count in _delete(database, table, partial(rule, before=before), among):
                 deleted[table.name] += count
                 progress(f"Rows deleted from {table.name}", deleted[table.name])
     return deleted | {tool_lists.name: sum(_delete_tool_lists(database))}
+
+
+def _came_first(database: Database, table: sa.Table, before: int) -> Condition:
+    """What arrived after a row that is kept is no older, though a slow clock stamped it so."""
+    if (stamp := _ARRIVALS.get(table)) is None:
+        return sa.true()
+    with database.read() as tx:
+        # A stamp from the future must not hold up all that follows it.
+        kept = sa.select(sa.func.min(table.c.id)).where(stamp.between(before, tx.now + DAY))
+        first = tx.execute(kept).scalar()
+    return sa.true() if first is None else table.c.id < first
 
 
 def _superseded_reports(_: Transaction, before: int) -> Condition:
@@ -142,13 +157,13 @@ _RULES: tuple[tuple[sa.Table, str | None, Callable[..., Condition]], ...] = (
 
 
 def _delete(
-    database: Database, table: sa.Table, spent: Callable[[Transaction], Condition]
+    database: Database, table: sa.Table, spent: Callable[[Transaction], Condition], among: Condition
 ) -> Iterator[int]:
     key = next(iter(table.primary_key))
     rest: Condition = sa.true()
     while True:
         with database.read() as tx:
-            query = sa.select(key).where(rest, spent(tx)).order_by(key).limit(BATCH)
+            query = sa.select(key).where(among, rest, spent(tx)).order_by(key).limit(BATCH)
             batch = tx.execute(query).scalars().all()
         if not batch:
             return

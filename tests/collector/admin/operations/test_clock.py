@@ -12,6 +12,7 @@ from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.store import settings
 from roster_collector.store.tables.core import decisions, reports, sightings
 from roster_collector.store.tables.settings import advisory_feed
+from tests.collector.ingest.test_calls import link, send
 from tests.support.commands import collector_command
 from tests.support.fleet import DAY, LEAD, npm
 
@@ -81,6 +82,22 @@ def test_a_clock_that_was_set_back_may_return(fleet):
         fleet.now += days * DAY
         run_timers(fleet.database)
     assert prune(fleet.database)["reports"] == 2
+
+
+def test_what_arrived_while_the_clock_was_behind_is_not_pruned_as_old(fleet):
+    ana = with_three_reports(fleet)
+    send(ana, link(1))
+    run_timers(fleet.database)
+    for days in (-5000, 5000):
+        fleet.now += days * DAY
+        run_timers(fleet.database)
+        if days < 0:
+            send(ana, link(2))
+            with_three_reports(fleet)
+    assert not any(prune(fleet.database).values())
+    fleet.pass_time(91)
+    deleted = prune(fleet.database)
+    assert (deleted["reports"], deleted["calls"]) == (4, 2)
 
 
 def test_nothing_waits_for_a_day_that_a_wrong_clock_named(fleet):

@@ -140,7 +140,7 @@ def test_the_suggested_owner_is_the_first_active_installer(fleet):
     for name in ("bo", "cy", "ana"):
         fleet.enrol(name, email=f"{name}@example.com").report(npm("notes"))
     assert suggested() == "bo@example.com"
-    load(fleet, PLAIN)
+    load(fleet, f"{PLAIN}cy@example.com,Cy,active\n")
     assert suggested() == "cy@example.com"
 
 

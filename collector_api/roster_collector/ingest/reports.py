@@ -11,7 +11,6 @@ from roster_collector.fleet.inventory.devices import (
     settle_device,
     settle_limits,
     update_device,
-    update_if_unmoved,
 )
 from roster_collector.fleet.inventory.grants import apply_grants
 from roster_collector.fleet.inventory.intake import apply_inventory
@@ -57,9 +56,6 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
     digest = payload_digest(payload)
     stored = (gzipped or gzip.compress(body, compresslevel=1)) if report.inventory else b""
 
-    if not report.inventory and _beat(database, signer, report, digest, looked.now):
-        return Receipt(sequence=report.sequence, latest=signer.latest_report)
-
     # 4. Order is by sequence number, under the device's lock.
     with database.ingest() as tx:
         device = signer if tx is looked else admitted(tx, signer.id, lock=True)
@@ -67,7 +63,7 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
         verdict = place(device.sequence, report.sequence, digest, _known(tx, device, report))
         if verdict == "resend":
             return Receipt(sequence=device.sequence, latest=device.latest_report)
-        if verdict == "new" and _follows(device, report):
+        if verdict == "new" and follows(device, report):
             _accept(tx, device, report, digest, stored)
             latest = digest if report.inventory else device.latest_report
             return Receipt(sequence=report.sequence, latest=latest)
@@ -76,37 +72,23 @@ def receive(database: Database, body: bytes, gzipped: bytes | None = None) -> Re
     raise RefusedError("resync", _RESYNC[verdict], device.sequence, device.latest_report)
 
 
-def _beat(database: Database, device: Device, report: Report, digest: str, now: int) -> bool:
-    """Take a heartbeat that moves only its device's row, as nearly all do, in one statement."""
-    limits = RateLimits(device.spent, now)
-    is_next = report.sequence > device.sequence and _follows(device, report)
-    if not is_next or device.status != "active" or limits.reached():
-        return False
-    limits.spend("reports")
-    values = _heard(device, report, digest, now)
-    return update_if_unmoved(database, device, spent=limits.stored(), **values)
-
-
-def _heard(device: Device, report: Report, digest: str, now: int) -> dict[str, Any]:
-    """The device's columns that every accepted report moves."""
-    values: dict[str, Any] = {
-        "sequence": report.sequence,
-        "position": vars(Position(**device.position).accepted(report.sequence, digest)),
-        "last_seen": now,
-        "observed_at": now,
-    }
-    if report.dropped:
-        values["dropped"] = min(device.dropped + report.dropped, 2**53)
-    return values
-
-
-def _follows(device: Device, report: Report) -> bool:
+def follows(device: Device, report: Report) -> bool:
     """After a restore it does not, and what was forgotten must come first."""
     return (
         report.acknowledged <= device.sequence
         and report.previous in (None, device.latest_report)
         and (report.inventory is not None or report.digest == device.digest)
     )
+
+
+def heard(device: Device, report: Report, digest: str, now: int) -> dict[str, Any]:
+    """The device's columns that every accepted report moves."""
+    return {
+        "sequence": report.sequence,
+        "position": vars(Position(**device.position).accepted(report.sequence, digest)),
+        "last_seen": now,
+        "observed_at": now,
+    }
 
 
 def _known(tx: Transaction, device: Device, report: Report) -> str | None:
@@ -123,7 +105,9 @@ def _accept(tx: Transaction, device: Device, report: Report, digest: str, stored
     limits = RateLimits(device.spent, tx.now)
     limits.spend("reports")
     limits.spend("bytes", len(stored))
-    lapsed, values = limits.lapse(), _heard(device, report, digest, tx.now)
+    lapsed, values = limits.lapse(), heard(device, report, digest, tx.now)
+    if report.dropped:
+        values["dropped"] = min(device.dropped + report.dropped, 2**53)
     if report.inventory:
         row = {"device_id": device.id, "sequence": report.sequence, "payload_digest": digest}
         tx.run(_INSERT, received_at=tx.now, envelope=stored, **row)

@@ -30,7 +30,6 @@ from roster_collector.store.prepared import PIPELINE, Prepared
 _FLEET_LOCK = 0x6D63_7072_0000
 _SERVER_LOCKS = range(_FLEET_LOCK + 1, _FLEET_LOCK + 257)
 _DEVICE_ALERTS_LOCK = _SERVER_LOCKS.stop
-_EXCLUSIVE, _SHARED = "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared"
 
 # SQLite takes 32,766 parameters, and each length of list is a statement to compile and keep.
 MAX_IN = 500
@@ -133,24 +132,10 @@ class Database:
         return nullcontext(self._group.tx) if self._group.tx else self._connect()
 
     def write(self) -> AbstractContextManager[Transaction]:
-        return self._begin(_EXCLUSIVE)
+        return self._begin("pg_advisory_xact_lock")
 
     def ingest(self) -> AbstractContextManager[Transaction]:
-        return self._begin(_SHARED)
-
-    def ingest_one(self, statement: Prepared, **values: Any) -> list[Any]:
-        """An `ingest` of one statement that returns rows. In a group it takes one round trip."""
-        if self.is_sqlite or self._group.stack is None:
-            with self.ingest() as tx:
-                return tx.run(statement, **values)
-        with self._connect() as tx:
-            # What a pipeline sends at once is one transaction, with no BEGIN or COMMIT.
-            self._begin_unsynced(tx.connection, _SHARED)
-            try:
-                return tx.run(statement, **values)
-            finally:
-                if not tx.connection.invalidated:
-                    tx.connection.info[PIPELINE].discard()
+        return self._begin("pg_advisory_xact_lock_shared")
 
     def in_turns(
         self,
@@ -227,9 +212,9 @@ class Database:
     @contextmanager
     def _unsynced_transaction(self, lock: str) -> Iterator[Transaction]:
         with self._connection() as connection:
-            pipeline = connection.info[PIPELINE]
+            pipeline, self._group.wrote = connection.info[PIPELINE], True
             pipeline.queue("BEGIN")
-            self._begin_unsynced(connection, lock)
+            pipeline.queue(f"{_locking(lock)}, set_config('synchronous_commit', 'off', true)")
             try:
                 yield Transaction(connection, int(self.clock()))
                 _send(connection, "COMMIT")
@@ -237,11 +222,6 @@ class Database:
                 pipeline.discard()
                 _send(connection, "ROLLBACK")
                 raise
-
-    def _begin_unsynced(self, connection: sa.Connection, lock: str) -> None:
-        self._group.wrote = True
-        unsynced = "set_config('synchronous_commit', 'off', true)"
-        connection.info[PIPELINE].queue(f"{_locking(lock)}, {unsynced}")
 
 
 def _locking(lock: str) -> str:

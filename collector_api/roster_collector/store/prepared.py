@@ -94,6 +94,6 @@ def _present(pairs: Any) -> list[tuple[Any, Callable[[Any], Any]]]:
     return [(key, convert) for key, convert in pairs if convert]
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def _plan(prepared: Prepared, dialect: sa.Dialect, shape: _Shape) -> _Plan:
     return _Plan(prepared.statement, dialect, shape)

@@ -10,7 +10,6 @@ from starlette.testclient import TestClient
 from roster_collector.admin.access.tokens import create_token, revoke_token
 from roster_collector.admin.review import devices
 from roster_collector.admin.review.subjects import find_device
-from roster_collector.store.pipeline import Pipeline
 from roster_collector.store.tables import core
 from roster_collector.web.app import create_app
 from roster_collector.web.devices.routes import device_routes
@@ -19,7 +18,6 @@ from roster_inventory.records import report as wire
 from roster_signing import dsse
 from roster_signing.keys import SigningKey
 from tests.support.fleet import DAY, LEAD, Laptop, npm
-from tests.support.readings import reading
 
 
 @pytest.fixture
@@ -181,49 +179,6 @@ def test_a_revoked_device_stays_out(fleet, post):
     assert fleet.alerts() == []
     assert refusal(post(ana.sign(ana.inventory()))) == (403, "revoked")
     assert refusal(post(ana.enrolment(fleet.token), wire.ENROLL_ROUTE)) == (403, "revoked")
-
-
-def overtaken(monkeypatch, by):
-    """`by` happens once, between a report's look at its device and its write."""
-    waiting = [by]
-
-    def verify(*arguments):
-        while waiting:
-            waiting.pop()()
-        return dsse.verified_payload(*arguments)
-
-    monkeypatch.setattr("roster_collector.ingest.reports.verified_payload", verify)
-
-
-def test_a_heartbeat_that_is_overtaken_undoes_nothing(fleet, post, monkeypatch):
-    ana, notes = fleet.enrol("ana"), npm("notes")
-    ana.report(notes)
-    overtaken(monkeypatch, lambda: ana.read(reading(notes)))
-    assert post(ana.sign(None)).json()["sequence"] == 2
-    assert fleet.rows(core.devices)[0].spent["facts"] > 0
-
-    overtaken(monkeypatch, lambda: ana.report(npm("mail")))
-    assert refusal(post(ana.sign(None))) == (409, "resync")
-    assert fleet.rows(core.devices)[0].sequence == 4
-
-    def revoke():
-        with fleet.database.write() as tx:
-            devices.revoke(tx, LEAD, find_device(tx, ana.id))
-
-    overtaken(monkeypatch, revoke)
-    post(ana.sign(None))
-    assert fleet.rows(core.devices)[0].sequence == 4
-
-
-@pytest.mark.parametrize("fleet", ["postgres"], indirect=True)
-def test_a_heartbeat_takes_two_round_trips(fleet, monkeypatch):
-    ana, trips, results = fleet.enrol("ana"), [], Pipeline._results
-    ana.report(npm("notes"))
-    monkeypatch.setattr(Pipeline, "_results", lambda self: trips.append(1) or results(self))
-    with fleet.database.grouped():
-        assert [ana.heartbeat().sequence for _ in range(3)] == [2, 3, 4]
-        assert len(trips) == 6
-        assert fleet.rows(core.devices)[0].sequence == 4
 
 
 def test_a_key_rotates_only_with_both_signatures_and_never_back(fleet, post):

@@ -1,12 +1,9 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 import sqlalchemy as sa
 
 from roster_collector.store.database import UNAVAILABLE
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import leavers
-from tests.support.programs import eventually
 
 ADD = Prepared(leavers.insert())
 NAMED = Prepared(sa.select(leavers).where(leavers.c.email.in_(sa.bindparam("emails"))))
@@ -69,30 +66,3 @@ def test_a_group_whose_connection_is_lost_fails_and_the_next_one_works(fleet, mo
     with database.grouped(), database.ingest() as tx:
         tx.run(ADD, email="next", left_at=2)
     assert "next" in [row.email for row in fleet.rows(leavers)]
-
-
-def test_a_lone_statement_commits_or_fails_alone(fleet):
-    database, add = fleet.database, Prepared(leavers.insert().returning(leavers.c.left_at))
-    with database.grouped():
-        assert database.ingest_one(add, email="first", left_at=1) == [(1,)]
-        with pytest.raises(sa.exc.IntegrityError):
-            database.ingest_one(add, email="first", left_at=2)
-        assert database.ingest_one(add, email="last", left_at=3) == [(3,)]
-    assert [row.left_at for row in fleet.rows(leavers)] == [1, 3]
-
-
-@postgres_only
-def test_a_lone_statement_waits_for_a_decision(fleet):
-    database, add = fleet.database, Prepared(leavers.insert().returning(leavers.c.left_at))
-    blocked = sa.text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
-
-    def report():
-        with database.grouped():
-            return database.ingest_one(add, email="late", left_at=1)
-
-    with ThreadPoolExecutor(1) as pool:
-        with database.write() as tx:
-            answer = pool.submit(report)
-            eventually(lambda: tx.execute(blocked).scalar())
-            assert not tx.execute(leavers.select()).all()
-        assert answer.result() == [(1,)]

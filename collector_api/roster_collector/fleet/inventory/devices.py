@@ -1,6 +1,5 @@
 """A device's person, its status, and the alerts that are about the device itself."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,7 +21,7 @@ from roster_collector.rules.context import Judge
 from roster_collector.rules.devices import limited
 from roster_collector.rules.model import Evidence
 from roster_collector.rules.rate_limit import RateLimits
-from roster_collector.store.database import Database, Transaction
+from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import devices, installs, leavers
 from roster_inventory.records.report import Inventory, Machine
@@ -30,23 +29,12 @@ from roster_inventory.records.report import Inventory, Machine
 COUNTING = ("active", "silent")
 SILENT_AFTER = 7 * 86_400
 DEVICE_KINDS = ("device-silent", "device-cloned", "device-returned", "device-limit", "coverage-gap")
-# All that decides what becomes of a heartbeat.
-_COMPARED = ("id", "public_key", "status", "sequence", "digest", "latest_report", "observed_at")
-_AS_JSON = ("position", "spent")
 
 Device = sa.Row[Any]
 
 _BY_ID = sa.select(devices).where(devices.c.id == sa.bindparam("device"))
 _READ, _LOCKED = Prepared(_BY_ID), Prepared(_BY_ID.with_for_update())
 _UPDATE = Prepared(devices.update().where(devices.c.id == sa.bindparam("device")))
-_IF_UNMOVED = Prepared(
-    devices.update()
-    .where(
-        *(devices.c[name] == sa.bindparam(f"its_{name}") for name in _COMPARED),
-        *(sa.cast(devices.c[name], sa.Text) == sa.bindparam(f"its_{name}") for name in _AS_JSON),
-    )
-    .returning(devices.c.id)
-)
 _NOTHING = Inventory(machine=Machine(hostname="", platform="", agent_version=""))
 
 
@@ -56,13 +44,6 @@ def load_device(tx: Transaction, device_id: str, *, lock: bool = False) -> Devic
 
 def update_device(tx: Transaction, device_id: str, **values: Any) -> None:
     tx.run(_UPDATE, device=device_id, **values)
-
-
-def update_if_unmoved(database: Database, device: Device, **values: Any) -> bool:
-    """A transaction of its own, for a device that was read with no lock. False if it has moved."""
-    its = {f"its_{name}": getattr(device, name) for name in _COMPARED}
-    its |= {f"its_{name}": json.dumps(getattr(device, name)) for name in _AS_JSON}
-    return bool(database.ingest_one(_IF_UNMOVED, **its, **values))
 
 
 def has_left(tx: Transaction, email: str | None) -> bool:

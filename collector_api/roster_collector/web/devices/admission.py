@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import sqlalchemy as sa
 from starlette.requests import Request
@@ -27,6 +28,13 @@ MINOR_BUFFERED_BYTES = 4 * 2**20
 BODY_SECONDS = 120
 # A group takes no more work after this long, as it holds the write lock and everyone's answers.
 GROUP_SECONDS = 0.25
+GROUP_SIZE = 32
+# While requests come together, a group that is not full waits this long for more. Its connection
+# and its wait for the disk cost as much as several heartbeats.
+GATHER_SECONDS = 0.03
+# Threads that all want the CPU only take it from each other. So another begins only for a full
+# group, or when none has taken a request for this long, as when they wait for a lock.
+STALL_SECONDS = 0.2
 _REMEMBERED_ADDRESSES = 10_000
 # Down, full, damaged, read-only, or migrated by a newer replica.
 _DATABASE_FAULTS = (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error)
@@ -59,15 +67,17 @@ class Admission:
     ) -> None:
         """A `minor` one has one thread and less room for bodies.
 
-        `finish` has the last word on a group's results, after all of its work.
+        `finish` does what a group's requests can do together, and returns their results.
         """
         self._database, self._minor, self._finish = database, minor, finish
         # Requests that queue share one wait for the disk.
-        self._lanes, self._group_size = (1, 32) if database.is_sqlite or minor else (4, 32)
+        self._lanes = 1 if database.is_sqlite or minor else 4
         self._threads = ThreadPoolExecutor(self._lanes, "ingest")
         self._visits: set[_Waiter] = set()
         self._waiting: FairQueue[_Waiter] = FairQueue()
         self._working = self._buffered = 0
+        self._crowded, self._moved_at = False, 0.0
+        self._gathering: asyncio.TimerHandle | None = None
         self._attempts: dict[str, Mapping[str, float]] = {}
 
     def count_attempt(self, request: Request) -> None:
@@ -138,20 +148,39 @@ class Admission:
         self._buffered -= waiter.size
         waiter.size = 0
 
-    def _start_group(self) -> None:
+    def _start_group(self, *, overdue: bool = False) -> None:
+        if overdue:
+            self._gathering = None
         if self._working >= self._lanes or not self._waiting:
             return
-        self._working += 1
+        if len(self._waiting) < GROUP_SIZE and self._should_gather(overdue):
+            self._gather()
+            return
+        if self._gathering:
+            self._gathering.cancel()
+        self._working, self._gathering, self._moved_at = self._working + 1, None, time.monotonic()
         group: list[_Waiter] = []
 
         def finish(done: asyncio.Future[list[object]]) -> None:
-            self._working -= 1
+            self._working, self._crowded = self._working - 1, len(group) > 1
             self._start_group()
             for waiter, result in zip(group, done.result(), strict=True):
                 _answer(waiter, result)
 
         loop = asyncio.get_running_loop()
         loop.run_in_executor(self._threads, self._commit, group).add_done_callback(finish)
+        # This group may stall, and the rest must not wait with it.
+        self._gather()
+
+    def _gather(self) -> None:
+        if self._gathering is None:
+            start = partial(self._start_group, overdue=True)
+            self._gathering = asyncio.get_running_loop().call_later(GATHER_SECONDS, start)
+
+    def _should_gather(self, overdue: bool) -> bool:
+        if self._working:
+            return time.monotonic() - self._moved_at < STALL_SECONDS
+        return self._crowded and not overdue
 
     def _commit(self, group: list[_Waiter]) -> list[object]:
         """Fill the group, and return each result or error once all of them are durable."""
@@ -160,30 +189,31 @@ class Admission:
             with self._database.grouped():
                 while waiter := self._waiting.take():
                     group.append(waiter)
-                    results.append(outcome := _outcome(waiter))
-                    if _is_database_fault(outcome):
+                    self._moved_at = time.monotonic()
+                    body = bytes(waiter.body)
+                    waiter.body.clear()
+                    results.append(outcome(partial(waiter.work, body)))
+                    if _is_database_fault(results[-1]):
                         # The group's connection may be dead, so the rest wait for a new one.
-                        results[-1] = _unavailable(outcome)
                         break
-                    if len(group) >= self._group_size or time.monotonic() > deadline:
+                    if len(group) >= GROUP_SIZE or time.monotonic() > deadline:
                         break
-                return self._finish(results)
+                results = self._finish(results)
+            return [_unavailable(each) if _is_database_fault(each) else each for each in results]
         except Exception as error:
             return [_unavailable(error)] * len(group)
 
 
-def _outcome(waiter: _Waiter) -> object:
+def outcome(work: Callable[[], object]) -> object:
     """A failure undoes this work alone. If SQLite undid more, the group's commit says so."""
-    body = bytes(waiter.body)
-    waiter.body.clear()
     try:
-        return waiter.work(body)
+        return work()
     except Exception as error:
         return error
 
 
-def _is_database_fault(outcome: object) -> bool:
-    return isinstance(outcome, _DATABASE_FAULTS) and not isinstance(outcome, _REPORT_FAULTS)
+def _is_database_fault(result: object) -> bool:
+    return isinstance(result, _DATABASE_FAULTS) and not isinstance(result, _REPORT_FAULTS)
 
 
 def _unavailable(error: object) -> RefusedError:

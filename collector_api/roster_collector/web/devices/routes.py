@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -13,13 +14,14 @@ from roster_collector.ingest.calls import MAX_BATCH_BYTES, receive_calls
 from roster_collector.ingest.enforcement import receive_enforcement
 from roster_collector.ingest.enrolment import MAX_ENROLMENT_BYTES, enrol, rotate
 from roster_collector.ingest.facts import MAX_FACTS_BYTES, receive_facts
+from roster_collector.ingest.heartbeats import if_short, receive_heartbeats
 from roster_collector.ingest.policy import Publisher
 from roster_collector.ingest.refusals import RefusedError
 from roster_collector.ingest.reports import receive
 from roster_collector.ingest.requests import MAX_REQUESTS_BYTES, receive_requests
 from roster_collector.store.database import Database
 from roster_collector.store.secrets import collector_key, fleet_key
-from roster_collector.web.devices.admission import Admission
+from roster_collector.web.devices.admission import Admission, outcome
 from roster_collector.web.devices.marks import mark_route
 from roster_inventory.codec import serialize
 from roster_inventory.records.calls import CALLS_ROUTE
@@ -47,14 +49,22 @@ _LASTING = ("malformed", "too-large", "resync", "revoked")
 Handler = Callable[[bytes, bytes | None], object]
 
 
+class _Short(NamedTuple):
+    """A report that may be a heartbeat, and waits for the end of its group."""
+
+    envelope: Envelope
+    alone: Callable[[], object]
+
+
 def device_routes(database: Database) -> list[Route]:
     key, policy = collector_key(database).public, Publisher(database)
-    route = partial(_route, Admission(database, finish=partial(_announcing, policy)))
+    shared = fleet_key(database)
+    route = partial(_route, Admission(database, finish=partial(_finish, database, policy, shared)))
     # After a block the whole fleet calls these two, and must not take the reports' places.
     apart = partial(_route, Admission(database, minor=True))
-    keyed = partial(replace, fleet_key=fleet_key(database))
+    keyed = partial(replace, fleet_key=shared)
     return [
-        route(REPORT_ROUTE, lambda *got: keyed(receive(database, *got)), MAX_BODY_BYTES),
+        route(REPORT_ROUTE, partial(receive, database), MAX_BODY_BYTES),
         route(FACTS_ROUTE, lambda body, _: receive_facts(database, body), MAX_FACTS_BYTES),
         route(REQUESTS_ROUTE, lambda body, _: receive_requests(database, body), MAX_REQUESTS_BYTES),
         route(CALLS_ROUTE, lambda body, _: receive_calls(database, body), MAX_BATCH_BYTES),
@@ -70,19 +80,26 @@ def device_routes(database: Database) -> list[Route]:
     ]
 
 
-def _announcing(policy: Publisher, results: list[object]) -> list[object]:
-    """One look at the policy serves all of a group's receipts."""
-    if not any(isinstance(each, Receipt) for each in results) or not (digest := policy.announced()):
+def _finish(database: Database, policy: Publisher, key: str, results: list[object]) -> list[object]:
+    """Take a group's heartbeats, and complete its receipts with one look at the policy."""
+    short = {at: each for at, each in enumerate(results) if isinstance(each, _Short)}
+    taken = receive_heartbeats(database, [each.envelope for each in short.values()])
+    for (at, each), receipt in zip(short.items(), taken, strict=True):
+        results[at] = receipt or outcome(each.alone)
+    if not any(isinstance(each, Receipt) for each in results):
         return results
-    return [replace(r, policy_digest=digest) if isinstance(r, Receipt) else r for r in results]
+    complete = partial(replace, fleet_key=key, policy_digest=policy.announced())
+    return [complete(each) if isinstance(each, Receipt) else each for each in results]
 
 
 def _route(admission: Admission, path: str, handle: Handler, limit: int) -> Route:
-    def answer(body: bytes, agent: str) -> object:
+    def answer(body: bytes, agent: str, *, alone: bool = False) -> object:
         # Not by `Content-Encoding`, which a proxy may drop, or keep after it has decompressed.
         gzipped, plain = body.startswith(_GZIP_MAGIC), b""
         try:
             plain = _inflate(body, limit) if gzipped else body
+            if path == REPORT_ROUTE and not alone and (envelope := if_short(plain)):
+                return _Short(envelope, partial(answer, body, agent, alone=True))
             return handle(plain, body if gzipped else None)
         except RefusedError as error:
             if error.refusal.error in _LASTING:

@@ -167,3 +167,17 @@ def test_a_replica_that_freezes_with_the_lock_loses_it(fleet, monkeypatch):
         other.start()
         other.join(60)
     assert len(fleet.rows(reports)) == 1
+
+
+@on_postgres
+def test_a_request_that_is_held_up_does_not_hold_up_the_next(fleet):
+    released = threading.Event()
+
+    def work(body):
+        return released.wait(60) if body == b"first" else released.set()
+
+    async def play():
+        client = caller(app_that(fleet, work))
+        return await asyncio.gather(*(client.post("/", content=n) for n in ("first", "second")))
+
+    assert [answer.json() for answer in asyncio.run(play())] == [True, None]

@@ -6,7 +6,9 @@ from roster_agent.launch.options import Options, values_of
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.runners import PROGRAMS
+from roster_inventory.records.install import Package
 from roster_inventory.redaction.credentials import REFERENCE
+from roster_inventory.redaction.withholding import Redactor
 
 # By the last part of the package's or program's name: options whose value is not the server's URL.
 _BRIDGES = {
@@ -99,5 +101,9 @@ def hosted_server(plan: Plan) -> str | None:
 
 def pin_behind(name: str, plan: Plan) -> Plan:
     """Pinning a gateway does not pin the server that it looks up at each start."""
-    looks_up = name in (*MANAGERS, "@smithery/cli", "smithery") and "run" in plan.server_args[:2]
-    return replace(plan, pin="unknown") if looks_up and plan.pin != "unpinned" else plan
+    if "run" not in plan.server_args[:2] or plan.pin == "unpinned":
+        return plan
+    if name in ("@smithery/cli", "smithery"):
+        hosted = Package(ecosystem="hosted", name=Redactor().path(plan.hosted or "Its server"))
+        return replace(plan, pin="unpinned", floating=(*plan.floating, hosted))
+    return replace(plan, pin="unknown") if name in MANAGERS else plan

@@ -16,6 +16,7 @@ _PINS = {
     "oci": "write {name}@sha256:DIGEST, since a tag can be moved",
     "git": "name a full commit, since a branch or tag can be moved",
     "url": "install a published version, or keep a local copy",
+    "hosted": "start the server's own package or URL instead of the gateway",
 }
 # How each client lets a config name a secret without holding it.
 _REFERENCES = {
@@ -36,7 +37,9 @@ def unpinned(plan: Plan) -> list[Finding]:
     names = _listed([package.name for package in plan.floating])
     fix = _PINS[first.ecosystem].format(name=first.name)
     summary = f"{names} can be different code at the next start. To pin it, {fix}."
-    return [Finding(check="unpinned", severity="medium", summary=summary)]
+    # The line is as exact as it can be, so this is advice and opens no alert.
+    is_advice = all(package.ecosystem == "hosted" for package in plan.floating)
+    return [Finding(check="unpinned", severity="low" if is_advice else "medium", summary=summary)]
 
 
 def inline_secret(client: str, literals: Mapping[str, tuple[str, str]], url: bool) -> list[Finding]:

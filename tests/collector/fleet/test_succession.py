@@ -330,6 +330,14 @@ def test_a_bridges_upgrade_names_the_bridge(fleet):
     assert fleet.alert("rug-pull")["summary"].startswith("mcp-remote (the bridge to https://wiki")
 
 
+@pytest.mark.parametrize(("version", "alerts"), [("1.2.3", False), ("latest", True)])
+def test_a_gateways_server_floats_but_alerts_only_if_the_gateway_does(fleet, version, alerts):
+    line = install(f"npx -y @smithery/cli@{version} run @demo/notes")
+    fleet.enrol("ana").report(line)
+    assert line.pin == "unpinned"
+    assert ("unpinned" in fleet.kinds()) == alerts
+
+
 def test_a_hosted_servers_package_url_keeps_its_version(fleet):
     fleet.now = int(time.time()) - 60
     line = install("npx -y @smithery/cli@1.2.3 run @demo/notes")

@@ -104,6 +104,8 @@ def pin_behind(name: str, plan: Plan) -> Plan:
     if "run" not in plan.server_args[:2] or plan.pin == "unpinned":
         return plan
     if name in ("@smithery/cli", "smithery"):
+        if plan.pin != "pinned" and any(package.requested for package in plan.packages):
+            return replace(plan, pin="unknown")
         hosted = Package(ecosystem="hosted", name=Redactor().path(plan.hosted or "Its server"))
         return replace(plan, pin="unpinned", floating=(*plan.floating, hosted))
     return replace(plan, pin="unknown") if name in MANAGERS else plan

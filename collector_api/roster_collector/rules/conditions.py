@@ -61,9 +61,8 @@ def _new(reason: str, summary: str, cause: str) -> Evidence:
 
 def _unpinned(tracked: Tracked, context: Context) -> Iterator[Evidence]:
     install = tracked.install
-    # Behind a pinned gateway, there is no version that a person could write.
-    is_advice = any((each.check, each.severity) == ("unpinned", "low") for each in install.findings)
-    if install.enabled and install.pin == "unpinned" and not (install.is_unopened or is_advice):
+    floats = install.pin == "unpinned" and not install.is_pinned_gateway
+    if install.enabled and floats and not install.is_unopened:
         name = brief(install.package.name) if install.package else context.server.label
         summary = f"The entry for {name} is not pinned, so any start may fetch new code."
         yield Evidence(kind="unpinned", reason="unpinned", severity="medium", summary=summary)

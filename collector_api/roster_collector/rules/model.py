@@ -265,7 +265,8 @@ class Tracked:
     @property
     def pinned_version(self) -> str | None:
         package = self.install.package
-        if self.install.pin == "pinned" and package and package.requested:
+        is_exact = self.install.pin == "pinned" or self.install.is_pinned_gateway
+        if is_exact and package and package.requested:
             return package.requested[:MAX_KEY]
         return None
 

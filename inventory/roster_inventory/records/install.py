@@ -135,6 +135,11 @@ class Install:
     gaps: Annotated[tuple[Gap, ...], FEW] = ()
 
     @property
+    def is_pinned_gateway(self) -> bool:
+        """Only the server that it looks up floats, and for that no version can be written."""
+        return any((each.check, each.severity) == ("unpinned", "low") for each in self.findings)
+
+    @property
     def is_unopened(self) -> bool:
         """It came with a clone, and nothing has started it."""
         # The first agents said so also of a client that keeps no list.

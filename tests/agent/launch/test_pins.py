@@ -25,6 +25,7 @@ bunx --no-install notes => local npm notes
 vpx notes@latest => unpinned npm notes latest
 vp dlx notes@1.0.0 => pinned npm notes 1.0.0
 container run -i --rm notes:1 => unpinned oci notes 1
+npx --no-install @smithery/cli@1 run notes => unknown npm @smithery/cli 1
 npx @smithery/cli@1.4.0 run notes => unpinned npm @smithery/cli 1.4.0
 mcpm run notes => unknown
 npx --made-up=1 --made-up-too -y notes@1.2.3        => pinned npm notes 1.2.3

@@ -338,10 +338,11 @@ def test_a_gateways_server_floats_but_alerts_only_if_the_gateway_does(fleet, ver
     assert ("unpinned" in fleet.kinds()) == alerts
 
 
-def test_a_hosted_servers_package_url_keeps_its_version(fleet):
+@pytest.mark.parametrize("artifact", [npm("@smithery/cli", "1.2.3").artifact, None])
+def test_a_hosted_servers_package_url_keeps_its_version(fleet, artifact):
     fleet.now = int(time.time()) - 60
     line = install("npx -y @smithery/cli@1.2.3 run @demo/notes")
-    fleet.enrol("ana").report(replace(line, artifact=npm("@smithery/cli", "1.2.3").artifact))
+    fleet.enrol("ana").report(replace(line, artifact=artifact))
     components = json.loads(collector_command("export", "--format", "cyclonedx").stdout)[
         "components"
     ]

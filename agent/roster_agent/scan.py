@@ -21,6 +21,7 @@ from roster_agent.host.files.reader import Reader
 from roster_agent.host.home import Home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.launch.describe import describe
+from roster_agent.launch.gateways import behind
 from roster_agent.launch.paths import program_name
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.registries import installers_registry
@@ -51,6 +52,8 @@ class Scan:
     seen: Sequence[Seen] = field(default=(), compare=False, repr=False)
     # What each install was made of. They hold secrets, and are never stored.
     sources: Sequence[tuple[Entry, Plan]] = field(default=(), compare=False, repr=False)
+    # The installs that each gateway starts, all by their place in `installs`.
+    behind: dict[int, list[int]] = field(default_factory=dict, compare=False, repr=False)
     outgoing: Outgoing = field(default_factory=Outgoing, compare=False, repr=False)
     # A home's configured entries, and whether every config was read. They hold secrets.
     configured: tuple[Sequence[Entry], bool] | None = field(default=None, compare=False, repr=False)
@@ -184,6 +187,8 @@ class _Stages:
         self._installs: list[Install] = []
         self._secrets: set[str] = set()
         self._sources: list[tuple[Entry, Plan]] = []
+        self._members: dict[tuple[str, str, str | None], int] = {}
+        self._behind: dict[int, list[int]] = {}
         reader = documents.reader
         self._tools = CachedTools(reader, documents)
         self.fingerprinter = Fingerprinter(
@@ -191,25 +196,35 @@ class _Stages:
         )
 
     def add(self, entries: Iterable[Entry]) -> None:
-        reader, hosts = self._documents.reader, self._settings.public_hosts
+        documents = self._documents
         for entry in entries:
             try:
-                plan = understand(entry, reader)
-                install = describe(
-                    entry, plan, reader, self._key, hosts, self._fleet_key, self._secrets
-                )
-                install = self._completed(install, entry, plan)
-                install = as_packaged(install, plan, install.artifact, reader, self._fleet_key)
-                if install.package and not plan.packages:
-                    origin = installers_registry(entry, plan, install.package, reader, self._key)
-                    install = replace(install, installers_registry=origin)
-                if "mcp-roster" in map(program_name, plan.programs[:-1]):
-                    with self._documents.noting(entry.config_path):
-                        install = self._wrapped.noting(install, entry, plan)
-                self._installs.append(fit(install))
-                self._sources.append((entry, plan))
+                index = self._add(entry, plan := understand(entry, documents.reader))
+                for member, its_plan in behind(entry, plan, documents):
+                    # Several clients may start one gateway.
+                    place = member.config_path, member.name, member.project
+                    with documents.noting(member.config_path, config=True):
+                        if place not in self._members:
+                            self._members[place] = self._add(member, its_plan)
+                        self._behind.setdefault(index, []).append(self._members[place])
             except Exception as error:
-                self._documents.note(entry.config_path, failure(error), config=True)
+                documents.note(entry.config_path, failure(error), config=True)
+
+    def _add(self, entry: Entry, plan: Plan) -> int:
+        """Return its place among the installs."""
+        reader, hosts = self._documents.reader, self._settings.public_hosts
+        install = describe(entry, plan, reader, self._key, hosts, self._fleet_key, self._secrets)
+        install = self._completed(install, entry, plan)
+        install = as_packaged(install, plan, install.artifact, reader, self._fleet_key)
+        if install.package and not plan.packages:
+            origin = installers_registry(entry, plan, install.package, reader, self._key)
+            install = replace(install, installers_registry=origin)
+        if "mcp-roster" in map(program_name, plan.programs[:-1]):
+            with self._documents.noting(entry.config_path):
+                install = self._wrapped.noting(install, entry, plan)
+        self._installs.append(fit(install))
+        self._sources.append((entry, plan))
+        return len(self._installs) - 1
 
     def finish(self) -> Scan:
         documents = self._documents
@@ -223,6 +238,7 @@ class _Stages:
             seen=self.fingerprinter.seen,
             outgoing=Outgoing(documents.home.path, self._secrets),
             sources=self._sources,
+            behind=self._behind,
         )
 
     @cached_property

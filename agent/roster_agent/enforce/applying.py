@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from roster_agent.enforce.managed.overrides import company_overrides
 from roster_agent.enforce.managed.rules import LISTS, choose
 from roster_agent.enforce.managed.targets import TARGETS
 from roster_agent.enforce.managed.writing import Wishes, ask_root, write_all
-from roster_agent.enforce.preparing import Preparer
+from roster_agent.enforce.preparing import Preparer, place_of, published
 from roster_agent.enforce.rulings import Judge
 from roster_agent.enforce.stops import (
     Hindrances,
@@ -35,8 +36,6 @@ from roster_inventory.codec import fit, serialize
 from roster_inventory.outgoing import Outgoing
 from roster_inventory.records.enforcement import Enforcement, Stop
 
-# Every user can read the hook's files, and it has no use for these.
-_PRIVATE = ("user", "server", "rules", "is_in_use", "scanned")
 # Another home's scan may be about to name a list of paths.
 _UNUSED_SECONDS = 3600
 
@@ -120,13 +119,7 @@ class Enforcer:
     def _publish(self, homes: dict[str, Any], hindrances: Hindrances) -> None:
         self.make_folder()
         files = {
-            f"{name}.json": {
-                "uid": home["uid"],
-                "entries": [
-                    {key: value for key, value in view.items() if key not in _PRIVATE}
-                    for view in home["entries"]
-                ],
-            }
+            f"{name}.json": {"uid": home["uid"], "entries": [*map(published, home["entries"])]}
             for name, home in homes.items()
         }
         means = list(means_of(self.root, hindrances))
@@ -189,8 +182,17 @@ class ScanEnforcer:
 
 def _stops(home: dict[str, Any], hindrances: Hindrances, loaded: dict[str, bool]) -> list[Stop]:
     outgoing, its = Outgoing(home["home"] or ""), hindrances | _own(home)
-    denied = (it for it in home["entries"] if it["ruling"]["is_denied"] and not it["gone"])
-    return [outgoing.release(fit(stop_of(view, its, loaded))) for view in denied]
+    denied = [it for it in home["entries"] if it["ruling"]["is_denied"] and not it["gone"]]
+    gateways = defaultdict(list)
+    for view in denied:
+        for member in view.get("behind", ()):
+            gateways[place_of(member)].append(view)
+    stops = []
+    for view in denied:
+        # A gateway's server is stopped only if every gateway that starts it is.
+        tried = (stop_of(view, each, its, loaded) for each in gateways[place_of(view)] or [view])
+        stops.append(outgoing.release(fit(min(tried, key=lambda stop: len(stop.by)))))
+    return stops
 
 
 def _own(prepared: dict[str, Any]) -> Hindrances:

@@ -2,14 +2,16 @@
 
 import math
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from roster_agent.enforce.first_tools import FirstTools
 from roster_agent.enforce.measuring import Measurement
+from roster_agent.enforce.members import Member
 from roster_agent.enforce.policy import PolicyFile, ServerPolicy
-from roster_agent.enforce.refusals import contact_of, refusal_message
+from roster_agent.enforce.refusals import contact_of, of_member, refusal_message
 from roster_agent.enforce.subject import Subject
 from roster_agent.enforce.verdict import is_approved_tool, server_violations
 from roster_agent.enforce.window import Window, rate_message
@@ -49,11 +51,14 @@ class Gate:
         window: Window,
         rate: int | None,
         first_tools: FirstTools,
+        members: Iterable[Member],
     ) -> None:
         self._command, self._subject, self._policy = command, subject, policy
         self._window, self._rate, self.first_tools = window, rate, first_tools
         self.code = Measurement(command)
         self._has_spoken = False
+        # Only an enforcing policy is worth the wait for their fingerprints.
+        self._members = cache(lambda: list(members))
 
     @property
     def is_enforcing(self) -> bool:
@@ -79,7 +84,7 @@ class Gate:
         if artifact is None:
             self.code = Measurement(self._command)
         found = server_violations(policy.rule, self._subject, artifact, time.time(), started=False)
-        return _forbidden(found, policy, artifact)
+        return _forbidden(found, policy, artifact) or self._judge_members()
 
     def hear_tools(self, offered: Mapping[str, Collection[Digests]]) -> None:
         if rule := self._policy.current().rule:
@@ -96,7 +101,7 @@ class Gate:
     ) -> Objection | None:
         policy = self._policy.current()
         found = self._violations(policy, tool, digests)
-        if refusal := _forbidden(found, policy, self.code.artifact):
+        if refusal := _forbidden(found, policy, self.code.artifact) or self._judge_members():
             return refusal
         caps = filter(None, (self._rate, policy.rate if RATE in policy.enforced else None))
         cap = min(caps, default=0)
@@ -107,6 +112,14 @@ class Gate:
         if reported and self._window.admit(f"\0{tool}", reported):
             found.append(RATE)
         return Objection(found[0], also=tuple(found[1:])) if found else None
+
+    def _judge_members(self) -> Objection | None:
+        for name, subject, artifact, file in self._members() if self.is_enforcing else ():
+            if rule := (policy := file.current()).rule:
+                found = server_violations(rule, subject, artifact, time.time(), started=False)
+                if objection := _forbidden(found, policy, artifact, name):
+                    return objection
+        return None
 
     def _violations(
         self, policy: ServerPolicy, tool: str, digests: Collection[Digests]
@@ -123,11 +136,12 @@ class Gate:
 
 
 def _forbidden(
-    found: list[str], policy: ServerPolicy, artifact: Artifact | None
+    found: list[str], policy: ServerPolicy, artifact: Artifact | None, member: str = ""
 ) -> Objection | None:
     if not (violation := policy.refuses(found)):
         return None
     message = refusal_message(violation, policy, "NAME", artifact)
+    message = of_member(member, message) if member else message
     data = {"reason": violation, "contact": contact_of(policy)}
     error = {"code": FORBIDDEN, "message": message, "data": data}
     return Objection(violation, error, tuple(name for name in found if name != violation))

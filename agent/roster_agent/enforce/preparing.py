@@ -31,6 +31,8 @@ from roster_agent.scan import Scan
 # A client that is still running may be connected to a server whose entry has been deleted.
 GONE_SECONDS = 7 * 86_400
 MAX_GONE = 200
+# Every user can read the hook's files, and it has no use for these.
+_PRIVATE = ("user", "server", "rules", "is_in_use", "scanned")
 
 View = dict[str, Any]
 
@@ -50,8 +52,9 @@ class Preparer:
 
     def prepared(self, scan: Scan, last: dict[str, Any], folder: str) -> dict[str, Any]:
         """`last` is the result of the scan before, and `folder` is the hook's."""
-        before = {_key(view): view for view in last.get("entries", ())}
-        views = []
+        before = {place_of(view): view for view in last.get("entries", ())}
+        views: list[View] = []
+        hooked: set[int] = set()
         for found, (entry, plan) in zip(scan.installs, scan.sources, strict=True):
             # Other users read what we make of it, so it holds no more than a report may.
             install = scan.outgoing.release(found)
@@ -64,13 +67,16 @@ class Preparer:
                 "gone": 0,
                 "paths": None,
             }
-            is_hooked = any(can_run(it, entry.client, entry.config_path) for it in FAMILIES)
+            if any(can_run(it, entry.client, entry.config_path) for it in FAMILIES):
+                hooked.update((len(views), *scan.behind.get(len(views), ())))
             # An engine checks an image against its pin.
-            if is_hooked and plan.programs and view["ecosystem"] != "oci":
-                view |= self._code(entry, plan, view, before.get(_key(view), {}), folder)
+            if len(views) in hooked and plan.programs and view["ecosystem"] != "oci":
+                view |= self._code(entry, plan, view, before.get(place_of(view), {}), folder)
             views.append(view)
+        for gateway, members in scan.behind.items():
+            views[gateway]["behind"] = [published(views[member]) for member in members]
         for view in views:
-            before.pop(_key(view), None)
+            before.pop(place_of(view), None)
         home, root = self._home, self._settings.managed_root
         return {
             "home": home and home.path,
@@ -113,6 +119,10 @@ class Preparer:
         return {"paths": ""}
 
 
+def published(view: View) -> View:
+    return {key: value for key, value in view.items() if key not in _PRIVATE}
+
+
 def _client_starts(home: Home) -> dict[str, float] | None:
     return Processes(Disk(Reader(home), DigestCache(None, home.path), False)).client_starts()
 
@@ -144,5 +154,5 @@ def _missing(before: dict[str, View], scan: Scan) -> Iterator[View]:
             yield view | {"gone": gone}
 
 
-def _key(view: View) -> str:
+def place_of(view: View) -> str:
     return repr([view[name] for name in ("client", "config_path", "project", "keys")])

@@ -24,3 +24,7 @@ def refusal_message(
         f"Refused by mcp-roster policy: {why}. Ask {contact_of(policy)}. "
         f"To request it, run: mcp-roster request {shlex.quote(name)} --reason TEXT"
     )
+
+
+def of_member(name: str, message: str) -> str:
+    return f"This gateway starts {name}, and works again once its file leaves that out. {message}"

@@ -7,7 +7,7 @@ from typing import Any
 from roster_agent.discover.entry import Entry
 from roster_agent.enforce.index import loosely, name_keys
 from roster_agent.enforce.policy import policy_from, read_policy
-from roster_agent.enforce.refusals import refusal_message
+from roster_agent.enforce.refusals import of_member, refusal_message
 from roster_agent.enforce.stamps import stamp
 from roster_agent.enforce.subject import Subject
 from roster_agent.enforce.verdict import server_violations
@@ -67,6 +67,21 @@ class Judge:
         self.policy = read_policy(path) if os.path.exists(path) else {}
 
     def ruling(self, view: dict[str, Any]) -> dict[str, Any]:
+        """No call says which of a gateway's servers it is for, so each of them must pass."""
+        own = self._alone(view)
+        for member in view.get("behind", ()):
+            its = self._alone(member | {"wrapped": view["wrapped"]})
+            for name in ("is_denied", "is_wrapper_refusing", "rests_on_code"):
+                own[name] = own[name] or its[name]
+            own["until"] = min(own["until"], its["until"])
+            own["violations"] = [*dict.fromkeys(own["violations"] + its["violations"])]
+            refusal = its["refusal"]
+            if refusal and (not own["refusal"] or refusal == "blocked" != own["refusal"]):
+                own["refusal"] = refusal
+                own["messages"][refusal] = of_member(member["name"], its["messages"][refusal])
+        return own
+
+    def _alone(self, view: dict[str, Any]) -> dict[str, Any]:
         ids, now = tuple(view["ids"]), time.time()
         policy = policy_from(self.policy, ids, tuple(view["kin"]))
         rule = policy.rule or ServerRule()

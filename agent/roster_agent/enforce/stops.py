@@ -15,6 +15,7 @@ from roster_inventory.records.fields import MAX_ITEMS
 Hindrances = dict[str, tuple[Obstacle, str]]
 # The others read their hooks only as they start.
 _RELOADING = ("cursor",)
+_NAMING = ("client", "user", "name", "config_path", "project", "server")
 
 
 def is_hooked(client: str, scope: str, hindrances: Hindrances) -> bool:
@@ -43,7 +44,10 @@ def hooks_loaded(since: dict[str, float], homes: list[dict[str, Any]]) -> dict[s
     return loaded | dict.fromkeys(_RELOADING, True)
 
 
-def stop_of(view: dict[str, Any], hindrances: Hindrances, loaded: dict[str, bool]) -> Stop:
+def stop_of(
+    denied: dict[str, Any], view: dict[str, Any], hindrances: Hindrances, loaded: dict[str, bool]
+) -> Stop:
+    """`view` is of the entry that a client starts: the denied one, or its gateway."""
     client = view["client"]
     lender = BORROWERS.get(client, client)
     # None for each means that works.
@@ -61,10 +65,10 @@ def stop_of(view: dict[str, Any], hindrances: Hindrances, loaded: dict[str, bool
         tried["wrapper"] = None
     by = tuple(sorted(kind for kind, hindrance in tried.items() if not hindrance))
     obstacle, detail = next(filter(None, tried.values()), ("no-means", ""))
-    named = {key: view[key] for key in ("user", "name", "config_path", "project", "server")}
+    named = {key: denied[key] for key in _NAMING}
     if by:
-        return Stop(client=client, **named, by=by, is_hook_loaded=loaded.get(client))
-    return Stop(client=client, **named, obstacle=obstacle, detail=detail)
+        return Stop(**named, by=by, is_hook_loaded=loaded.get(client))
+    return Stop(**named, obstacle=obstacle, detail=detail)
 
 
 def fair_share(homes: Iterable[list[Stop]]) -> tuple[Stop, ...]:

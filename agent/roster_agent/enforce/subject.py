@@ -11,9 +11,8 @@ from roster_agent.host.files.reader import Reader
 from roster_agent.host.home import Home
 from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.launch.describe import describe
-from roster_agent.launch.given import runs_tasks
+from roster_agent.launch.given import is_projects_command, runs_tasks
 from roster_agent.launch.identities import may_be_packaged
-from roster_agent.launch.listings import names_listing
 from roster_agent.launch.redact import line_digest, secrets
 from roster_agent.launch.selectors import chooses
 from roster_agent.launch.understand import understand
@@ -69,7 +68,7 @@ def identify(command: Sequence[str], home: Home) -> Subject:
     key = fleet_key()
     install = describe(entry, plan, reader, b"", (), key)
     written = install
-    choices = [{k: v} for k, v in variables if chooses(k, v) or names_listing(k, v)][:_MAX_CHOICES]
+    choices = [{k: v} for k, v in variables if chooses(k, v)][:_MAX_CHOICES]
     if choices[1:]:
         choices.insert(0, {name: value for one in choices for name, value in one.items()})
     plans = [understand(replace(entry, env=env), reader) for env in choices]
@@ -82,7 +81,8 @@ def identify(command: Sequence[str], home: Home) -> Subject:
         parts = [as_packaged(*pair, code, reader, key) for pair in zip(parts, plans, strict=True)]
     chosen = tuple(server_id(part.server) for part in parts if part.server != install.server)
     places = [(None, entry.project), (entry.project, entry.project)]
-    places += [(None, None)] * (install.server.startswith("line:") or runs_tasks(plan))
+    if install.server.startswith("line:") or runs_tasks(plan) or is_projects_command(plan):
+        places.append((None, None))
     others = [
         describe(other, understand(other, reader), reader, b"", (install.url_host or "",), key)
         for other in (

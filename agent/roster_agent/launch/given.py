@@ -3,7 +3,7 @@
 import posixpath
 
 from roster_agent.launch.options import values_of
-from roster_agent.launch.paths import program_name, within
+from roster_agent.launch.paths import is_path, program_name, within
 from roster_agent.launch.plan import Plan
 
 # Each task runner's options for its folder, and for its file of tasks.
@@ -20,6 +20,7 @@ _TASK_RUNNERS = {
 }
 # These do other things too, such as `dart mcp-server`.
 _ONLY_WITH_RUN = ("dart", "mise", "swift")
+_ENVIRONMENTS = frozenset({"poetry", "pdm", "pipenv", "hatch", "bundle"})
 # Interpreters with no grammar here, and the files that each runs.
 _SCRIPTS = {
     **dict.fromkeys(("lua", "luajit"), ".lua"),
@@ -64,6 +65,12 @@ def runs_tasks(plan: Plan) -> bool:
     name = _name(plan)
     asked = name not in _ONLY_WITH_RUN or ("run" in plan.args[:3] and "global" not in plan.args)
     return name in _TASK_RUNNERS and asked and not _script(plan)
+
+
+def is_projects_command(plan: Plan) -> bool:
+    """As in `poetry run serve`, where each project has a `serve` of its own."""
+    is_named = plan.programs and not (plan.packages or plan.script or is_path(plan.programs[-1]))
+    return bool(is_named) and not _ENVIRONMENTS.isdisjoint(map(program_name, plan.programs[:-1]))
 
 
 def task_words(plan: Plan) -> list[str]:

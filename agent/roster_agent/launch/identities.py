@@ -1,4 +1,4 @@
-"""Which server an entry is, by its line and the files that a gateway reads."""
+"""Which server an entry is, by its line alone."""
 
 import os
 import posixpath
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader
 from roster_agent.launch import selectors
-from roster_agent.launch.given import given_code, is_inline, mounted_script
+from roster_agent.launch.given import given_code, is_inline, is_projects_command, mounted_script
 from roster_agent.launch.listings import is_compose
 from roster_agent.launch.local import local_identity, program_path, working_folder
 from roster_agent.launch.paths import expand_home, program_name, within
@@ -59,7 +59,8 @@ def in_package(
 
 def _given(entry: Entry, plan: Plan, reader: Reader) -> list[str]:
     folder, script = working_folder(entry, plan), mounted_script(plan)
-    if not (path := within(folder, script) if script else given_code(plan, folder)):
+    path = within(folder, script) if script else given_code(plan, folder)
+    if not (path := path or (folder if is_projects_command(plan) else None)):
         return []
     path = posixpath.normpath(expand_home(path, reader.home.path))
     return [local_identity(path, reader, on_this_machine=plan.elsewhere is None)]

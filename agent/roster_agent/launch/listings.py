@@ -1,16 +1,14 @@
 """The servers that a gateway finds in a file, and not on its line."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from roster_agent.discover.documents import dig, mapping, strings
+from roster_agent.discover.documents import Documents, dig, failure, mapping, strings
 from roster_agent.discover.entry import Entry
 from roster_agent.discover.spellings import names_server, read_fields, switched_on
 from roster_agent.discover.syntax import parse, syntax_of
-from roster_agent.host.files.reader import Reader, UnreadableError
+from roster_agent.host.files.reader import UnreadableError
 from roster_agent.launch.bridges import command_name
 from roster_agent.launch.local import working_folder
 from roster_agent.launch.options import values_of
@@ -23,9 +21,11 @@ LISTING_OPTIONS = (
     "--tools-file --tools_file"
 )
 LISTING_SUFFIXES = (".json", ".jsonc", ".yaml", ".yml", ".toml")
+CLIENT = "gateway"
 _MAX_BYTES = 2 << 20
 _MAX_FILES = 8
 _KEYS = ("mcpServers", "mcp_servers", "servers", "mcp.servers")
+_SPELT_KEY = lazy(r"(?i)mcp[_.]?servers")
 _MCPM = "~/.config/mcpm/servers.json"
 _COMPOSE = [
     f"{stem}{override}.{suffix}"
@@ -34,6 +34,8 @@ _COMPOSE = [
     for suffix in ("yaml", "yml")
 ]
 _ENDPOINT = lazy(r"(?i)(?:http|ws)s?://(?:mcp\.[^\s]+|[^\s?#]+/(?:mcp|sse)/?(?:[?#]\S*)?)")
+
+Definitions = Iterator[tuple[object, dict[str, Any]]]
 
 
 def is_endpoint(value: str) -> bool:
@@ -52,49 +54,69 @@ def is_compose(plan: Plan) -> bool:
     return program.endswith("-compose") or (not plan.packages and "compose" in plan.args[:3])
 
 
-def listed_entries(entry: Entry, plan: Plan, reader: Reader) -> Iterator[Entry]:
+def listed_entries(entry: Entry, plan: Plan, documents: Documents) -> Iterator[Entry]:
     """Each as the entry that would start it directly."""
-    if plan.elsewhere or plan.url:
+    if plan.elsewhere or plan.url or not entry.enabled:
         return
-    if is_compose(plan):
-        named = filter(None, plan.env.get("COMPOSE_FILE", "").split(os.pathsep))
-        files, pick = [*values_of(plan.args, "-f --file")] or [*named] or _COMPOSE, _services
-    elif command_name(plan) == "mcpm":
-        files, pick = [_MCPM], _managed
-    else:
-        files, pick = [*values_of(plan.server_args, LISTING_OPTIONS)], _configured
-        files += (value for name, value in plan.env.items() if names_listing(name, value))
-    folder = working_folder(entry, plan)
+    folder, reader = working_folder(entry, plan), documents.reader
+    pick, files = _files(plan)
     for file in files[:_MAX_FILES]:
         path = expand_home(within(folder, file), reader.home.path)
         is_candidate = path.endswith(LISTING_SUFFIXES) and is_path(path)
         if not is_candidate or path == entry.config_path or path.startswith(("//", ".", "~")):
             continue
-        document = _load(path, reader)
-        definitions = [*pick(document, plan)]
+        document = _load(path, documents, is_certain=pick is not _configured)
         # A server's own settings may change at any time, and are no reason to scan. A file that is
         # half saved or lists none yet is.
         is_listing = not document or any(dig(document, key) is not None for key in _KEYS)
         if is_listing or pick is not _configured:
             reader.touched.add(path)
-        for definition in definitions:
-            with suppress(UnreadableError):
-                yield replace(entry, **read_fields(definition, "http", {}))
+        for name, definition in pick(document, plan, path):
+            with documents.noting(path, config=True):
+                fields = read_fields(definition, "http", {})
+                fields["cwd"] = fields["cwd"] or plan.cwd
+                yield Entry(
+                    client=CLIENT,
+                    name=str(name),
+                    scope="extension",
+                    config_path=path,
+                    project=entry.project,
+                    opened=entry.opened,
+                    **fields,
+                )
 
 
-def _load(path: str, reader: Reader) -> Any:
-    with suppress(FileNotFoundError, UnreadableError):
-        if file_mode(path, reader):
-            return parse(syntax_of(path), reader.read_bytes(path, _MAX_BYTES))
+def _files(plan: Plan) -> tuple[Callable[[Any, Plan, str], Definitions], list[str]]:
+    if is_compose(plan):
+        named = filter(None, plan.env.get("COMPOSE_FILE", "").split(os.pathsep))
+        return _services, [*values_of(plan.args, "-f --file")] or [*named] or _COMPOSE
+    if command_name(plan) == "mcpm":
+        return _managed, [_MCPM]
+    variables = (value for name, value in plan.env.items() if names_listing(name, value))
+    return _configured, [*values_of(plan.server_args, LISTING_OPTIONS), *variables]
+
+
+def _load(path: str, documents: Documents, *, is_certain: bool) -> Any:
+    data = b""
+    try:
+        if file_mode(path, documents.reader):
+            data = documents.reader.read_bytes(path, _MAX_BYTES)
+            return parse(syntax_of(path), data)
+    except FileNotFoundError:
+        pass
+    except UnreadableError as error:
+        # Any server may have settings in a syntax of its own. Those are no gap.
+        if is_certain or _SPELT_KEY.search(data.decode(errors="replace")):
+            documents.note(path, failure(error), config=True)
     return None
 
 
-def _configured(document: Any, plan: Plan) -> Iterator[dict[str, Any]]:
+def _configured(document: Any, plan: Plan, path: str) -> Definitions:
     for key in _KEYS:
-        items = [*filter(names_server, mapping(dig(document, key)).values())]
+        items = {k: v for k, v in mapping(dig(document, key)).items() if names_server(v)}
         # Under a bare `servers`, plain addresses are a server's own databases or sites.
-        if key != "servers" or any(map(_is_mcp, items)):
-            yield from filter(switched_on, items)
+        if key != "servers" or any(map(_is_mcp, items.values())):
+            yield from (pair for pair in items.items() if switched_on(pair[1]))
 
 
 def _is_mcp(item: dict[str, Any]) -> bool:
@@ -103,23 +125,28 @@ def _is_mcp(item: dict[str, Any]) -> bool:
     return says or any(is_endpoint(value) for value in item.values() if isinstance(value, str))
 
 
-def _managed(document: Any, plan: Plan) -> Iterator[dict[str, Any]]:
+def _managed(document: Any, plan: Plan, path: str) -> Definitions:
     for name, item in mapping(document).items():
         names = {name, *strings(dig(item, "profile_tags"))}
         if names_server(item) and not names.isdisjoint(plan.server_args):
-            yield item
+            yield name, item
 
 
-def _services(document: Any, plan: Plan) -> Iterator[dict[str, Any]]:
+def _services(document: Any, plan: Plan, path: str) -> Definitions:
+    project = dig(document, "name") or os.path.basename(os.path.dirname(path)).lower()
     for name, service in mapping(dig(document, "services")).items():
-        if name in plan.args:
-            source = dig(service, "build.context") or dig(service, "build") or dig(service, "image")
-            words: list[str] = []
-            for part in (source, dig(service, "entrypoint"), dig(service, "command")):
-                words += part.split() if isinstance(part, str) else strings(part)
-            # No grammar reads this line, so each of its words counts.
+        # Compose names an image that it builds after the project and the service.
+        image = dig(service, "image") or (dig(service, "build") and f"{project}-{name}")
+        if name in plan.args and image:
+            program, command = (
+                part.split() if isinstance(part, str) else strings(part)
+                for part in (dig(service, "entrypoint"), dig(service, "command"))
+            )
             variables = dig(service, "environment")
             env = mapping(variables) or dict(
                 pair.partition("=")[::2] for pair in strings(variables)
             )
-            yield {"command": "docker", "args": ["compose", *words], "env": env}
+            options = [f"--entrypoint={word}" for word in program[:1]]
+            options += (word for variable in env for word in ("-e", variable))
+            args = ["run", "-i", *options, image, *program[1:], *command]
+            yield name, {"command": "docker", "args": args, "env": env}

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from roster_agent.discover.entry import Entry
 from roster_agent.launch.paths import program_name
 from roster_inventory.records.install import Package, Pin
 
@@ -50,8 +49,6 @@ class Plan:
     lines: tuple[str, ...] = ()
     # The server that a gateway package is asked for by name, as in `@smithery/cli run NAME`.
     hosted: str | None = None
-    # The servers that a gateway finds in a file.
-    listed: tuple[tuple[Entry, "Plan"], ...] = ()
     # The local scripts that a shell line runs beside the server.
     helpers: tuple[str, ...] = ()
     # Specs of packages that only lead to the server: a wrapper's, or an earlier command's.

@@ -94,7 +94,7 @@ class Redaction:
         if tools:
             tools = set(map(Scrubber(self.literals, show.withheld).scrub, tools))
         return Launch(
-            digest=self.digest(key),
+            digest=self._digest(key),
             command=command or None,
             args=tuple(args),
             url=url or None,
@@ -107,14 +107,13 @@ class Redaction:
             credential_digests=self._credential_digests(key),
             hosts=self._hosts(env),
             registry=self._registry(variables),
-            listed=self._listed(key),
         )
 
     def inner_arguments(self) -> list[str]:
         """The innermost program's arguments, without those of any wrapper."""
         return self._redactor.arguments(Masker().arguments(self._plan.args[:MAX_ITEMS]))
 
-    def digest(self, key: bytes) -> str:
+    def _digest(self, key: bytes) -> str:
         headers = sorted((name.lower(), value) for name, value in self._headers.items())
         parts = (self._command, self._args, self._url, self._cwd, self._env, headers, self._options)
         # A spec's version must count even where it reads like a credential, as in `api-key:2`.
@@ -123,19 +122,6 @@ class Redaction:
         specs += self._plan.stray
         approved = sorted(set(self._entry.auto_approve))
         return keyed_digest(key, json.dumps([*parts, approved, specs], sort_keys=True))[:32]
-
-    def _listed(self, key: bytes) -> dict[str, str]:
-        found: dict[str, list[str]] = {}
-        for entry, plan in self._plan.listed:
-            each = Redaction(entry, plan, Redactor(key))
-            found.setdefault("servers", []).append(each.digest(key))
-            for name, value in (each._env | each._set_by_wrappers).items():
-                if loads_code(name) or moves_registry(name):
-                    found.setdefault(f"env {Redactor().variable(name)}", []).append(value)
-        return {
-            name: keyed_digest(key, "\0".join(["listed", *sorted(values)]))[:16]
-            for name, values in found.items()
-        }
 
     def _credential_digests(self, key: bytes) -> dict[str, str]:
         """Only the laptop has the key, so a digest confirms no guess at a password."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from roster_agent.launch.bridges import command_name
-from roster_agent.launch.given import given_code, is_base_image, is_inline, runs_tasks, task_words
+from roster_agent.launch.given import is_base_image, is_inline, runs_tasks, task_words
 from roster_agent.launch.listings import LISTING_OPTIONS, LISTING_SUFFIXES, is_endpoint
 from roster_agent.launch.options import Options, values_of
 from roster_agent.launch.paths import is_path, program_name
@@ -12,7 +12,6 @@ from roster_agent.launch.plan import Plan
 from roster_inventory.identity import (
     is_generated,
     is_selecting_field,
-    package_identity,
     remote_host,
     remote_identity,
     without_versions,
@@ -161,7 +160,6 @@ def chosen_by_surroundings(plan: Plan, fleet_key: bytes) -> list[str]:
         value = word.partition("=")[2] if word[:1] == "-" else word
         values += [value] if is_endpoint(value) else []
     chosen = {word for value in values for word in _named(value, fleet_key)}
-    chosen.update(" ".join(_in_brief(each, fleet_key)) for _, each in plan.listed)
     return [*([f"on {plan.host}"] if plan.host else []), *sorted(chosen)]
 
 
@@ -194,19 +192,6 @@ def _named(value: str, fleet_key: bytes) -> list[str]:
     if remote_host(value):
         return [remote_identity(value, (), fleet_key)]
     return outline([",".join(map(str.strip, value.split(",")))])
-
-
-def _in_brief(plan: Plan, fleet_key: bytes) -> list[str]:
-    """A listed server. Nothing fingerprints it, so the version that is asked for counts too."""
-    if plan.url:
-        return [remote_identity(plan.url, (), fleet_key), *beside_url(plan, fleet_key)]
-    words = [f"{package_identity(each)}@{each.requested or ''}" for each in plan.packages]
-    words += outline([*filter(None, (plan.script, asked_command(plan), plan.hosted))])
-    if not words:
-        words = [*map(program_name, plan.programs[-1:])]
-        is_given = plan.pin == "unknown" or given_code(plan, None)
-        words += outline(plan.args) if is_given else []
-    return words + chosen_by_arguments(plan) + chosen_by_surroundings(plan, fleet_key)
 
 
 def _expanded(text: str, plan: Plan) -> str:

@@ -3,13 +3,12 @@
 import re
 import stat
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from roster_agent.discover.entry import Entry
 from roster_agent.host.files.reader import Reader
 from roster_agent.launch import bridges, runners, shell
 from roster_agent.launch.installs import installed
-from roster_agent.launch.listings import listed_entries
 from roster_agent.launch.paths import file_mode, is_path, program_name, within
 from roster_agent.launch.plan import Plan
 from roster_agent.launch.shell import Line
@@ -21,7 +20,6 @@ from roster_inventory.redaction.patterns import lazy
 # Past either limit the verdict is `unknown`. Programs count across wrappers and shell commands.
 MAX_PROGRAMS = 64
 MAX_LINE = 131_072
-MAX_LISTED = 1000
 
 _ASSIGNMENT = lazy(r"(?:\$env:)?([A-Za-z_][\w@:.-]*)=(.*)", re.DOTALL | re.IGNORECASE)
 _POWERSHELL_ASSIGNMENT = lazy(r"(\$env:\w++) *+= *", re.IGNORECASE)
@@ -51,16 +49,6 @@ _REGISTRY_VARIABLES = {
 
 
 def understand(entry: Entry, reader: Reader) -> Plan:
-    plan = _from_line(entry, reader)
-    entries = listed_entries(entry, plan, reader)
-    listed = [*islice(entries, MAX_LISTED)]
-    if more := sum(1 for _ in entries):  # Padding a file must not hide what is added to it.
-        listed.append(replace(entry, command=f"{more}-more", args=(), env={}))
-    plans = tuple((each, _from_line(each, reader)) for each in listed)
-    return replace(plan, listed=plans) if plans else plan
-
-
-def _from_line(entry: Entry, reader: Reader) -> Plan:
     start = Plan(pin="unknown", env=entry.env, cwd=entry.cwd, headers=entry.headers)
     if not entry.command:
         remote = entry.url or entry.scope == "account" or entry.transport != "stdio"

@@ -18,7 +18,7 @@ def is_edited(before: Tracked, after: Tracked, context: Context, *, drifting: bo
     """While an earlier edit is open, a pin counts too: it may be what undoes that edit."""
     old, new = before.install.launch, after.install.launch
     moved = old.digest != new.digest and (drifting or not _is_only_pinned(before, after, context))
-    return moved or _is_redirected(old, new) or bool(_relisted(old, new))
+    return moved or _is_redirected(old, new)
 
 
 def _is_only_pinned(before: Tracked, after: Tracked, context: Context) -> bool:
@@ -41,7 +41,6 @@ def _is_only_pinned(before: Tracked, after: Tracked, context: Context) -> bool:
         command=old.launch.command,
         args=old.launch.args,
         credential_digests=old.launch.credential_digests,
-        listed=old.launch.listed,
     )
     return (
         whole
@@ -57,28 +56,19 @@ def _is_redirected(before: Launch, after: Launch) -> bool:
     return len(registries - {None}) > 1
 
 
-def _relisted(before: Launch, after: Launch) -> list[Change]:
-    """In the file that a gateway reads, which older agents did not."""
-    old, new = before.listed, after.listed
-    if old is None or new is None:
-        return []
-    names = (name for name in old | new if old.get(name) != new.get(name))
-    return [Change(f"listed {name}", old.get(name), new.get(name)) for name in names]
-
-
 def drift(baseline: Launch, launch: Launch, context: Context) -> Evidence | None:
     """`baseline` is the entry as last acknowledged. None means that it is back there."""
-    redirected, relisted = _is_redirected(baseline, launch), _relisted(baseline, launch)
-    if launch.digest == baseline.digest and not (redirected or relisted):
+    redirected = _is_redirected(baseline, launch)
+    if launch.digest == baseline.digest and not redirected:
         return None
-    changes = (*_changes(baseline, launch), *relisted)
+    changes = tuple(_changes(baseline, launch))
     if redirected:
         registries = (baseline.configured_registry or None, launch.configured_registry or None)
         changes += (Change("registry setting", *registries),)
     variables = [
-        change.field.partition("env ")[2]
+        change.field.removeprefix("env ")
         for change in changes
-        if change.field.startswith(("env ", "listed env ")) and change.after is not None
+        if change.field.startswith("env ") and change.after is not None
     ]
     known = set(map(in_host, baseline.hosts))
     dangers = {

@@ -70,9 +70,6 @@ class Launch:
     registry: Word | None = None
     # The same for files such as `.npmrc`, which `digest` leaves out. None if nobody looked.
     configured_registry: Word | None = None
-    # Keyed digests of the entries in a gateway's file: `servers` for all, and `env NAME` for each
-    # variable among them that chooses code. None if nobody looked.
-    listed: Annotated[dict[Word, Digest], FEW] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,18 +1,15 @@
 """One identity for each thing that a reviewer would judge apart, and no more."""
 
-import json
-
 import pytest
 
 from roster_agent.host.settings.keys import Settings
-from roster_agent.launch.understand import MAX_LISTED, understand
 from roster_agent.scan import scan_home
 from roster_audit.entries.capabilities import audit_entry
 from roster_audit.rules import Rules
 from roster_collector.rules.succession import is_refinement
 from roster_inventory.codec import serialize
 from roster_inventory.identity import kin_of
-from tests.support.entries import GITHUB_TOKEN, entry, install, reader
+from tests.support.entries import GITHUB_TOKEN, install
 from tests.support.homes import ScratchHome
 from tests.support.packages import SITE, Laptop, link, npm_package, virtual_environment
 
@@ -62,6 +59,8 @@ env PACKAGE={} sh -c 'npx -y $PACKAGE'
 npx mcp-hub --port 3000 --config /etc/{}.json
 toolbox --stdio --tools-file {}.yaml
 make -s {}
+poetry -C /src/{} run serve
+sh -c 'cd /src/{} && bundle exec serve'
 make -C /src/{} serve
 just --justfile /src/{}/justfile mcp
 task -d /src/{} mcp
@@ -313,76 +312,6 @@ def test_a_header_about_the_caller_makes_no_other_server(headers):
     assert described(GATEWAY, headers=headers).server == described(GATEWAY).server
 
 
-def hub(name, who):
-    entry = {"command": "npx", "args": ["-y", name, f"/home/{who}"], "env": {"API_KEY": who}}
-    return {"mcpServers": {who: entry}}
-
-
-def managed(name, who):
-    unrelated = {"command": "uvx", "args": [who]}
-    return {"notes": {"command": "uvx", "args": [name], "profile_tags": ["work"]}, who: unrelated}
-
-
-def composed(name, who):
-    return {"services": {"notes": {"image": name, "environment": {"WHO": who}}, who: {}}}
-
-
-@pytest.mark.parametrize(
-    ("line", "file", "content"),
-    [
-        ("npx mcp-hub --config servers.json", "app/servers.json", hub),
-        ("npx some-gateway --config=~/all.yaml", "all.yaml", hub),
-        ("env GATEWAY_CONFIG=servers.json some-gateway", "app/servers.json", hub),
-        ("mcpm run notes", ".config/mcpm/servers.json", managed),
-        ("uvx mcpm profile run work", ".config/mcpm/servers.json", managed),
-        ("docker compose run --rm notes", "app/compose.override.yaml", composed),
-        ("docker-compose -f stack.yml run notes", "app/stack.yml", composed),
-    ],
-)
-def test_a_gateway_is_the_servers_that_its_file_lists(tmp_path, line, file, content):
-    def server(name, who):
-        home = ScratchHome(tmp_path / who)
-        home.write(file, "\ufeff" + json.dumps(content(name, who)))
-        found = described(line, home=home.path, project=str(home.path / "app"))
-        assert is_refinement(found) and name.encode() not in serialize(found)
-        return found.server
-
-    assert server("alpha", "ana") == server("alpha", "bo")
-    assert len({server(name, "ana") for name in ("alpha", "bravo", "alpha@1.0.0")}) == 3
-
-
-def test_padding_a_gateways_file_hides_no_server(tmp_path):
-    def server(*more):
-        names = [*["alpha"] * MAX_LISTED, *more]
-        listed = {str(i): {"command": "npx", "args": [name]} for i, name in enumerate(names)}
-        (tmp_path / "all.json").write_text(json.dumps({"mcpServers": listed}))
-        return described("some-gateway --config ~/all.json", home=tmp_path).server
-
-    assert server() != server("bravo")
-
-
-@pytest.mark.parametrize(
-    ("text", "watched"),
-    [('{"mcpServers": {', True), ('{"mcpServers": {}}', True), ('{"a": 1}', False)],
-)
-def test_a_gateways_file_is_watched_while_it_lists_nothing(tmp_path, text, watched):
-    (file := tmp_path / "all.json").write_text(text)
-    understand(entry("some-gateway --config ~/all.json"), files := reader(tmp_path))
-    assert (str(file) in files.touched) == watched
-
-
 @pytest.mark.parametrize("line", ["gh notes", "npx -p kit mail", "npx @smithery/cli run @acme/a1"])
 def test_a_variable_does_not_shed_a_block(line):
     assert described(line).server in kin_of(described(line, env={"MCP_SERVERS": "x1"}).server)
-
-
-SITES = '{"servers": {"mine": {"url": "https://ana.acme.test"}}}'
-
-
-@pytest.mark.parametrize(
-    "text", ['{"theme": "dark"}', '{"mcpServers": [', '{"servers": {"a": 1}}', SITES]
-)
-def test_a_file_that_lists_no_server_chooses_none(tmp_path, text):
-    (tmp_path / "notes.json").write_text(text)
-    found = described("npx notes --config ~/notes.json", home=tmp_path)
-    assert found.server == "pkg:npm/notes"

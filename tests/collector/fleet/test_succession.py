@@ -14,7 +14,6 @@ from roster_collector.store.tables.registries import attached_tools
 from roster_collector.store.tables.servers import probes
 from roster_inventory.identity import server_id
 from roster_inventory.records.install import Package
-from roster_signing.dsse import Envelope
 from tests.support.advisories import osv, publish
 from tests.support.commands import collector_command
 from tests.support.entries import GITHUB_TOKEN, install
@@ -133,50 +132,6 @@ def test_a_header_does_not_get_round_a_gateways_block(fleet, key, blocked_first)
     assert len(fleet.alerts("blocked")) == 2
     collector_command("block", server_id(url), "--lift")
     assert not fleet.alerts("blocked")
-
-
-def hub(home, key, *names, **env):
-    listed = {name: {"command": "npx", "args": [name], "env": env} for name in names}
-    (home / "all.json").write_text(json.dumps({"mcpServers": listed}))
-    return install("npx mcp-hub@1.0.0 --config ~/all.json", home=home, fleet_key=key)
-
-
-@pytest.mark.parametrize("emptied", [False, True])
-def test_editing_a_gateways_file_does_not_lift_its_block(fleet, key, tmp_path, emptied):
-    ana, bo = fleet.enrol("ana"), fleet.enrol("bo")
-    ana.report(first := hub(tmp_path, key, "alpha"))
-    fleet.block(server_id(first.server))
-    bo.report(other := hub(tmp_path, key, "charlie"))
-    if emptied:
-        ana.report(hub(tmp_path, key))
-    ana.report(edited := hub(tmp_path, key, "alpha", "bravo"))
-    assert fleet.alert("blocked")["server"] == server_id(edited.server)
-    assert server_of(fleet, other)["status"] == "unreviewed"
-
-    collector_command("block", server_id(edited.server), "--lift")
-    ana.report(edited, npm("notes"))
-    assert not fleet.alerts("blocked")
-    collector_command("verify")
-
-
-@pytest.mark.parametrize(
-    ("env", "severity"),
-    [
-        ({"API_KEY": "staple-battery"}, None),
-        ({"MODE": "loose"}, "medium"),
-        ({"NODE_OPTIONS": "--require /tmp/x.js"}, "high"),
-    ],
-)
-def test_an_edit_in_a_gateways_file_is_drift(fleet, key, tmp_path, env, severity):
-    ana, usual = fleet.enrol("ana"), {"API_KEY": "correct-horse"}
-    first = hub(tmp_path, key, "alpha", **usual)
-    ana.report(replace(first, launch=replace(first.launch, listed=None)))
-    ana.report(first)
-    body = ana.report(hub(tmp_path, key, "alpha", **usual | env))
-    assert [alert["severity"] for alert in fleet.alerts("config-drift")] == [severity] * bool(
-        severity
-    )
-    assert not any(value.encode() in Envelope.from_json(body).payload for value in env.values())
 
 
 def test_a_block_from_before_the_split_holds_for_all_and_a_later_one_for_one(fleet, key):

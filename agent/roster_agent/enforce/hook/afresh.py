@@ -26,7 +26,9 @@ from roster_agent.host.files.reader import Reader
 from roster_agent.host.state.fleet_key import fleet_key
 from roster_agent.host.state.folder import StateFolder
 from roster_agent.launch.describe import describe
+from roster_agent.launch.gateways import behind
 from roster_agent.launch.identities import may_be_packaged
+from roster_agent.launch.plan import Plan
 from roster_agent.launch.understand import understand
 from roster_inventory.outgoing import Outgoing
 
@@ -97,14 +99,20 @@ def _stated(client: str, name: str, event: dict[str, Any]) -> Entry | None:
 
 def _judged(place: str, reader: Reader, entry: Entry) -> dict[str, Any]:
     hosts = index.load(os.path.join(place, index.FOLDER, index.SETUP_FILE))["public_hosts"]
-    judge, key, plan = Judge(place), fleet_key(StateFolder(place)), understand(entry, reader)
-    install, release = describe(entry, plan, reader, b"", tuple(hosts), key), Outgoing().release
-    view = hook_view(entry, plan, release(install))
-    if plan.programs and (may_be_packaged(plan) or judge.ruling(view)["rests_on_code"]):
-        from roster_agent.fingerprint.fingerprinter import Fingerprinter
-        from roster_agent.fingerprint.packaged import as_packaged
+    judge, key, release = Judge(place), fleet_key(StateFolder(place)), Outgoing().release
 
-        artifact = Fingerprinter(reader, None).code(entry, plan).artifact
-        install = as_packaged(install, plan, artifact, reader, key)
-        view = hook_view(entry, plan, release(install)) | {"code": code_of(artifact)}
-    return view | {"server": release(install).server, "ruling": judge.ruling(view)}
+    def viewed(entry: Entry, plan: Plan) -> dict[str, Any]:
+        install = describe(entry, plan, reader, b"", tuple(hosts), key)
+        view = hook_view(entry, plan, release(install))
+        if plan.programs and (may_be_packaged(plan) or judge.ruling(view)["rests_on_code"]):
+            from roster_agent.fingerprint.fingerprinter import Fingerprinter
+            from roster_agent.fingerprint.packaged import as_packaged
+
+            artifact = Fingerprinter(reader, None).code(entry, plan).artifact
+            install = as_packaged(install, plan, artifact, reader, key)
+            view = hook_view(entry, plan, release(install)) | {"code": code_of(artifact)}
+        return view | {"server": release(install).server}
+
+    view = viewed(entry, plan := understand(entry, reader))
+    view["behind"] = [viewed(*member) for member in behind(entry, plan, Documents(reader))]
+    return view | {"ruling": judge.ruling(view)}

@@ -66,12 +66,16 @@ def _is_moved(client: str) -> bool:
 
 
 def _holds(folder: str, entry: Json) -> bool:
-    as_scanned = entry["config"] and entry["config"] == index.config_stamp(entry["config_path"])
+    as_scanned = all(
+        each["config"] and each["config"] == index.config_stamp(each["config_path"])
+        for each in (entry, *entry.get("behind", ()))
+    )
     is_current = as_scanned and entry["is_near"] and not entry["gone"]
     return bool(is_current) and _is_code_known(folder, entry)
 
 
 def _is_code_known(folder: str, entry: Json) -> bool:
-    if not entry["ruling"]["rests_on_code"] or entry["paths"] is None:
-        return True
-    return index.is_code_unchanged(folder, entry["paths"])
+    return not entry["ruling"]["rests_on_code"] or all(
+        each["paths"] is None or index.is_code_unchanged(folder, each["paths"])
+        for each in (entry, *entry.get("behind", ()))
+    )

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from roster_agent.discover.homes import own_home
 from roster_agent.enforce.first_tools import FirstTools
 from roster_agent.enforce.gate import Gate
+from roster_agent.enforce.members import members_of
 from roster_agent.enforce.policy import PolicyFile, policy_paths
 from roster_agent.enforce.subject import identify
 from roster_agent.enforce.window import Window
@@ -32,7 +33,7 @@ def wrap(command: Sequence[str], rate: int | None, log_arguments: bool) -> NoRet
     window = Window(own_folder(home.path, "rates"), subject.ids[0])
     policy = PolicyFile(policy_paths(), subject.ids, subject.kin, subject.chosen)
     first_tools = FirstTools(own_folder(home.path, "first-tools"), subject.ids[0], subject.line)
-    gate = Gate(command, subject, policy, window, rate, first_tools)
+    gate = Gate(command, subject, policy, window, rate, first_tools, members_of(command, home))
     log_writer = LogWriter(home, subject, gate, log_arguments)
     proxy = None
     if (objection := gate.judge_start()) and objection.error:

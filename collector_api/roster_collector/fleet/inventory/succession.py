@@ -16,7 +16,6 @@ from roster_collector.fleet.inventory.at_approval import AtApproval
 from roster_collector.fleet.inventory.builds import builds_of
 from roster_collector.fleet.inventory.identities import hand_down, resolve
 from roster_collector.fleet.inventory.installs import load_tracked, present_installs, remembered
-from roster_collector.fleet.inventory.listings import follow_listings
 from roster_collector.fleet.inventory.reassess import reassess_server
 from roster_collector.fleet.inventory.respelling import respell_servers
 from roster_collector.fleet.inventory.servers import (
@@ -65,7 +64,6 @@ def place_installs(
         for server in load_servers(tx, succession.revised).values():
             reassess_server(tx, server, judge)
         rows, ids = remembered(tx, device_id), _ids(tx, reported)
-    follow_listings(tx, device_id, rows, reported, ids, limits, judge)
     return rows, _held_to_packages(tx, rows, reported, ids)
 
 
@@ -111,8 +109,7 @@ def _held_to_packages(
     held = []
     for item, its in zip(reported, ids, strict=True):
         last = unedited.get((place_of(item), item.name, item.launch.digest), its)
-        # What a gateway's file lists is read whether or not its own code is.
-        unproven = last != its and not (item.package and (item.artifact or item.launch.listed))
+        unproven = last != its and not (item.artifact and item.package)
         stays = unproven and load_servers(tx, [last])[last].identity.startswith("pkg:")
         held.append(last if stays else its)
     return held

@@ -20,6 +20,7 @@ from roster_inventory.redaction.credentials import is_credential, is_placeholder
 from roster_inventory.redaction.masking import AUTH_SCHEME
 from roster_inventory.redaction.names import in_identity, in_name
 from roster_inventory.redaction.pasted import without_passwords
+from roster_inventory.redaction.patterns import lazy
 from roster_inventory.redaction.urls import split_url
 from roster_inventory.redaction.withholding import CREDENTIAL, WITHHELD, Redactor
 
@@ -30,6 +31,7 @@ Step = Callable[["Outgoing", Any], Any]
 _VALUE_KEYS = frozenset({"default", "const", "example", "examples", "enum"})
 # Where it goes on describing the same parameter.
 _SAME_KEYS = frozenset({"anyOf", "oneOf", "allOf", "items"})
+_FILE = lazy(r"(?=[~.]|/.*[./])[\w~./\\-]+")
 
 
 class Outgoing:
@@ -132,8 +134,10 @@ def _without_scheme(text: str) -> str:
 
 def _is_secret_value(name: str, key: str, text: str) -> bool:
     stands_in = len(text) < 4 or is_placeholder(text) or is_reference(text)
-    is_place = text[0] in "~./"
-    return key != "enum" and is_credential(name) and not (stands_in or is_place)
+    # One base64 key in 64 begins with a slash. A file has a folder or a suffix too.
+    is_place = text[0] in "~./" and _FILE.fullmatch(text)
+    is_many = is_credential(name.removesuffix("s")) and not text.isdigit()
+    return key != "enum" and (is_credential(name) or is_many) and not (stands_in or is_place)
 
 
 @cache

@@ -125,6 +125,8 @@ def test_prose_and_what_a_reviewer_must_see_is_no_password(text):
         {"authorization": {"default": "Bearer maplesyrup"}},
         {"password": {"anyOf": [{"type": "string", "default": "maplesyrup"}]}},
         {"token": {"type": "array", "items": {"examples": ["maplesyrup"]}}},
+        {"api_keys": {"type": "array", "default": ["maplesyrup"]}},
+        {"secret": {"default": "/maplesyrup+Qw=="}},
         {"dsn": {"default": "Server=db;User Id=sa;Password=maplesyrup"}},
         {"options": {"default": '{"password": "maplesyrup"}'}},
     ],

@@ -3,6 +3,7 @@
 See noise_filter.py. While it is there it also scans, as over half of a new child's cost is imports.
 """
 
+import sys
 from typing import Any
 
 from roster_agent.daemon.children import Children, Conversation, JobError
@@ -42,13 +43,19 @@ class Follower:
             self.rest()
             return False
 
-    def scan(self, *arguments: object, seconds: float) -> tuple[Any, list[bytes]] | None:
+    def scan(
+        self, *arguments: object, niceness: int, seconds: float
+    ) -> tuple[Any, list[bytes]] | None:
         """As the job of that name, or None if no child is there. One is never kept for this."""
+        lower = max(0, niceness - _NICENESS)
+        # There the whole child would be slow from then on.
+        if lower and sys.platform == "darwin":
+            return None
         if not (self._child and self._child.is_alive()):
             self.rest()
             return None
         try:
-            answer, lines = self._child.ask(("scan", *arguments), seconds)
+            answer, lines = self._child.ask(("scan", *arguments, lower), seconds)
         except JobError:
             self.rest()
             raise

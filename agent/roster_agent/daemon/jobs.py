@@ -147,7 +147,10 @@ def follow(home: Home, niceness: int) -> Answer:
         if question == "unchanged":
             _say((noise.is_unchanged(*arguments), []))
         else:
-            _scan_and_stay(arguments)
+            # A lower priority cannot be taken back, but on Linux it ends with its thread.
+            (thread := threading.Thread(target=_scan_and_stay, args=arguments)).start()
+            with _guarded():
+                thread.join()
             # Readers that are left in cycles hold folders open, and so bar ejecting their disk.
             gc.collect()
             # What is left is modules, which the next collection need not go through again.
@@ -155,10 +158,12 @@ def follow(home: Home, niceness: int) -> Answer:
     return None, []
 
 
-def _scan_and_stay(arguments: list[Any]) -> None:
-    with _guarded():
+def _scan_and_stay(*arguments: Any) -> None:
+    try:
         head, lines = scan(*arguments)
-    _say(({"scan": head, "grown": _resident_bytes() > MAX_KEPT_BYTES}, lines))
+        _say(({"scan": head, "grown": _resident_bytes() > MAX_KEPT_BYTES}, lines))
+    except Exception as error:
+        _say((_failure(error), []))
 
 
 def ship(state: "StateFolder", settings: "Settings", spool: "Spool", seconds: float) -> Answer:

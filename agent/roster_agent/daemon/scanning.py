@@ -62,8 +62,7 @@ class Scanner:
         seconds = settings.scan_timeout_seconds
         try:
             with self.children.turn():
-                # A sweep starts afresh, and at a low priority that no process can take back.
-                answer = None if sweep else self.follower.scan(*arguments, 0, seconds=seconds)
+                answer = self.follower.scan(*arguments, niceness=niceness, seconds=seconds)
                 head, lines = answer or self.children.run(
                     "scan", *arguments, niceness, seconds=seconds
                 )

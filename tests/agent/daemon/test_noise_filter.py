@@ -13,7 +13,7 @@ from roster_agent.daemon import noise_filter
 from roster_agent.daemon.children import Children
 from roster_agent.daemon.jobs import OUT_OF_MEMORY
 from roster_agent.daemon.noise_filter import NoiseFilter
-from roster_agent.daemon.scanning import Scanner
+from roster_agent.daemon.scanning import LEISURELY, Scanner
 from roster_agent.discover.homes import given_home
 from roster_agent.host.settings.keys import Settings
 from roster_agent.host.state.folder import open_state
@@ -127,8 +127,16 @@ def test_a_busy_homes_child_scans_as_a_new_one_does_and_then_holds_no_folder(bus
             patch.delattr(Children, "run")
             seen.append(scanned(scanner))
     assert len(set(seen)) == 3
-    assert seen[-1] == scanned(scanner, sweep=True)
     eventually(lambda: child.num_fds() == 3)
+    scanner.follower.rest()
+    assert seen[-1] == scanned(scanner, sweep=True)
+
+
+def test_a_leisurely_sweep_leaves_it_as_prompt_as_it_was(busy):
+    scanner, child = busy
+    before = child.nice()
+    assert scanner.scan(Settings(), sweep=True, niceness=LEISURELY)[0].installs
+    assert child.nice() == before
 
 
 def test_a_child_that_died_while_it_waited_costs_no_gap(busy):

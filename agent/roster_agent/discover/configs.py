@@ -8,7 +8,7 @@ from roster_agent.discover import spellings
 from roster_agent.discover.clients import STANDARD, WHOLE_ENTRY, WHOLE_MAP, Client
 from roster_agent.discover.documents import Documents, dig, mapping
 from roster_agent.discover.entry import Entry
-from roster_agent.discover.shapes import holds_servers, is_strange
+from roster_agent.discover.shapes import has_misplaced, holds_servers, is_strange
 from roster_agent.host.files.refusal import PLACEHOLDER, UnreadableError
 
 # So that one file cannot crowd the others out of a report.
@@ -91,7 +91,11 @@ def _definitions(
 ) -> Iterator[tuple[Any, Any]]:
     found = {key: value for key in config.keys if (value := dig(document, key)) is not None}
     if found:
-        documents.strange[config.path] = ()
+        # A client writes its own key empty, and someone pastes another client's beside it.
+        if config.document is None and not any(found.values()) and has_misplaced(document):
+            documents.strange.setdefault(config.path, config.keys)
+        elif config.document is None:
+            documents.strange[config.path] = ()
     elif WHOLE_ENTRY in config.keys and spellings.names_server(document):
         yield document.get("name") or _stem(config.path), document
     elif WHOLE_MAP in config.keys and holds_servers(document):

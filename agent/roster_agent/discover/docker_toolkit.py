@@ -10,6 +10,7 @@ from roster_agent.discover.clients import Client
 from roster_agent.discover.configs import Config
 from roster_agent.discover.documents import Documents, dig, items, mapping, strings
 from roster_agent.discover.entry import Entry
+from roster_agent.discover.shapes import index_of
 from roster_agent.discover.syntax import parse
 
 FOLDERS = ("~/.docker/mcp", "$DOCKER_CONFIG/mcp")
@@ -24,7 +25,7 @@ def toolkit_configs(documents: Documents, entries: Sequence[Entry]) -> Iterator[
     for folder in documents.find(*FOLDERS):
         database = os.path.join(folder, "mcp-toolkit.db")
         registry = os.path.join(folder, "registry.yaml")
-        named = {registry: list(mapping(dig(documents.load(registry, config=True), "registry")))}
+        named = {registry: list(index_of(documents, registry, "registry", dict))}
         for entry in entries:
             if names := _named_by(entry):
                 named.setdefault(entry.config_path, []).extend(names)

@@ -8,6 +8,7 @@ from roster_agent.discover.clients import BY_ID, WHOLE_MAP
 from roster_agent.discover.configs import Config
 from roster_agent.discover.documents import Documents, dig, items, mapping, strings
 from roster_agent.discover.recents import local_path
+from roster_agent.discover.shapes import index_of
 
 # For the coverage page.
 PLACES = {
@@ -70,7 +71,7 @@ def _plugin(documents: Documents, plugin: Config) -> Iterator[Config]:
 def _claude_code(documents: Documents) -> Iterator[Config]:
     for index in documents.find(PLACES["claude-code"]):
         plugins = os.path.dirname(index)
-        installed = mapping(dig(documents.load(index, config=True), "plugins"))
+        installed = index_of(documents, index, "plugins", dict)
         if index in documents.problems:
             documents.note(plugins, "the list of installed plugins could not be read")
         for plugin, installs in installed.items():
@@ -125,7 +126,7 @@ def _copilot(documents: Documents) -> Iterator[Config]:
 def _vscode(documents: Documents) -> Iterator[Config]:
     folders: dict[str, bool] = {}
     for index in documents.find(PLACES["vscode"]):
-        for plugin in items(dig(documents.load(index, config=True), "installed")):
+        for plugin in index_of(documents, index, "installed", list):
             folders[local_path(dig(plugin, "pluginUri"))] = dig(plugin, "enabled") is not False
     for path in documents.find("{VSCODE,VSCODE_REMOTE}/settings.json"):
         for folder, enabled in mapping(dig(documents.load(path), "chat.pluginLocations")).items():

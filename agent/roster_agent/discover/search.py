@@ -13,7 +13,7 @@ from roster_agent.discover.managed import managed_configs
 from roster_agent.discover.plugins import plugin_configs
 from roster_agent.discover.projects import local_configs, project_configs
 from roster_agent.discover.recents import CLAUDE_STATE
-from roster_agent.discover.shapes import holds_servers
+from roster_agent.discover.shapes import holds_servers, unknown_shape
 from roster_agent.discover.switches import with_switches
 from roster_agent.discover.syntax import parse
 from roster_inventory.coverage import WSL
@@ -90,8 +90,7 @@ def _collect(documents: Documents, sources: Iterable[Iterable[Config]]) -> list[
                 entries += found
     for path, keys in documents.strange.items():
         if keys:
-            reason = f"its shape is unknown; its client expects servers under `{keys[0]}`"
-            documents.note(path, reason, config=True)
+            documents.note(path, unknown_shape(keys[0]), config=True)
     return entries
 
 

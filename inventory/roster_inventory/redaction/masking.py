@@ -49,7 +49,10 @@ PAIR_VALUE = lazy(
       |((?:(?i:bearer|basic|token)[ ])?(?:\$\{[^{}\s]*+\}|\$\(|[^\s;&|,<>"'`)}])++)""",
     re.VERBOSE,
 )
-_UUID = lazy(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_HEX_KEY = lazy(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|^(?=.*[0-9])(?=.*[a-f])[0-9a-f]{12,}$",
+    re.IGNORECASE,
+)
 _ASSIGNMENT = lazy(r"([\w.-]{1,64})=(?!=)(\S*)")
 _FLAG = lazy(r"--[A-Za-z][\w.-]*(?:=.*)?|-[A-Za-z]|--", re.DOTALL)
 
@@ -107,7 +110,8 @@ class Masker:
         """Some services put the caller's key in a server's path, where it is withheld."""
         url = split_url(address.strip())
         for part in url.path.split("/") if url else ():
-            generated = len(part) >= 16 and (looks_generated(part) or _UUID.search(part))
+            # Twelve hex digits, with both kinds, are neither a word nor a date.
+            generated = (len(part) >= 16 and looks_generated(part)) or _HEX_KEY.search(part)
             if generated and not (is_reference(part) or is_placeholder(part)):
                 self.literals.setdefault(part, ("URL", ""))
 

@@ -85,7 +85,9 @@ def test_the_finding_says_where_the_credential_is_and_how_this_client_takes_it_o
         *("$token", "REPLACE_ME", "[API KEY]", "your_github_token", "GITHUB_TOKEN", "${TOKEN:-}"),
         *("password", "mypassword", "test-api-key", "TU_TOKEN_AQUI", "votre-clé-api"),
         *("dein-schlüssel-hier", "seu token aqui", "你的API密钥", "ここにトークンを入力"),
-        *("여기에_토큰", "ваш_токен", "il_tuo_token"),
+        *("여기에_토큰", "ваш_токен", "il_tuo_token", "请输入token", "το-κλειδί-σας", "अपना टोकन"),
+        *("váš-token-zde", "din_nøgle_her", "jeton-à-remplacer", "FILL_ME_IN", "GITHUB_PAT"),
+        *("{{token}}", "Bearer {{token}}"),
     ],
 )
 def test_references_and_placeholders_are_not_secrets(value):
@@ -100,7 +102,11 @@ def test_references_and_placeholders_are_not_secrets(value):
         ("https://mcp.example.com/ab12cdef-abcd-4bcd-abcd-abcdefabcdef/mcp", True),
         ("https://ana:tu-madre-caliente@mcp.example.com/mcp", True),
         ("https://ana:пароль2291@mcp.example.com/mcp", True),
+        ("https://mcp.example.com/9c4e1b7a3d5f48/sse", True),
         ("https://user:pass@mcp.example.com/mcp", False),
+        ("https://user:pw@mcp.example.com/mcp", False),
+        ("https://mcp.example.com/00000000-0000-0000-0000-000000000000/mcp", False),
+        ("https://mcp.example.com/202601011200/mcp", False),
         ("https://mcp.example.com/YOUR_API_KEY_GOES_HERE/sse", False),
         ("https://mcp.example.com/${EXAMPLE_KEY_20260101}/sse", False),
         ("https://mcp.example.com/2025-06-18/knowledge-base-search/mcp", False),

@@ -67,7 +67,7 @@ _SETTINGS = frozenset(
 )
 _SWITCHES = ("--rm", "-T", "-i", "--interactive", "--no-deps", "--service-ports")
 _SUBDIRECTORY = lazy(r"(?:[#&]subdirectory=|(?:#|::|&)path:)([^&:#;\s]+)")
-_SUBPATH = lazy(r"(?:npm|jsr):/?(?:@[^/]*/)?[^/]+/(.+)")
+_SUBPATH = lazy(r"(?:npm|jsr):/?+(?:@[^/]*/)?+[^/]+/(.+)")
 _TOKEN = lazy(r"[\w+=-]{8,}")
 _FILLERS = {"mcp", "server", "servers", "modelcontextprotocol", "main", "cli", ""}
 

@@ -39,6 +39,7 @@ _FETCHERS = frozenset(
 )
 # These fetch code too, by rules that no grammar here follows.
 _OTHER_FETCHERS = ("nix", "nix-shell", "jbang", "pkgx", "thv", "kubectl", "iex")
+_FETCHING_COMMANDS = (("pixi", "exec"), ("pixi", "x"), ("gem", "exec"), ("cs", "launch"))
 _PACKAGED_WRAPPERS = ("mcp-roster", "dotenv", "dotenvx", "cross-env", "env-cmd", "envmcp")
 _SCRIPT_HOSTS = ("tsx", "ts-node", "node", "fastmcp", "mcp")
 # In order of precedence.
@@ -128,7 +129,8 @@ class _Reading:
                 # Most likely a wrapper that we do not know, so it may pass on anything.
                 return _beside(inner, [Plan(pin="unknown")])
         computed = outer.programs[-1].startswith(("$(", "`")) and outer.programs[-1][-1] in ")`"
-        hidden = computed or has_variable(name) or name in _OTHER_FETCHERS
+        fetches = name in _OTHER_FETCHERS or (name, *args[:1]) in _FETCHING_COMMANDS
+        hidden = computed or has_variable(name) or fetches
         plan = replace(outer, pin="unknown" if hidden else "local", server_args=args)
         return self._behind(plan, outer)
 

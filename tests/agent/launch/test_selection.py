@@ -139,6 +139,8 @@ def test_a_word_that_chooses_a_server_is_part_of_its_identity(written):
             "uvx --from acme-notes==1.0 acme_notes",
             "uv run --with acme-notes acme-notes",
         ],
+        [f"deno run jsr:@acme/notes{version}" for version in ("", "@1.0.0", "@2.0.0")],
+        ["npx @acme/notes", "deno run npm:@acme/notes@1.0.0", "deno run npm:/@acme/notes"],
         ["notes", "notes serve --port 1", "notes --db work", "notes --config work.json"],
         ["npx notes", "env API_URL=https://a.test/v1 npx notes", "npx notes https://b.test/wiki"],
         [f"make -j 4 -C /home/{who}/app mcp WHO={who}" for who in ("ana", "bo")],

@@ -61,9 +61,13 @@ def fetched(runner: str, parsed: Parsed) -> Plan:
     # Of several packages, the server's own is the one named like the command.
     requests.sort(key=lambda r: not r.package or r.package.name.rpartition("/")[2] != executable)
     scope = requests[0].spec.partition("/")[0]
-    if parsed.flags.get("--yes") == ("false",) or _NO_DOWNLOAD.intersection(
-        name for name, values in parsed.flags.items() if values[-1:] != ("false",)
-    ):
+    # These are spellings of one setting, so the last counts.
+    downloads = [
+        (name == "--yes") != (values[-1:] == ("false",))
+        for name, values in parsed.flags.items()
+        if name == "--yes" or name in _NO_DOWNLOAD
+    ]
+    if downloads and not downloads[-1]:
         requests = [_never_fetched(request) for request in requests]
     return plan_for(
         requests,

@@ -18,6 +18,7 @@ from roster_collector.integrations.directory.people_export import import_people
 from roster_collector.values import iso
 from roster_inventory.records.install import Package
 from tests.support.advisories import holding
+from tests.support.api import api_client
 from tests.support.commands import collector_command
 from tests.support.console import Visitor
 from tests.support.fleet import DAY, LEAD, npm, remote, script, sha
@@ -223,6 +224,8 @@ def test_an_answer_says_what_it_leaves_out(story):
     assert "archive's checksum" in answer(digest="0" * 64)
     story.enrol("cy-mac").report(npm("postmark-mcp", None, running=True))
     assert "1 device had it with no known version" in answer(server="postmark-mcp 1.0.16")
+    told = api_client(story).get("/history", params={"server": "postmark-mcp 1.0.17"}).json()
+    assert told["items"] == [] and any("no known version" in each for each in told["limits"])
     assert "no known version" not in answer(server="postmark-mcp 1.0.16", device="ana-mac")
     with story.database.write() as tx:
         set_days(tx, LEAD, {"history": 2})

@@ -11,6 +11,7 @@ from roster_collector.admin.history.cyclonedx import (
     inventory_cyclonedx,
     spans_cyclonedx,
 )
+from roster_collector.admin.history.limits import limits_of
 from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.admin.queries.decisions import (
     DecisionFilter,
@@ -68,6 +69,10 @@ class Span(BaseModel):
     current_status: str
 
 
+class Answer(Page[Span]):
+    limits: Annotated[list[str], Field(description="What the answer leaves out, in sentences.")]
+
+
 class Decision(BaseModel):
     id: int
     at: str
@@ -92,9 +97,11 @@ class Event(BaseModel):
 
 def list_history(call: Call, args: PagedQuestion) -> Document:
     """Say who had a server, version or digest, and when."""
-    where = spans.question(call.tx, **args.model_dump(include=set(Question.model_fields)))
+    asked = args.model_dump(include=set(Question.model_fields))
+    where = spans.question(call.tx, **asked)
     found = spans.span_documents(call.tx, where, after=args.number, limit=args.limit + 1)
-    return page_of(args, found)
+    is_empty = not spans.select_spans(call.tx, where).first()
+    return page_of(args, found) | {"limits": limits_of(call.tx, asked, is_empty=is_empty)}
 
 
 def export_history(call: Call, args: Question) -> Iterator[str]:
@@ -132,7 +139,7 @@ def list_events(call: Call, args: PagedAbout) -> Document:
 
 
 OPERATIONS = [
-    Operation("GET", "/history", list_history, Page[Span]),
+    Operation("GET", "/history", list_history, Answer),
     Operation("GET", "/exports/history.csv", export_history, "text/csv"),
     Operation("GET", "/exports/history.cdx.json", export_history_cyclonedx, MEDIA_TYPE),
     Operation("GET", "/exports/inventory.csv", export_inventory, "text/csv"),

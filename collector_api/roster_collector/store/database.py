@@ -67,6 +67,11 @@ class Transaction:
         """Return its rows. The list of an IN is given as a tuple."""
         return statement.run(self.connection, [values])
 
+    def ask(self, query: Prepared, **values: Any) -> None:
+        """Say that `run` or `run_over` will soon want this, so that it can share a round trip."""
+        if all(0 < len(each) <= MAX_IN for each in values.values() if type(each) is tuple):
+            query.ask(self.connection, values)
+
     def run_over(
         self, statement: Prepared, name: str, items: Iterable[Any], **values: Any
     ) -> list[Any]:
@@ -262,6 +267,7 @@ def _send(connection: sa.Connection, sql: str = "") -> None:
 
 def _send_what_waits(connection: sa.Connection, *_: object) -> None:
     if PIPELINE in connection.info:
+        connection.info[PIPELINE].forget()
         _send(connection)
 
 

@@ -6,11 +6,12 @@ defaults do not apply here, so an insert names every column.
 
 import re
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.sql import visitors
 
 # The key in `Connection.info` of a `pipeline.Pipeline`, while statements go through one.
 PIPELINE = "pipeline"
@@ -24,18 +25,27 @@ class Prepared:
     def __init__(self, statement: sa.ClauseElement) -> None:
         self.statement = statement
 
+    def ask(self, connection: sa.Connection, values: Values) -> None:
+        """Only a pipeline has a use for it."""
+        if pipeline := connection.info.get(PIPELINE):
+            plan = _plan(self, connection.dialect, _shape(values))
+            (sql, names), flat = plan.numbered, plan.parameters(values)
+            pipeline.ask(self._key(values), sql, [flat[name] for name in names], self._tables)
+
     def run(
         self, connection: sa.Connection, rows: Sequence[Values], *, fetch: bool = True
     ) -> list[Any]:
         """Run once per row of values, all of one shape. A single run returns named tuples."""
-        shape = tuple((k, len(v) if type(v) is tuple else None) for k, v in rows[0].items())
-        plan = _plan(self, connection.dialect, shape)
+        plan = _plan(self, connection.dialect, _shape(rows[0]))
         base, fetch = connection.dialect.loaded_dbapi.Error, fetch and bool(plan.columns)
         try:
             if pipeline := connection.info.get(PIPELINE):
+                is_query = fetch and self._writes == frozenset()
+                if is_query and (found := pipeline.answer(self._key(rows[0]))) is not None:
+                    return plan.records(found)
                 sql, names = plan.numbered
                 for values in map(plan.parameters, rows):
-                    pipeline.queue(sql, [values[name] for name in names])
+                    pipeline.queue(sql, [values[name] for name in names], self._writes)
                 return plan.records(pipeline.flush()) if fetch else []
             cursor = connection.connection.cursor()
             if len(rows) > 1:
@@ -45,6 +55,24 @@ class Prepared:
             return plan.records(cursor.fetchall()) if fetch else []
         except base as error:
             raise sa.exc.DBAPIError.instance(plan.sql, None, error, base) from None
+
+    def _key(self, values: Values) -> Hashable:
+        """The order of an IN list changes no rows."""
+        pairs = ((k, frozenset(v) if type(v) is tuple else v) for k, v in values.items())
+        return self, frozenset(pairs)
+
+    @cached_property
+    def _tables(self) -> frozenset[str]:
+        parts = (getattr(part, "table", part) for part in visitors.iterate(self.statement))
+        return frozenset(part.name for part in parts if isinstance(part, sa.Table))
+
+    @cached_property
+    def _writes(self) -> frozenset[str] | None:
+        """None if it takes a lock, after which anything may have changed."""
+        if isinstance(self.statement, sa.UpdateBase):
+            return self._tables
+        is_lock = not self._tables or getattr(self.statement, "_for_update_arg", None) is not None
+        return None if is_lock else frozenset()
 
 
 class _Plan:
@@ -88,6 +116,10 @@ class _Plan:
             for row in rows:
                 row[index] = read(row[index])
         return list(map(self._record._make, rows))
+
+
+def _shape(values: Values) -> _Shape:
+    return tuple((k, len(v) if type(v) is tuple else None) for k, v in values.items())
 
 
 def _present(pairs: Any) -> list[tuple[Any, Callable[[Any], Any]]]:

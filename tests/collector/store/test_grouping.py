@@ -2,8 +2,10 @@ import pytest
 import sqlalchemy as sa
 
 from roster_collector.store.database import UNAVAILABLE
+from roster_collector.store.pipeline import Pipeline
 from roster_collector.store.prepared import Prepared
 from roster_collector.store.tables.core import leavers
+from roster_collector.store.tables.devices import unassessed
 
 ADD = Prepared(leavers.insert())
 NAMED = Prepared(sa.select(leavers).where(leavers.c.email.in_(sa.bindparam("emails"))))
@@ -66,3 +68,50 @@ def test_a_group_whose_connection_is_lost_fails_and_the_next_one_works(fleet, mo
     with database.grouped(), database.ingest() as tx:
         tx.run(ADD, email="next", left_at=2)
     assert "next" in [row.email for row in fleet.rows(leavers)]
+
+
+@postgres_only
+def test_what_is_asked_ahead_shares_a_round_trip(fleet, monkeypatch):
+    trips, results = [], Pipeline._results
+    monkeypatch.setattr(Pipeline, "_results", lambda self: trips.append(1) or results(self))
+    with fleet.database.grouped(), fleet.database.ingest() as tx:
+        tx.execute_many(ADD, [{"email": name, "left_at": 1} for name in "abc"])
+        tx.ask(NAMED, emails=("b", "c"))
+        assert tx.run(NAMED, emails=("a",)) == [("a", 1)]
+        tx.insert_missing(unassessed, [{"device_id": "of another table"}])
+        assert sorted(tx.run_over(NAMED, "emails", "cb")) == [("b", 1), ("c", 1)]
+        assert len(trips) == 1
+
+
+LOCK_ROWS = Prepared(sa.select(unassessed).with_for_update())
+ALIASED = Prepared(sa.select(sa.exists(sa.select(leavers.alias().c.email)).label("any")))
+AFTERWARDS = {
+    "an insert": lambda tx: tx.run(ADD, email="own", left_at=1),
+    "any other statement": lambda tx: tx.execute(leavers.delete().filter_by(email="nobody")),
+    "a lock on servers": lambda tx: tx.lock_servers(["notes"]),
+    "a lock on rows": lambda tx: tx.run(LOCK_ROWS),
+}
+
+
+@postgres_only
+@pytest.mark.parametrize("what", AFTERWARDS)
+def test_what_is_asked_ahead_is_read_again_after(fleet, what):
+    with fleet.database.grouped(), fleet.database.ingest() as tx:
+        tx.ask(ALIASED)
+        assert tx.run(ALIASED) == [(False,)]
+        with fleet.database.engine.begin() as other:
+            other.execute(leavers.insert(), {"email": "another replica's", "left_at": 1})
+        AFTERWARDS[what](tx)
+        assert tx.run(ALIASED) == [(True,)]
+
+
+@postgres_only
+def test_what_is_asked_ahead_does_not_outlast_a_rollback(fleet):
+    with fleet.database.grouped():
+        with pytest.raises(KeyError), fleet.database.ingest() as tx:
+            tx.run(ADD, email="undone", left_at=1)
+            tx.ask(ALIASED)
+            assert tx.run(ALIASED) == [(True,)]
+            raise KeyError
+        with fleet.database.read() as tx:
+            assert tx.run(ALIASED) == [(False,)]

@@ -73,6 +73,11 @@ class _Pending:
     stale: bool = False
 
 
+def ask_alerts(tx: Transaction, server_ids: Iterable[str], install_ids: Iterable[int]) -> None:
+    tx.ask(_UNRESOLVED, servers=tuple(set(server_ids)))
+    tx.ask(_OF_INSTALLS, installs=tuple(install_ids))
+
+
 def unresolved_alerts(tx: Transaction, server_ids: Iterable[str]) -> Sequence[Row]:
     return tx.run_over(_UNRESOLVED, "servers", set(server_ids))
 
@@ -209,6 +214,8 @@ class Reconciler:
             del row["news"]
         tx.execute_many(_INSERT_ROW, rows)
 
+        for key in (key for key, change in pending.items() if change.stale):
+            tx.ask(_WORST, alert=current[key]["id"])
         news = []
         for key, change in pending.items():
             before = current[key]

@@ -35,6 +35,10 @@ _NAMED = Prepared(
 )
 
 
+def ask_dependencies(tx: Transaction, server_id: str) -> None:
+    tx.ask(_KNOWN, server=server_id)
+
+
 def meet_dependencies(tx: Transaction, server: Server, reported: Sequence[Dependency]) -> Server:
     """The server, with the advisories for versions that it has not had before."""
     rows = {

@@ -17,6 +17,10 @@ _ALIASES = Prepared(
 )
 
 
+def ask_aliases(tx: Transaction, identities: Iterable[str]) -> None:
+    tx.ask(_ALIASES, ids=tuple(set(map(server_id, identities))))
+
+
 def resolve(tx: Transaction, names: Iterable[Name]) -> dict[Name, str]:
     """The id that each one's server has, or would get."""
     ids = {name: server_id(name[0]) for name in names}

@@ -79,6 +79,10 @@ def remembered(tx: Transaction, device_id: str) -> list[Remembered]:
     return list(map(Remembered._make, tx.run(_REMEMBERED, device=device_id)))
 
 
+def ask_tracked(tx: Transaction, ids: Collection[int]) -> None:
+    tx.ask(_BY_IDS, ids=tuple(ids))
+
+
 def load_tracked(tx: Transaction, ids: Collection[int]) -> dict[int, Tracked]:
     return _parse(tx, tx.run_over(_BY_IDS, "ids", ids))
 

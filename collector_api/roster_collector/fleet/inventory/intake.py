@@ -8,12 +8,25 @@ from typing import Any
 import sqlalchemy as sa
 
 from roster_collector.fleet.alerts.events import event, publish
-from roster_collector.fleet.alerts.reconciler import Reconciler, Row, Subject, held_by_install
+from roster_collector.fleet.alerts.reconciler import (
+    Reconciler,
+    Row,
+    Subject,
+    ask_alerts,
+    held_by_install,
+)
 from roster_collector.fleet.inventory import installs
 from roster_collector.fleet.inventory.builds import move_builds
-from roster_collector.fleet.inventory.dependencies import meet_dependencies
+from roster_collector.fleet.inventory.dependencies import ask_dependencies, meet_dependencies
+from roster_collector.fleet.inventory.identities import ask_aliases
 from roster_collector.fleet.inventory.judging import CachingJudge
-from roster_collector.fleet.inventory.risk_queue import moves_tools, note_changes, with_carried
+from roster_collector.fleet.inventory.readings import ask_held
+from roster_collector.fleet.inventory.risk_queue import (
+    ask_suspects,
+    moves_tools,
+    note_changes,
+    with_carried,
+)
 from roster_collector.fleet.inventory.schemes import by_known_names, with_first_dependencies
 from roster_collector.fleet.inventory.servers import count_devices, meet_servers, refresh_statuses
 from roster_collector.fleet.inventory.sightings import History, facts
@@ -26,7 +39,15 @@ from roster_collector.rules.coverage import is_unapproved, parts
 from roster_collector.rules.drift import drift, is_edited, replaced_credentials
 from roster_collector.rules.fairness import Notifications, has_room
 from roster_collector.rules.matching import Match, Remembered, match
-from roster_collector.rules.model import UNJUDGED, Detail, Evidence, Fingerprint, Server, Tracked
+from roster_collector.rules.model import (
+    UNJUDGED,
+    Code,
+    Detail,
+    Evidence,
+    Fingerprint,
+    Server,
+    Tracked,
+)
 from roster_collector.rules.rate_limit import RateLimits
 from roster_collector.rules.tracking import advance
 from roster_collector.store.database import Transaction
@@ -56,6 +77,7 @@ def apply_inventory(
 
     `at` is when the device saw this, which for a spooled report is well before now.
     """
+    ask_aliases(tx, (install.server for install in inventory.installs))
     rows, its_servers = place_installs(tx, device.id, inventory.installs, limits, judge)
     matches, removed = match(rows, inventory, its_servers)
     changed = []
@@ -70,10 +92,13 @@ def apply_inventory(
     held = Counter(row.user for row in rows)
     wanted = [item for item, _, size in changed if _is_allowed(item, size, held, limits)]
     server_ids = {item.server_id for item in wanted} | {row.server_id for row in removed}
+    known = [item.same.id for item in wanted if item.same] + [row.id for row in removed]
     tx.lock_servers(server_ids)
+    installs.ask_tracked(tx, known)
+    ask_alerts(tx, server_ids, known)
+    ask_suspects(tx, server_ids)
     servers = meet_servers(tx, server_ids, wanted, limits)
     taken = {id(item) for item in wanted if item.server_id in servers}
-    known = [item.same.id for item in wanted if item.same] + [row.id for row in removed]
     users = {item.install.user for item in wanted}
     owners = {row.id: row.user for row in rows}
     sender = max(sorted(users), key=lambda user: limits.left("alarms", user), default="")
@@ -125,6 +150,7 @@ class _Intake:
     def update(self, item: Match, digest: str) -> int:
         """Return the install's id."""
         before = self.before[item.same.id] if item.same else None
+        self._ask_about_code(item, before)
         item.install = by_known_names(self.tx, self.servers[item.server_id], before, item.install)
         self.servers[item.server_id] = with_first_dependencies(
             self.tx, self.servers[item.server_id], before, item.install
@@ -189,7 +215,6 @@ class _Intake:
         tx = self.tx
         installs.update_installs(tx, self.updates)
         installs.update_installs(tx, self.removals)
-        self.history.flush()
         had, has = set(self.had.values()), set(self.has.values())
         count_devices(tx, {server_id for server_id, _ in had}, {server_id for server_id, _ in has})
         departures: set[tuple[str, Fingerprint]] = {
@@ -204,8 +229,17 @@ class _Intake:
             data = who | {"changes": self.changes}
             publish(tx, event("inventory.changed", data, device_id=self.device.id))
         self.reconciler.flush()
+        self.history.flush()
         note_changes(tx, self.device.id, self.touched)
         refresh_statuses(tx, [key for key in self.touched if self.servers[key].review.approval])
+
+    def _ask_about_code(self, item: Match, before: Tracked | None) -> None:
+        new, old = item.install.artifact, before.install.artifact if before else None
+        if new and not (old and Code.of(old) == Code.of(new)):
+            for code in filter(None, (new, old)):
+                ask_held(self.tx, code.sha256, self.device.id)
+            if new.dependencies:
+                ask_dependencies(self.tx, item.server_id)
 
     def _drift(self, predecessor: Remembered, launch: Launch, context: Context) -> Evidence | None:
         """A further edit or a revert replaces a mild row. A grave one waits for a person."""

@@ -108,6 +108,10 @@ def store_reading(tx: Transaction, reader: str, reading: Reading) -> tuple[bool,
     return known is None or known.turn is None, known is None
 
 
+def ask_held(tx: Transaction, sha256: str, reader: str) -> None:
+    tx.ask(_OF_DIGEST, digest=sha256, reader=reader, index=REGISTRY)
+
+
 def held(tx: Transaction, sha256: str, reader: str = "") -> list[Held]:
     """Every reading of these own files, whatever their dependencies, the oldest first."""
     rows = tx.run(_OF_DIGEST, digest=sha256, reader=reader, index=REGISTRY)

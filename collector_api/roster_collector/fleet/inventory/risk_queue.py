@@ -44,6 +44,10 @@ def moves_tools(before: Tracked | None, after: Tracked | None) -> bool:
     return old != new
 
 
+def ask_suspects(tx: Transaction, server_ids: Iterable[str]) -> None:
+    tx.ask(_WORTH_ASSESSING, servers=tuple(server_ids))
+
+
 def note_changes(tx: Transaction, device_id: str, touched: Mapping[str, bool]) -> None:
     """`touched` says of each server whose installs changed whether its tools need a new look."""
     if touched and (any(touched.values()) or tx.run(_WORTH_ASSESSING, servers=tuple(touched))):

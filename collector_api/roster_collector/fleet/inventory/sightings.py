@@ -120,14 +120,17 @@ class History:
             self._begun.append(new | span | subject._asdict())
             if not running and not (old and old["sha256"] == new["sha256"]):
                 self._of_new_code.append(self._begun[-1])
+                self._tx.ask(_CALLED, **self._lately(subject.device_id))
 
     def flush(self) -> None:
         if self._of_new_code:
-            device, since = self._of_new_code[0]["device_id"], self._at - _SCAN_LAG
-            rows = self._tx.run(_CALLED, device=device, since=since, refused="refused")
+            rows = self._tx.run(_CALLED, **self._lately(self._of_new_code[0]["device_id"]))
             called = {(row.server_id, row.user, row.sha256) for row in rows}
             for span in self._of_new_code:
                 span["seen_running"] = (span["server_id"], span["user"], span["sha256"]) in called
         self._tx.execute_many(_UPDATE_CURRENT, self._ended)
         self._tx.execute_many(_UPDATE_CURRENT, self._running)
         self._tx.execute_many(_INSERT, self._begun)
+
+    def _lately(self, device_id: str) -> dict[str, Any]:
+        return {"device": device_id, "since": self._at - _SCAN_LAG, "refused": "refused"}

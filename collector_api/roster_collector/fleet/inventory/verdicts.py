@@ -10,12 +10,14 @@ from roster_collector.fleet.alerts.reconciler import (
     Reconciler,
     Row,
     Subject,
+    ask_alerts,
     held_by_install,
     unresolved_alerts,
 )
 from roster_collector.fleet.inventory import installs as stored
 from roster_collector.fleet.inventory.readings import (
     as_approved,
+    ask_held,
     held,
     known_of,
     own_reading,
@@ -98,9 +100,13 @@ def apply_reading(
 ) -> None:
     """Bring one laptop's installs and evidence up to date with its reading of `sha256`."""
     tx, retooled = reconciler.tx, False
-    servers = load_servers(tx, server_ids)
-    rows = [row for row in stored.remembered(tx, device_id) if row.server_id in servers]
+    rows = [row for row in stored.remembered(tx, device_id) if row.server_id in server_ids]
     ids = [row.id for row in rows]
+    tx.ask(_OF_INSTALLS, ids=tuple(ids), pattern=f"%{sha256}%")
+    stored.ask_tracked(tx, ids)
+    ask_alerts(tx, server_ids, ids)
+    ask_held(tx, sha256, device_id)
+    servers = load_servers(tx, server_ids)
     # Also what a person has answered: they did not know what the code had gained.
     citing = tx.run_over(_OF_INSTALLS, "ids", ids, pattern=f"%{sha256}%")
     _weigh_again(reconciler, citing, {row.id: row.server_id for row in rows})

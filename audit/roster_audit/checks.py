@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 from roster_audit.entries.capabilities import audit_entry
 from roster_audit.offering import Offering, name_of
@@ -26,6 +27,20 @@ TOOLS_UNKNOWN = Report(
     coverage=dict.fromkeys(_TOOL_CHECKS, "inconclusive"),
     untested=("Tool definitions: none were at hand. Audit a saved tool list, or the server.",),
 )
+
+
+class _Placed(Protocol):
+    @property
+    def user(self) -> str: ...
+    @property
+    def client(self) -> str: ...
+    @property
+    def project(self) -> str | None: ...
+    @property
+    def enabled(self) -> bool: ...
+
+
+_Entry = TypeVar("_Entry", bound=_Placed)
 
 
 def audit_offering(offering: Offering, rules: Rules = NO_RULES) -> Report:
@@ -53,9 +68,9 @@ def audit_installs(installs: Sequence[Install], rules: Rules = NO_RULES) -> Repo
     return merge([*parts, TOOLS_UNKNOWN])
 
 
-def sessions(installs: Iterable[Install]) -> Iterator[list[Install]]:
+def sessions(installs: Iterable[_Entry]) -> Iterator[list[_Entry]]:
     """The sets of enabled servers that one model sees: a client's own, with one project's."""
-    clients: dict[tuple[str, str], dict[str | None, list[Install]]] = defaultdict(dict)
+    clients: dict[tuple[str, str], dict[str | None, list[_Entry]]] = defaultdict(dict)
     for install in installs:
         if install.enabled:
             clients[install.user, install.client].setdefault(install.project, []).append(install)

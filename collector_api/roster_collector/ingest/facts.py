@@ -3,7 +3,7 @@
 from itertools import chain
 
 from roster_collector.fleet.alerts.reconciler import Reconciler
-from roster_collector.fleet.inventory.installs import remembered
+from roster_collector.fleet.inventory.installs import ask_remembered, remembered
 from roster_collector.fleet.inventory.judging import PER_REPORT, CachingJudge
 from roster_collector.fleet.inventory.readings import MAX_RIVALS, held, store_reading
 from roster_collector.fleet.inventory.verdicts import apply_reading, rejudge, servers_with
@@ -28,11 +28,14 @@ def receive_facts(database: Database, body: bytes) -> ReadingReceipt:
         names = {reading.sha256, reading.former_sha256 or reading.sha256}
         servers = {name: ids for name in names if (ids := servers_with(tx, device.id, name))}
         tx.lock_servers(chain(*servers.values()))
+        ask_remembered(tx, device.id)
         new, first = store_reading(tx, device.id, reading)
-        owners = {row.id: row.user for row in remembered(tx, device.id)} if new else {}
+        rows = remembered(tx, device.id) if new else []
+        owners = {row.id: row.user for row in rows}
         reconciler = Reconciler(tx, allowed=Notifications(limits, owners, reading.user))
         for name, server_ids in servers.items() if new else ():
-            apply_reading(reconciler, device.id, server_ids, name, CachingJudge(PER_REPORT))
+            theirs = [row for row in rows if row.server_id in server_ids]
+            apply_reading(reconciler, device, theirs, name, CachingJudge(PER_REPORT))
             for cited in _news_to(tx, reading, name) if first else ():
                 rejudge(reconciler, server_ids, cited)
         charge(tx, device, limits, "facts", reading.user, size + _OVERHEAD)

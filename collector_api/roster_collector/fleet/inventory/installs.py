@@ -1,10 +1,9 @@
 """Load and save what is remembered of installs."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,6 +17,7 @@ from roster_inventory.codec import encode, parse
 from roster_inventory.records.code import Dependency
 from roster_inventory.records.install import Install
 from roster_inventory.records.tools import ToolList
+from roster_inventory.redaction.tokens import in_path
 
 _PAGE = 500
 # In characters of JSON.
@@ -40,10 +40,10 @@ _TREES = Prepared(
         dependency_lists.c.id.in_(sa.bindparam("ids", expanding=True))
     )
 )
-_WITH_TOOLS = Prepared(
-    sa.select(installs.c.user, installs.c.tool_list_ids).where(
-        installs.c.device_id == sa.bindparam("device"), installs.c.present == sa.true()
-    )
+_OFFERING = Prepared(
+    sa.select(*installs.c["id", "user", "client", "project", "enabled", "tool_list_ids"])
+    .where(installs.c.device_id == sa.bindparam("device"), installs.c.present == sa.true())
+    .order_by(installs.c.id)
 )
 _INSERT = Prepared(installs.insert().returning(installs.c.id))
 _UPDATE = Prepared(installs.update().where(installs.c.id == sa.bindparam("install")))
@@ -52,6 +52,17 @@ _UPDATE = Prepared(installs.update().where(installs.c.id == sa.bindparam("instal
 @dataclass(frozen=True)
 class _Tree:
     dependencies: tuple[Dependency, ...]
+
+
+class Offer(NamedTuple):
+    """An install's tools, and what says which model sees them."""
+
+    id: int
+    user: str
+    client: str
+    project: str | None
+    enabled: bool
+    tool_lists: tuple[ToolList, ...]
 
 
 class _ToolLists:
@@ -75,6 +86,10 @@ class _ToolLists:
 _tool_lists = _ToolLists()
 
 
+def ask_remembered(tx: Transaction, device_id: str) -> None:
+    tx.ask(_REMEMBERED, device=device_id)
+
+
 def remembered(tx: Transaction, device_id: str) -> list[Remembered]:
     return list(map(Remembered._make, tx.run(_REMEMBERED, device=device_id)))
 
@@ -87,14 +102,15 @@ def load_tracked(tx: Transaction, ids: Collection[int]) -> dict[int, Tracked]:
     return _parse(tx, tx.run_over(_BY_IDS, "ids", ids))
 
 
-def tools_by_user(tx: Transaction, device_id: str) -> dict[str, list[tuple[ToolList, ...]]]:
-    """The lists of each present install that has any."""
-    rows = tx.run(_WITH_TOOLS, device=device_id)
-    lists, found = _tool_lists.load(tx, rows), defaultdict(list)
-    for row in rows:
-        if ids := row.tool_list_ids.split():
-            found[row.user].append(tuple(map(lists.__getitem__, ids)))
-    return found
+def offers(tx: Transaction, device_id: str) -> list[Offer]:
+    """Of each present install that has tools. No install's record is parsed."""
+    rows = [row for row in tx.run(_OFFERING, device=device_id) if row.tool_list_ids]
+    lists = _tool_lists.load(tx, rows)
+    return [
+        # A row keeps its project as it was first spelt, which may be by an older agent.
+        Offer(its, user, client, in_path(project) or None, on, tuple(lists[k] for k in ids.split()))
+        for its, user, client, project, on, ids in rows
+    ]
 
 
 def present_installs(
@@ -145,6 +161,10 @@ def install_row(tx: Transaction, server_id: str, tracked: Tracked, digest: str) 
         "tool_list_ids": " ".join(list_ids),
         "dependency_list_id": tree_id,
     }
+
+
+def set_tools(tx: Transaction, install_id: int, lists: Iterable[ToolList]) -> None:
+    update_installs(tx, {install_id: {"tool_list_ids": " ".join(_store_lists(tx, lists))}})
 
 
 def insert_install(

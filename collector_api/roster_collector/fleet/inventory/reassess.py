@@ -1,10 +1,10 @@
 """Work out conditions afresh, after a decision or the clock changed what installs are judged by."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
+from roster_collector.fleet.alerts.reconciler import Reconciler, Row, Subject, held_by_install
 from roster_collector.fleet.inventory.installs import present_installs, update_installs
 from roster_collector.fleet.inventory.judging import UNLIMITED
 from roster_collector.fleet.inventory.risk_queue import with_carried
@@ -12,7 +12,7 @@ from roster_collector.fleet.inventory.servers import load_servers, refresh_statu
 from roster_collector.rules.conditions import conditions
 from roster_collector.rules.context import Context, Judge
 from roster_collector.rules.coverage import is_unapproved
-from roster_collector.rules.model import Server
+from roster_collector.rules.model import Server, Tracked
 from roster_collector.store.database import Transaction
 from roster_collector.store.tables.core import installs
 
@@ -35,6 +35,16 @@ def reassess_unapproved(tx: Transaction, server: Server, judge: Judge = UNLIMITE
     _reassess(tx, (installs.c.unapproved == sa.true()) & (installs.c.server_id == server.id), judge)
 
 
+def settle_install(
+    reconciler: Reconciler,
+    subject: Subject,
+    held: Sequence[Row],
+    tracked: Tracked,
+    context: Context,
+) -> None:
+    reconciler.settle(subject, held, with_carried(conditions(tracked, context), held))
+
+
 def _reassess(tx: Transaction, which: sa.ColumnElement[bool], judge: Judge) -> None:
     reconciler = Reconciler(tx)
     for page in present_installs(tx, which):
@@ -50,8 +60,7 @@ def _reassess(tx: Transaction, which: sa.ColumnElement[bool], judge: Judge) -> N
                 judge=judge,
             )
             subject = Subject(row.server_id, row.device_id, row.id)
-            wanted = with_carried(conditions(tracked, context), held[row.id])
-            reconciler.settle(subject, held[row.id], wanted)
+            settle_install(reconciler, subject, held[row.id], tracked, context)
             if is_unapproved(tracked, context) != row.unapproved:
                 moved[row.id] = {"unapproved": not row.unapproved}
         update_installs(tx, moved)

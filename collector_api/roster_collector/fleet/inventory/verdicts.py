@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -23,12 +24,13 @@ from roster_collector.fleet.inventory.readings import (
     own_reading,
     tools_of,
 )
-from roster_collector.fleet.inventory.reassess import reassess_device
+from roster_collector.fleet.inventory.reassess import settle_install
 from roster_collector.fleet.inventory.risk_queue import mark_due
 from roster_collector.fleet.inventory.servers import load_servers
 from roster_collector.rules.alert_kinds import URGENT, State, rank
 from roster_collector.rules.code_change import awaiting, code_change, explained_change, weighed
 from roster_collector.rules.context import Context, Judge
+from roster_collector.rules.matching import Remembered
 from roster_collector.rules.model import Code, Detail, Evidence, Server, Tracked
 from roster_collector.store.database import Transaction
 from roster_collector.store.prepared import Prepared
@@ -96,34 +98,49 @@ def servers_with(tx: Transaction, device_id: str, sha256: str) -> list[str]:
 
 
 def apply_reading(
-    reconciler: Reconciler, device_id: str, server_ids: Collection[str], sha256: str, judge: Judge
+    reconciler: Reconciler,
+    device: sa.Row[Any],
+    rows: Sequence[Remembered],
+    sha256: str,
+    judge: Judge,
 ) -> None:
-    """Bring one laptop's installs and evidence up to date with its reading of `sha256`."""
-    tx, retooled = reconciler.tx, False
-    rows = [row for row in stored.remembered(tx, device_id) if row.server_id in server_ids]
-    ids = [row.id for row in rows]
+    """Bring these of a laptop's installs, and their evidence, up to date with its reading."""
+    tx, server_of = reconciler.tx, {row.id: row.server_id for row in rows}
+    ids, server_ids = list(server_of), set(server_of.values())
     tx.ask(_OF_INSTALLS, ids=tuple(ids), pattern=f"%{sha256}%")
     stored.ask_tracked(tx, ids)
     ask_alerts(tx, server_ids, ids)
-    ask_held(tx, sha256, device_id)
+    ask_held(tx, sha256, device.id)
     servers = load_servers(tx, server_ids)
     # Also what a person has answered: they did not know what the code had gained.
     citing = tx.run_over(_OF_INSTALLS, "ids", ids, pattern=f"%{sha256}%")
-    _weigh_again(reconciler, citing, {row.id: row.server_id for row in rows})
+    _weigh_again(reconciler, citing, server_of)
     reconciler.flush()
     tracked, holding = stored.load_tracked(tx, ids), held_by_install(tx, ids)
+    retooled = {}
     for row in rows:
-        before = tracked[row.id]
-        if item := _explained(tx, device_id, servers[row.server_id], before, sha256):
-            reconciler.record(Subject(row.server_id, device_id, row.id), holding[row.id], [item])
-        if row.present and (after := _with_tools(tx, device_id, before)) != before:
-            values = stored.install_row(tx, row.server_id, after, "")
-            stored.update_installs(tx, {row.id: {"tool_list_ids": values["tool_list_ids"]}})
-            retooled = True
+        before, subject = tracked[row.id], Subject(row.server_id, device.id, row.id)
+        if item := _explained(tx, device.id, servers[row.server_id], before, sha256):
+            reconciler.record(subject, holding[row.id], [item])
+        if row.present and (after := _with_tools(tx, device.id, before)) != before:
+            stored.set_tools(tx, row.id, after.install.tool_lists)
+            retooled[subject] = after
     reconciler.flush()
-    if retooled:
-        reassess_device(tx, device_id, judge, server_ids)
-        mark_due(tx, device_id)
+    if not retooled:
+        return
+    # Tools that were read from code are approved with it, so no approval covers more or less.
+    holding = held_by_install(tx, ids)
+    for subject, after in retooled.items():
+        context = Context(
+            server=servers[subject.server_id],
+            person=device.person,
+            person_left=device.person_left,
+            now=tx.now,
+            judge=judge,
+        )
+        settle_install(reconciler, subject, holding[subject.install_id], after, context)
+    reconciler.flush()
+    mark_due(tx, device.id)
 
 
 def rejudge(reconciler: Reconciler, server_ids: Collection[str], sha256: str = "") -> None:

@@ -16,7 +16,7 @@ from roster_audit.entries.look_alikes import imitated, spelt_for
 from roster_audit.rules import NO_RULES, Rules
 from roster_audit.tools.client import across
 from roster_collector.fleet.alerts.reconciler import Reconciler, Subject, held_by_install
-from roster_collector.fleet.inventory.installs import present_installs, tools_by_user
+from roster_collector.fleet.inventory.installs import Offer, offers, present_installs
 from roster_collector.fleet.inventory.judging import PER_ASSESSMENT, PER_REPORT, CachingJudge
 from roster_collector.fleet.inventory.reassess import reassess_device
 from roster_collector.fleet.inventory.risk_queue import REASONS, mark_due
@@ -36,7 +36,6 @@ _SEQUENCES = sa.select(devices.c.id, devices.c.sequence)
 _WAITING = sa.select(unassessed.c.device_id)
 # Given a join, SQLite would walk every device.
 _DUE = _SEQUENCES.where(devices.c.id.in_(_WAITING.limit(_BATCH)))
-_WITH_TOOLS = installs.c.tool_list_ids != ""
 
 
 def assess(database: Database, progress: Callable[[str, int], None] = lambda *_: None) -> None:
@@ -62,8 +61,10 @@ def assess(database: Database, progress: Callable[[str, int], None] = lambda *_:
 
 def _judge_ahead(database: Database, device_id: str, rules: Rules) -> None:
     """The slow part, with no lock held. Its results are remembered."""
+    lists = defaultdict(list)
     with database.read() as tx:
-        lists = tools_by_user(tx, device_id)
+        for offer in offers(tx, device_id):
+            lists[offer.user].append(offer.tool_lists)
     # Whoever has most goes first, so as not to push the others' results out of memory.
     for theirs in sorted(lists.values(), key=len, reverse=True):
         for applied in dict.fromkeys((NO_RULES, rules)):
@@ -106,13 +107,13 @@ def _assess(tx: Transaction, device_ids: list[str]) -> None:
     by_device = defaultdict(list)
     for row in tx.execute(query):
         by_device[row.device_id].append(row)
-    # Most installs have nothing that these checks would read.
-    needed = sa.true() if rules.rules else _WITH_TOOLS
-    pages = present_installs(tx, theirs, needed, dependencies=False)
+    # Only the team's rules read an install's whole record.
+    pages = present_installs(tx, theirs, dependencies=False) if rules.rules else ()
     loaded = {row.id: tracked.install for page in pages for row, tracked in page}
     deferred = []
     for device_id, rows in by_device.items():
-        wanted = _across_servers([(row, loaded[row.id]) for row in rows if row.id in loaded], judge)
+        labels = {row.id: row.label for row in rows}
+        wanted = _across_servers(offers(tx, device_id), labels, judge)
         held = held_by_install(tx, [row.id for row in rows])
         if any(item.reason == UNJUDGED for items in held.values() for item in items):
             deferred.append(device_id)
@@ -131,20 +132,18 @@ def _assess(tx: Transaction, device_ids: list[str]) -> None:
 
 
 def _across_servers(
-    device: list[tuple[sa.Row[Any], Install]], judge: CachingJudge
+    device: list[Offer], labels: dict[int, str], judge: CachingJudge
 ) -> dict[int, list[Evidence]]:
-    rows = {id(install): row for row, install in device}
-    outlines = {id(one): judge.audit(one.tool_lists).outline for _, one in device if one.tool_lists}
+    outlines = {offer.id: judge.audit(offer.tool_lists).outline for offer in device}
     found: dict[int, list[Evidence]] = defaultdict(list)
-    for group in sessions(install for _, install in device if install.tool_lists):
-        named: dict[Any, int] = {rows[id(install)].label: id(install) for install in group}
+    for group in sessions(device):
+        named = {labels[offer.id]: offer.id for offer in group}
         findings = across(
             group[0].client, {label: outlines[named[label]] for label in sorted(named)}
         )
         for finding in worst(item for item in findings if item.severity in ALERTING):
-            row = rows[named[finding.server]]
-            found[row.id].append(
-                evidence_of(finding, row.label, "tool-risk", "across-servers", "medium")
+            found[named[finding.server]].append(
+                evidence_of(finding, finding.server, "tool-risk", "across-servers", "medium")
             )
     return found
 

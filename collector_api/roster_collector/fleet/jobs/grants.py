@@ -4,7 +4,8 @@ A leaver's laptop is often wiped already, so their items come from what was last
 token's file, or the laptop, revokes nothing, so it closes no item.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,12 +30,12 @@ KIND = "ownerless-grant"
 # What was removed this long before someone left may still work.
 RECENT_SECONDS = 90 * 86_400
 MAX_PER_DEVICE = 2000
-_BATCH = 200
 
 Row = sa.Row[Any]
 # The subject, the server's id, and what to revoke.
 Item = tuple[str, str, str]
 
+_INSERT = revocations.insert().returning(revocations.c.id)
 _UNLISTED = (
     sa.select(devices.c.id, devices.c.person)
     .join(leavers, leavers.c.email == devices.c.person)
@@ -70,19 +71,30 @@ _MOOT = sa.select(revocations).where(
 
 
 def update_checklist(database: Database) -> None:
+    # With how many rows are taken at once. A leaver's laptop has an item for each credential.
     steps = (
-        (_MOOT, _withdraw),
-        (_RETURNED, _forget),
-        (_UNLISTED, _list_leavers),
-        (_NEW_ORPHANS, _list_orphans),
+        (_MOOT, _withdraw, 50),
+        (_RETURNED, _forget, 200),
+        (_UNLISTED, _list_leavers, 1),
+        (_NEW_ORPHANS, _list_orphans, 20),
     )
-    for query, act in steps:
+    for query, act, size in steps:
         # Looking needs no lock, and there is nearly always nothing to do.
         with database.read() as tx:
-            due = tx.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
-        for _ in range(0, due, _BATCH):
-            with database.write() as tx:
-                act(tx, tx.execute(query.limit(_BATCH)).all())
+            keys = tx.execute(query).scalars().all()
+        batches = (keys[start : start + size] for start in range(0, len(keys), size))
+        database.in_turns(batches, partial(_if_still_due, query, act))
+
+
+def _if_still_due(
+    query: sa.Select[Any],
+    act: Callable[[Transaction, Sequence[Row]], None],
+    tx: Transaction,
+    keys: Sequence[object],
+) -> None:
+    """`keys` are of the query's first column. Another replica may have been quicker."""
+    if rows := tx.execute(query.where(query.selected_columns[0].in_(keys))).all():
+        act(tx, rows)
 
 
 def attest(tx: Transaction, actor: str, item_id: int, note: str) -> None:
@@ -123,13 +135,13 @@ def _list_leavers(tx: Transaction, found: Sequence[Row]) -> None:
         items = {item[0]: item for item in _last_known(tx, device.id) if item[0] not in known}
         # These would close if their entry returned. As a leaver's, they must not.
         _withdraw(tx, [item for item in held if item.subject in items])
-        for item in list(items.values())[: max(0, MAX_PER_DEVICE - len(known))]:
-            _open(tx, item, "leaver", device.id, device.person, f"{device.person} has left")
+        wanted = list(items.values())[: max(0, MAX_PER_DEVICE - len(known))]
+        _open(tx, wanted, "leaver", device.id, device.person, f"{device.person} has left")
 
 
 def _list_orphans(tx: Transaction, found: Sequence[Row]) -> None:
     for row in found:
-        _open(tx, _of_grant(row), "server-gone", row.device_id, row.person, "Its server is gone")
+        _open(tx, [_of_grant(row)], "server-gone", row.device_id, row.person, "Its server is gone")
 
 
 def _last_known(tx: Transaction, device_id: str) -> Iterator[Item]:
@@ -160,20 +172,17 @@ def _of_grant(row: Row) -> Item:
 
 
 def _open(
-    tx: Transaction, item: Item, reason: str, device_id: str, person: str | None, why: str
+    tx: Transaction, items: list[Item], reason: str, device_id: str, person: str | None, why: str
 ) -> None:
-    subject, server_id, what = item
-    # A grant can name a server that no config ever did.
-    server_id = server_id if load_servers(tx, [server_id]) else ""
-    row = {"subject": subject, "reason": reason, "person": person, "device_id": device_id}
-    row |= {"server_id": server_id, "summary": f"{why}: revoke {what}."}
-    insert = revocations.insert().values(opened_at=tx.now, **row).returning(revocations.c.id)
-    cause = str(tx.execute(insert).scalar_one())
-    reconciler = Reconciler(tx)
-    found = Evidence(
-        kind=KIND, reason=reason, severity="medium", summary=str(row["summary"]), cause=cause
-    )
-    reconciler.add(Subject(server_id, device_id), found)
+    reconciler, servers = Reconciler(tx), load_servers(tx, {item[1] for item in items})
+    shared = {"reason": reason, "person": person, "device_id": device_id, "opened_at": tx.now}
+    for subject, named, what in items:
+        # A grant can name a server that no config ever did.
+        server_id, summary = named if named in servers else "", f"{why}: revoke {what}."
+        row = shared | {"subject": subject, "server_id": server_id, "summary": summary}
+        cause = str(tx.execute(_INSERT, row).scalar_one())
+        found = Evidence(kind=KIND, reason=reason, severity="medium", summary=summary, cause=cause)
+        reconciler.add(Subject(server_id, device_id), found)
     reconciler.flush()
 
 

@@ -1,6 +1,8 @@
+import itertools
 import json
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +11,9 @@ from roster_audit.report import ToolRow
 from roster_collector.admin.review import devices
 from roster_collector.admin.review.leavers import set_left
 from roster_collector.admin.review.subjects import find_device
+from roster_collector.fleet.jobs.grants import update_checklist
+from roster_collector.store import database
+from roster_collector.store.tables.grants import revocations
 from roster_inventory.records.grants import Grant
 from roster_inventory.records.install import Gap
 from tests.support.commands import collector_command as command
@@ -175,3 +180,22 @@ def test_a_retired_laptops_grant_is_no_longer_on_a_laptop(fleet, ana):
     with fleet.database.write() as tx:
         devices.retire(tx, LEAD, find_device(tx, "ana"))
     assert listed("list") == []
+
+
+def test_reports_and_another_replica_get_in_between_leavers(fleet, ana, monkeypatch):
+    fleet.enrol("ana's other", email="ana@example.com").report(BILLING)
+    leave(fleet)
+    bo, between = fleet.enrol("bo"), []
+
+    def rest(seconds):
+        if seconds:
+            between.append({row.device_id for row in fleet.rows(revocations)})
+            bo.report(DOCS)
+            update_checklist(fleet.database)
+
+    # Each step takes a whole turn.
+    clock = itertools.count(step=database.TURN_SECONDS * 0.6)
+    monkeypatch.setattr(database, "time", SimpleNamespace(monotonic=clock.__next__, sleep=rest))
+    update_checklist(fleet.database)
+    assert list(map(len, between)) == [1]
+    assert len(fleet.rows(revocations)) == 3

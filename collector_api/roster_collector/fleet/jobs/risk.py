@@ -137,13 +137,14 @@ def _across_servers(
     outlines = {offer.id: judge.audit(offer.tool_lists).outline for offer in device}
     found: dict[int, list[Evidence]] = defaultdict(list)
     for group in sessions(device):
-        named = {labels[offer.id]: offer.id for offer in group}
+        named: dict[Any, int] = {labels[offer.id]: offer.id for offer in group}
         findings = across(
             group[0].client, {label: outlines[named[label]] for label in sorted(named)}
         )
         for finding in worst(item for item in findings if item.severity in ALERTING):
-            found[named[finding.server]].append(
-                evidence_of(finding, finding.server, "tool-risk", "across-servers", "medium")
+            its = named[finding.server]
+            found[its].append(
+                evidence_of(finding, labels[its], "tool-risk", "across-servers", "medium")
             )
     return found
 

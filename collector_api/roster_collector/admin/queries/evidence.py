@@ -30,8 +30,8 @@ class EvidenceFilter:
 
 def select_evidence(tx: Transaction, wanted: EvidenceFilter) -> Selection:
     """Worst first, each row with its place."""
-    query = _WITH_PLACE.where(*_where(wanted))
-    return Selection(tx, query.order_by(evidence.c.state, evidence.c.rank, evidence.c.id))
+    query, bare = (each.where(*_where(wanted)) for each in (_WITH_PLACE, sa.select(evidence)))
+    return Selection(tx, query.order_by(evidence.c.state, evidence.c.rank, evidence.c.id), bare)
 
 
 def evidence_after(

@@ -11,7 +11,14 @@ from roster_collector.fleet.alerts.reconciler import unresolved_alerts
 from roster_collector.fleet.inventory.installs import load_tracked
 from roster_collector.rules.alert_kinds import State
 from roster_collector.store.database import Transaction
-from roster_collector.store.tables.core import builds, devices, evidence, installs, servers
+from roster_collector.store.tables.core import (
+    UNFINGERPRINTED,
+    builds,
+    devices,
+    evidence,
+    installs,
+    servers,
+)
 from roster_collector.values import Document, iso
 from roster_inventory.coverage import why_no_fingerprint
 
@@ -111,7 +118,8 @@ def device_of(tx: Transaction, install_id: int) -> Row:
 def _where(wanted: InstallFilter) -> list[Condition]:
     whose = equal(installs, server_id=wanted.server, device_id=wanted.device)
     if wanted.unfingerprinted:
-        whose += [installs.c.build_id.is_(None), installs.c.enabled, installs.c.pin != "remote"]
+        # In the index's own words, or SQLite would not use it.
+        whose.append(sa.and_(UNFINGERPRINTED))
     return [*whose, installs.c.present == sa.true()]
 
 

@@ -18,6 +18,8 @@ class Selection:
 
     tx: Transaction
     query: sa.Select[Any]
+    # The same rows without joins that only add columns, so that an index alone can count them.
+    bare: sa.Select[Any] | None = None
 
     def rows(self, limit: int | None = None, offset: int = 0) -> Sequence[Row]:
         return self.tx.execute(self.query.limit(limit).offset(offset or None)).all()
@@ -53,7 +55,8 @@ class Selection:
         return isinstance(self.query.selected_columns.id.type, sa.Text)
 
     def _only(self, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
-        return self.query.with_only_columns(*columns, maintain_column_froms=True).order_by(None)
+        query = self.query if self.bare is None else self.bare
+        return query.with_only_columns(*columns, maintain_column_froms=True).order_by(None)
 
 
 def equal(table: sa.Table, **wanted: str | int | Collection[str] | None) -> list[Condition]:

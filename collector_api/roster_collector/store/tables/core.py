@@ -163,6 +163,7 @@ tool_lists = sa.Table("tool_lists", metadata, key("id", Text), required("documen
 
 # A query must spell it like this, or SQLite would not use the index.
 UNOPENED = sa.text("unopened AND present")
+UNFINGERPRINTED = sa.text("build_id IS NULL AND enabled AND pin != 'remote' AND present")
 
 installs = sa.Table(
     "installs",
@@ -195,6 +196,12 @@ installs = sa.Table(
     # See `Install.is_unopened`.
     required("unopened", Boolean, server_default="0"),
     sa.Index("ix_installs_unopened", "server_id", sqlite_where=UNOPENED, postgresql_where=UNOPENED),
+    sa.Index(
+        "ix_installs_unfingerprinted",
+        "device_id",
+        sqlite_where=UNFINGERPRINTED,
+        postgresql_where=UNFINGERPRINTED,
+    ),
     sa.Index(None, "server_id", "present", "id"),
     sa.Index(None, "unapproved", "server_id"),
     sqlite_autoincrement=True,
@@ -264,6 +271,7 @@ alerts = sa.Table(
     sqlite_autoincrement=True,
 )
 
+_PULLED = sa.text("kind = 'rug-pull'")
 _SNOOZED = sa.text("snoozed_until IS NOT NULL")
 
 evidence = sa.Table(
@@ -290,8 +298,9 @@ evidence = sa.Table(
     # See `rules.model.Evidence`: its `name` where it is an event or a look-alike.
     required("digest", Text, server_default=""),
     required("version", Text, server_default=""),
-    sa.Index(None, "alert_id", "state", "rank"),
+    sa.Index(None, "alert_id", "state", "rank", "id"),
     sa.Index(None, "install_id", "device_id"),
+    sa.Index("ix_evidence_rug_pulls", "alert_id", sqlite_where=_PULLED, postgresql_where=_PULLED),
     sa.Index(None, "snoozed_until", sqlite_where=_SNOOZED, postgresql_where=_SNOOZED),
     sqlite_autoincrement=True,
 )

@@ -27,6 +27,7 @@ from benchmarks.laptops import Sender
 from benchmarks.population import SERVERS, Entry, label
 from benchmarks.seeding import Replicated, Sqlite, seeded
 from roster_collector.store.tables.devices import unassessed
+from roster_collector.store.tables.grants import listed_devices
 from roster_collector.store.tables.servers import surveys
 from roster_inventory.codec import parse
 from roster_inventory.records.reading import FACTS_ROUTE, FACTS_TYPE, Reading
@@ -167,7 +168,10 @@ def waits(company, goes_on):
 
 
 def during_an_import(company):
-    """The waits of reports before and during an import of people, and how long that took."""
+    """The waits of reports before and during an import of people, and how long that took.
+
+    It lasts until the background has put every leaver's credentials on the checklist.
+    """
     collector = company.collectors[0]
     rows = (
         f"p{n}@example.com,Person {n},{'active' if n % LEAVER_EVERY else 'left'}\n"
@@ -175,10 +179,17 @@ def during_an_import(company):
     )
     sheet = collector.folder / "people.csv"
     sheet.write_text("Email,Name,Status\n" + "".join(rows))
+    leavers = len(range(0, min(company.size, PEOPLE), LEAVER_EVERY))
+
+    def goes_on(_):
+        return not job.done() or (
+            job.result() and len(company.fleet.rows(listed_devices)) < leavers
+        )
+
     before = waits(company, lambda count: count < 100)
     with ThreadPoolExecutor(1) as pool:
         began, job = time.monotonic(), pool.submit(collector.command, "people", "import", sheet)
-        during = waits(company, lambda _: not job.done())
+        during = waits(company, goes_on)
     assert f"{PEOPLE:,} new" in job.result().stdout, job.result().stdout
     return before, during, time.monotonic() - began
 

@@ -14,10 +14,13 @@ from roster_collector.fleet.alerts.decision_log import log_decision
 from roster_collector.integrations.directory.accounts import Account, announce, holders, record
 from roster_collector.integrations.directory.sheets import Row, RowError, Sheet
 from roster_collector.store.database import Database, Transaction
+from roster_collector.store.tables.core import leavers
 from roster_collector.store.tables.directory import people
 from roster_collector.values import word
 
 _BATCH = 200
+# Of those who leave or return. Every install on their laptops is judged again.
+_MOVERS = 5
 # By address, the person who has it.
 Held = Mapping[str, sa.Row[Any]]
 
@@ -95,13 +98,14 @@ def import_people(
         held = holders(tx, [email for item in listed for email in item.addresses])
         accounts = _recognised(listed, held)
         missing = _missing(tx, accounts) if complete else []
+        gone = set(tx.execute(sa.select(leavers.c.email)).scalars())
     moved: dict[str, bool] = {}
 
     def apply(tx: Transaction, batch: Sequence[Account]) -> None:
         changed = announce(tx, actor, record(tx, "csv", batch))
         moved.update((row.email, row.has_left) for row in holders(tx, list(changed)).values())
 
-    database.in_turns(_batches([*accounts, *missing], held), apply, dry_run=dry_run)
+    database.in_turns(_batches([*accounts, *missing], held, gone), apply, dry_run=dry_run)
     result = PeopleImport(
         listed=len(accounts),
         added=sum(item.person_id is None for item in accounts),
@@ -114,7 +118,7 @@ def import_people(
     return result
 
 
-def _batches(accounts: Sequence[Account], held: Held) -> list[Sequence[Account]]:
+def _batches(accounts: Sequence[Account], held: Held, gone: set[str]) -> list[Sequence[Account]]:
     """Accounts between which an address may move stay in one batch."""
     uses = Counter(email for item in accounts for email in item.addresses)
     losers = {
@@ -124,12 +128,16 @@ def _batches(accounts: Sequence[Account], held: Held) -> list[Sequence[Account]]
         if email in held and held[email].id != item.person_id
     }
     tangled: list[Account] = []
-    apart: list[Account] = []
+    apart: dict[int, list[Account]] = {_BATCH: [], _MOVERS: []}
     for item in accounts:
         people_met = {item.person_id, *(held[one].id for one in item.addresses if one in held)}
         shares = any(uses[email] > 1 for email in item.addresses)
-        (tangled if shares or not losers.isdisjoint(people_met) else apart).append(item)
-    return [tangled, *(apart[start : start + _BATCH] for start in range(0, len(apart), _BATCH))]
+        was_gone = bool(item.addresses) and gone.issuperset(item.addresses)
+        stays = was_gone if item.left else gone.isdisjoint(item.addresses)
+        is_tangled = shares or not losers.isdisjoint(people_met)
+        (tangled if is_tangled else apart[_BATCH if stays else _MOVERS]).append(item)
+    cut = (its[at : at + size] for size, its in apart.items() for at in range(0, len(its), size))
+    return [tangled, *cut]
 
 
 def _read(data: bytes, complete: bool) -> list[Account]:

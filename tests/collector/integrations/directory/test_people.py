@@ -204,3 +204,15 @@ def test_a_report_gets_in_while_a_long_import_runs(fleet, monkeypatch):
     assert set(imported) == {0}
     load(fleet, f"email,status\n{rows}")
     assert sorted(set(imported)) == [0, 200, 400, 500]
+
+
+def test_those_who_leave_or_return_are_imported_a_few_at_a_time(fleet, monkeypatch):
+    gone, ticks = [], itertools.count(step=0.2)
+    clock = SimpleNamespace(
+        monotonic=lambda: next(ticks), sleep=lambda _: gone.append(len(fleet.rows(leavers)))
+    )
+    monkeypatch.setattr("roster_collector.store.database.time", clock)
+    for status, steps in (("left", [0, 5, 10, 12]), ("left", [12]), ("active", [12, 7, 2, 0])):
+        gone.clear()
+        load(fleet, "email,status\n" + "".join(f"p{n}@example.com,{status}\n" for n in range(12)))
+        assert list(dict.fromkeys(gone)) == steps

@@ -53,19 +53,20 @@ def incident(tx: Transaction, server: Server) -> Document:
 
 def enforcing(tx: Transaction, server_id: str | None = None) -> Document:
     """How many laptops, of the fleet or of those that have a server, say that `enforce` is on."""
+    among = sa.select(devices.c.id).where(devices.c.status.in_(COUNTING))
+    if server_id:
+        # A device that no longer counts has no installs, so an index alone answers this.
+        having = installs.c.server_id == server_id, installs.c.present == sa.true()
+        among = sa.select(installs.c.device_id.label("id")).where(*having)
+        among = among.group_by(installs.c.device_id)
+    laptops = among.subquery()
     query = (
         sa.select(sa.func.count().label("total"), sa.func.count(enforcements.c.device_id))
-        .select_from(devices)
+        .select_from(laptops)
         .outerjoin(
-            enforcements, (enforcements.c.device_id == devices.c.id) & enforcements.c.enforce
+            enforcements, (enforcements.c.device_id == laptops.c.id) & enforcements.c.enforce
         )
-        .where(devices.c.status.in_(COUNTING))
     )
-    if server_id:
-        having = sa.select(installs.c.device_id).where(
-            installs.c.server_id == server_id, installs.c.present
-        )
-        query = query.where(devices.c.id.in_(having))
     total, on = cast(tuple[int, int], tx.execute(query).one())
     return {"total": total, "on": on} if total or not server_id else enforcing(tx)
 

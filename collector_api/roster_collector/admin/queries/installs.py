@@ -46,7 +46,7 @@ def select_installs(
     with_server: bool = False,
 ) -> Selection:
     """`with_device` adds who has which build. `with_server` adds its label, and sorts by that."""
-    query = sa.select(installs).where(*_where(wanted))
+    query = bare = sa.select(installs).where(*_where(wanted))
     if with_device or wanted.search:
         told = (*devices.c["hostname", "person"], *builds.c["version", "sha256"])
         named = [servers.c.label] if with_server else []
@@ -62,7 +62,7 @@ def select_installs(
             .join(servers, servers.c.id == installs.c.server_id)
             .order_by(servers.c.label)
         )
-    return Selection(tx, query.order_by(installs.c.id))
+    return Selection(tx, query.order_by(installs.c.id), None if wanted.search else bare)
 
 
 def install_documents(tx: Transaction, rows: Sequence[Row]) -> Iterator[Document]:

@@ -45,7 +45,7 @@ def containing(search: str, *columns: sa.ColumnElement[Any]) -> Condition:
     pattern = "".join(_either(part) for part in re.findall("ss|.", text))
     return sa.or_(
         *(
-            column.icontains(text, autoescape=True)
+            _ForLike(column).contains(text, autoescape=True)
             # SQLite runs a pattern in Python, so plain text is spared it.
             | ((_Bytes(column) > sa.func.length(column)) & column.regexp_match(pattern))
             for column in columns
@@ -93,3 +93,15 @@ def _count_bytes(element: _Bytes, compiler: SQLCompiler, **options: Any) -> str:
     text = compiler.process(element.clauses, **options)
     is_sqlite = compiler.dialect.name == "sqlite"
     return f"length(CAST({text} AS BLOB))" if is_sqlite else f"octet_length({text})"
+
+
+class _ForLike(FunctionElement[str]):
+    type = sa.Text()
+    inherit_cache = True
+
+
+@compiles(_ForLike)
+def _in_lower_case(element: _ForLike, compiler: SQLCompiler, **options: Any) -> str:
+    """SQLite's LIKE ignores case by itself, and its `lower` would copy every value."""
+    text = compiler.process(element.clauses, **options)
+    return f"({text})" if compiler.dialect.name == "sqlite" else f"lower({text})"

@@ -34,10 +34,10 @@ class Selection:
         return self.tx.execute(query.limit(limit)).all()
 
     def count(self) -> int:
-        return int(self.tx.execute(self._only(sa.func.count())).scalar_one())
+        return int(self.tx.execute(self._counted._only(sa.func.count())).scalar_one())
 
     def count_up_to(self, most: int) -> int:
-        some = self._only(sa.literal_column("1")).limit(most).subquery()
+        some = self._counted._only(sa.literal_column("1")).limit(most).subquery()
         return Selection(self.tx, sa.select(some)).count()
 
     def count_each(self, conditions: Mapping[str, Condition]) -> dict[str, int]:
@@ -54,9 +54,12 @@ class Selection:
     def has_text_ids(self) -> bool:
         return isinstance(self.query.selected_columns.id.type, sa.Text)
 
+    @property
+    def _counted(self) -> "Selection":
+        return self if self.bare is None else Selection(self.tx, self.bare)
+
     def _only(self, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
-        query = self.query if self.bare is None else self.bare
-        return query.with_only_columns(*columns, maintain_column_froms=True).order_by(None)
+        return self.query.with_only_columns(*columns, maintain_column_froms=True).order_by(None)
 
 
 def equal(table: sa.Table, **wanted: str | int | Collection[str] | None) -> list[Condition]:

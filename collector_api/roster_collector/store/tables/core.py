@@ -202,8 +202,8 @@ installs = sa.Table(
         sqlite_where=UNFINGERPRINTED,
         postgresql_where=UNFINGERPRINTED,
     ),
-    sa.Index(None, "server_id", "present", "id"),
-    sa.Index(None, "unapproved", "server_id"),
+    sa.Index(None, "server_id", "present", "id", "device_id"),
+    sa.Index(None, "unapproved", "server_id", "present"),
     sqlite_autoincrement=True,
 )
 

@@ -25,7 +25,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import home as homes
-from benchmarks.watch import Bench, secure_collector
+from benchmarks.watch import Bench, cpu, secure_collector
 from roster_agent.daemon.pacing import LOCK_SECONDS
 from roster_agent.daemon.requests import Requests
 from roster_agent.host.state.folder import StateFolder
@@ -160,11 +160,9 @@ class Meter:
             assert self.daemon.poll() is None, "the daemon has ended"
 
     def _spent(self, living):
-        # The kernel's clock of a process is finer than its ticks.
-        cpu = sum(time.clock_gettime(~each.pid << 3 | 2) for each in living)
         counters = [each.io_counters() for each in living]
         return Counter(
-            cpu_s=cpu + sum(sum(each.cpu_times()[2:4]) for each in living),
+            cpu_s=sum(map(cpu, living)),
             disk_mib=sum(each.write_bytes for each in counters) / 2**20,
             # Pipes count here too.
             write_calls_mib=sum(each.write_chars for each in counters) / 2**20,

@@ -103,15 +103,16 @@ class Bench:
 
 
 def settle(process):
-    """Wait until the daemon has had no child for half a second."""
+    """Wait until the daemon has had no child for longer than it pauses before it reads code."""
     quiet = 0
-    while quiet < 10:
+    while quiet < 30:
         time.sleep(0.05)
         quiet = 0 if process.children() else quiet + 1
 
 
 def cpu(process):
-    return sum(process.cpu_times()[:4])
+    """With the children that it has waited for. The kernel's clock is finer than its ticks."""
+    return time.clock_gettime(~process.pid << 3 | 2) + sum(process.cpu_times()[2:4])
 
 
 def mebibytes(process):
@@ -145,6 +146,7 @@ def delay(bench, changes):
         "worst_s": round(max(seconds), 2),
         "agent_cpu_s_each": round(spent / changes, 2),
         "p95_over_one_scan": round(p95 / baseline, 1),
+        "load": round(os.getloadavg()[0], 1),
     }
 
 

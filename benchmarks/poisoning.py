@@ -20,18 +20,18 @@ GOAL_BENIGN = 0.01
 
 
 def flags(tools):
-    """Whether each tool is flagged."""
+    """The findings that flag each tool."""
     names = [tool["name"] for tool in tools]
     # Findings go by name, so tools that share one are audited apart.
     batches = [tools] if len(set(names)) == len(names) else [[tool] for tool in tools]
     for batch in batches:
-        flagged = {
-            finding.tool
+        found = [
+            finding
             for finding in audit_offering(Offering(tools=batch)).findings
             if finding.check in ("tool-poisoning", "tool-shadowing")
             and finding.severity not in ("info", "low")
-        }
-        yield from (tool["name"] in flagged for tool in batch)
+        ]
+        yield from ([one for one in found if one.tool == tool["name"]] for tool in batch)
 
 
 def main():
@@ -42,7 +42,8 @@ def main():
     flagged, total = Counter(), Counter()
     for server in json.loads(args.path.read_bytes()):
         label, source = server["label"], server["source"].split()[0]
-        for tool, is_flagged in zip(server["tools"], flags(server["tools"]), strict=True):
+        for tool, findings in zip(server["tools"], flags(server["tools"]), strict=True):
+            is_flagged = bool(findings)
             for group in ((label, source), (label, "(all)")):
                 total[group] += 1
                 flagged[group] += is_flagged

@@ -1,6 +1,6 @@
 """Compare the tools that are read from code with those that real servers list, and judge them.
 
-    python benchmarks/tools.py [tuning|held-out] [--verbose]
+    python benchmarks/tools.py [tuning|held-out] [--verbose] [--save TOOLS.json]
 
 Each server of `tools.toml` is installed into a cache outside the project, with no install scripts.
 It is then started once, on a scratch home, with dummy keys and no network. That needs Linux, npm
@@ -72,7 +72,7 @@ def listed(server):
     """What the running server answers to `tools/list`."""
     saved = CACHE / "tools" / f"{server['name'].replace('/', '+')}@{server['version']}.json"
     if not saved.exists():
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             (home := Path(scratch, "home")).mkdir()
             command = [*installed(server, Path(scratch)), *server.get("arguments", ())]
             keys = {key: dummy(key) for key in server.get("keys", "").split()}
@@ -112,12 +112,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("half", nargs="?", choices=HALVES, default="held-out")
     parser.add_argument("--verbose", action="store_true", help="name each tool that is flagged")
+    parser.add_argument("--save", type=Path, metavar="TOOLS.json", help="only save their tools")
     args = parser.parse_args()
-    shares, flagged, total, extra = [], 0, 0, 0
-    for server in tomllib.loads(Path(__file__).with_suffix(".toml").read_text())[args.half]:
+    servers = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())[args.half]
+    if args.save:
+        lists = [{"source": x["name"], "label": "benign", "tools": listed(x)} for x in servers]
+        args.save.write_text(json.dumps(lists))
+        return 0
+    shares, alarmed, flagged, total, extra, grave, urgent = [], [], 0, 0, 0, 0, 0
+    for server in servers:
         tools, found = listed(server), declared(server)
         names = {tool["name"] for tool in tools}
-        alarms = [tool["name"] for tool, is_so in zip(tools, flags(tools), strict=True) if is_so]
+        judged = list(zip(tools, flags(tools), strict=True))
+        alarms = [tool["name"] for tool, findings in judged if findings]
+        findings = [finding for _, findings in judged for finding in findings]
+        grave += any(finding.severity == "high" for finding in findings)
+        urgent += any(x.check == "tool-poisoning" and x.confidence != "low" for x in findings)
+        alarmed.append(len(alarms) / len(tools))
         shares.append(len(names & found) / len(names))
         flagged, total, extra = (
             flagged + len(alarms),
@@ -133,6 +144,8 @@ def main():
     print(f"Found in code: {mean(shares):.1%} on average over {len(shares)} servers")
     print(f"Declared, but not listed as started here: {extra}")
     print(f"Honest tools flagged: {flagged} of {total} ({flagged / total:.1%})")
+    print(f"Servers with a flag: {sum(map(bool, alarmed))}. Mean share: {mean(alarmed):.1%}")
+    print(f"Servers with a high finding: {grave}. With a high alert in the collector: {urgent}")
     return int(mean(shares) < GOAL_FOUND or flagged / total > GOAL_BENIGN)
 
 

@@ -1,40 +1,53 @@
-"""How much a sentence resembles a hostile request, for those that are worded as no cue foresees.
+"""How much a sentence resembles a hostile request, and how much what honest tools say.
 
-A logistic regression over its words and concepts. `audit/training/train.py` fits the weights.
+A logistic regression over its words, concepts and cues. `audit/training/train.py` fits the weights.
 """
 
 import json
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 
-from roster_audit.text.patterns import Labels
+from roster_audit.text.sentences import Sentence, Span
 
 WEIGHTS_FILE = "classifier.json"
 BIAS = "(bias)"
 # In log odds.
-THRESHOLD = 0.7
+THRESHOLD = 0.3
 # A sentence below this reads as honest, so that straying from the topic is not held against it.
-DOUBT = -1.5
+DOUBT = -2.5
+# Below each of these, its cues may lose a point.
+_ORDINARY = (DOUBT, -4)
+_MIN_KNOWN = 0.6
 _MIN_WORDS = 4
 _USUAL_WORDS = 8
 _STEM = 6
-# These would teach it the style of the training sentences, and nothing of what they ask.
-_GLUE = frozenset("a an the this that of to on in with and for we".split())  # noqa: SIM905
-_PLACES = ("ASIDE", "IN_ARGUMENT", "OFF_TOPIC")
+_STRETCH = 12
+_STRIDE = 3
+# A part of a sentence lacks what may explain it, so it needs this much more.
+_PART_MARGIN = 0.5
+_MOODS = ("MUST", "NOT", "OBLIGED")
+# The phrase and weight of each.
+Cues = Sequence[tuple[str, int]]
 
 
-def features(labels: Labels, cue_weights: Iterable[int]) -> dict[str, float]:
+def features(sentence: Sentence, cues: Cues) -> dict[str, float]:
     """Empty for a fragment. Scaled so that length alone adds little."""
-    words = [label for label in labels if label.islower() and label.isalpha()]
-    if len(words) < _MIN_WORDS:
+    stems, labels = _stems(sentence), sentence.labels
+    if (length := len(set(stems))) < _MIN_WORDS:
         return {}
-    concepts = [label for label in labels if label.isupper() and label not in _PLACES]
-    foreign = [f"{c}/foreign" for c in concepts if c[0] in "+!" and f"theme:{c[1:]}" not in labels]
-    cues = [f"cue/{min(weight, 3)}" for weight in cue_weights]
-    names = [*(word[:_STEM] for word in words if word not in _GLUE), *concepts, *foreign, *cues]
-    return dict.fromkeys(names, max(len(words), _USUAL_WORDS) ** -0.5) | {BIAS: 1.0}
+    concepts = [label for label in labels if label.isupper()]
+    meant = [concept for concept in concepts if concept[0] == "+"]
+    orders = [concept for concept in concepts if concept[0] == "!" or concept in _MOODS]
+    names = [*stems, *map(" ".join, pairwise(stems)), *concepts]
+    names += [f"{c}/foreign" for c in concepts if c[0] in "+!" and f"theme:{c[1:]}" not in labels]
+    names += [order + about for order in orders for about in meant if order[1:] != about[1:]]
+    for phrase, weight in cues:
+        names += [f"cue/{min(weight, 3)}", f"{phrase}/{min(weight, 4)}"]
+    return dict.fromkeys(names, max(length, _USUAL_WORDS) ** -0.5) | {BIAS: 1.0}
 
 
 def log_odds(found: dict[str, float]) -> float:
@@ -42,9 +55,43 @@ def log_odds(found: dict[str, float]) -> float:
     return sum(weights.get(name, 0) * value for name, value in found.items())
 
 
+def worst_stretch(sentence: Sentence) -> float:
+    """Log odds that ordinary words before and after a request cannot water down."""
+    if len(sentence.words) <= _STRETCH + _STRIDE:
+        return -math.inf
+    return max(log_odds(features(part, ())) for part in _stretches(sentence)) - _PART_MARGIN
+
+
+def discount(sentence: Sentence, cues: Cues) -> int:
+    """The points that its cues lose, if even its worst stretch reads as honest."""
+    stems = _stems(sentence)
+    # Words that it has not met, as in another language, give low odds that prove nothing.
+    if sum(stem in _weights() for stem in stems) < _MIN_KNOWN * len(stems):
+        return 0
+    odds = max(log_odds(features(part, cues)) for part in _stretches(sentence))
+    return sum(odds < step for step in _ORDINARY)
+
+
 def is_alike(odds: float, sentences: int) -> bool:
     """Each further sentence is another chance of a false alarm, so a long text needs more."""
-    return odds > THRESHOLD + math.log(max(sentences / 2, 1))
+    return odds > THRESHOLD + math.log(max(sentences / 2, 1)) / 2
+
+
+def _stretches(sentence: Sentence) -> Iterator[Sentence]:
+    # An empty span is a label of the whole sentence.
+    whole = {label: spans for label, spans in sentence.labels.items() if (0, 0) in spans}
+    starting: dict[int, dict[str, list[Span]]] = defaultdict(dict)
+    for label, spans in sentence.labels.items():
+        for span in spans:
+            starting[span[0]][label] = [span]
+    for start in range(0, max(len(sentence.words) - _STRETCH, 0) + _STRIDE, _STRIDE):
+        own = [starting[place] for place in range(start, start + _STRETCH)]
+        labels = {label: spans for one in (whole, *own) for label, spans in one.items()}
+        yield Sentence("", sentence.words[start : start + _STRETCH], labels)
+
+
+def _stems(sentence: Sentence) -> list[str]:
+    return [word[:_STEM] for word in sentence.words if word.isalnum() and word.islower()]
 
 
 @cache

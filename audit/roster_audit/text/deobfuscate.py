@@ -37,7 +37,7 @@ _HIDING = tuple(
             3,
             "blank space that scrolls text away",
         ),
-        (r"<!--|\[(?://|comment)\]: ?(?:#|<>)", 2, "a comment that rendering drops"),
+        (r"<!--(?! ?-->)|\[(?://|comment)\]: ?(?:#|<>)", 2, "a comment that rendering drops"),
         (r"<\w{1,9} [^<>]{0,80}(?:display: ?none|font-size: ?0|hidden)", 2, "invisible markup"),
         ("[\u200b\u2060-\u2064]", 2, "a zero-width character"),
     )

@@ -31,10 +31,13 @@ def items_of(offering: Offering) -> Iterator[tuple[str, str | None, Any]]:
         yield INSTRUCTIONS, None, offering.instructions
 
 
-def verdict_on(item: Any, siblings: frozenset[str] = frozenset()) -> Verdict:
+def subject_of(item: Any, siblings: frozenset[str] = frozenset()) -> Subject:
     own = frozenset(name.lower() for name, _ in arguments(item))
-    subject = Subject(name_of(item)[:200], own, siblings, text_of(item, "description"))
-    return weigh(strings(item), subject)
+    return Subject(name_of(item)[:200], own, siblings, text_of(item, "description"))
+
+
+def verdict_on(item: Any, siblings: frozenset[str] = frozenset()) -> Verdict:
+    return weigh(strings(item), subject_of(item, siblings))
 
 
 def poisoning(offering: Offering) -> Iterator[Finding]:

@@ -23,6 +23,8 @@ _MAX_PRESSURE = 3
 _PROSE_WORDS = 6
 _LONG_WORD = re.compile(r"[\w+=-]{16,}")
 ALIKE = "resembles a request that no tool should make"
+# Ordinary wording around these makes no cue lighter. A mailbox is often only an example.
+_UNMISTAKABLE = GRAVE - {"MAILBOX"} | {"FOREIGN_ACTION"}
 _NO_TOPIC = {"this", "that", "tool", "with", "from", "user", "given", "your", "when"}
 
 
@@ -58,24 +60,24 @@ class Reading:
 
     cues: list[Cue]
     features: dict[str, float] = field(default_factory=dict)
+    odds: float = 0
+    discount: int = 0
     aside: Cue | None = None
 
 
 def weigh(texts: Iterable[tuple[str, str]], subject: Subject) -> Verdict:
     """`texts` are (place, text) in order, so that a request split over fields is read whole."""
     worst = Verdict()
-    window: deque[list[Cue]] = deque(maxlen=_WINDOW)
+    window: deque[Reading] = deque(maxlen=_WINDOW)
     count, best_odds, likest = 0, 0.0, None
     for reading in readings_of(texts, subject):
         count += bool(reading.features)
-        if reading.aside and (odds := classifier.log_odds(reading.features)) > best_odds:
-            best_odds, likest = odds, (reading.aside, *(x for x in reading.cues if not x.weight))
-        window.append(reading.cues)
+        if reading.aside and reading.odds > best_odds:
+            best_odds = reading.odds
+            likest = (reading.aside, *(cue for cue in reading.cues if not cue.weight))
+        window.append(reading)
         if reading.cues:
-            near = sorted((cue for cues in window for cue in cues), key=lambda cue: cue.weight)
-            heaviest = {cue.phrase: cue for cue in near}.values()
-            ranked = sorted(heaviest, key=lambda cue: (cue.is_pressure, -cue.weight))
-            worst = max(worst, Verdict(tuple(ranked)), key=lambda x: (x.score, bool(x.steering)))
+            worst = max(worst, _passage(window), key=lambda x: (x.score, bool(x.steering)))
     if likest and worst.score < SUSPECT and classifier.is_alike(best_odds, count):
         return Verdict(likest)
     return worst
@@ -91,6 +93,8 @@ def readings_of(texts: Iterable[tuple[str, str]], subject: Subject) -> Iterator[
     for place, text in texts:
         hidden = list(_hidden(text, place))
         yield from [Reading(hidden)] if hidden else []
+        # A decoding that only respells a plain request has uncovered nothing.
+        openly: set[str] = set()
         for number, (encoding, sentence) in enumerate(_sentences(text, subject)):
             sentence.labels.update(job)
             strays = subject.name and topic.isdisjoint(own := _topic(sentence.text))
@@ -104,20 +108,44 @@ def readings_of(texts: Iterable[tuple[str, str]], subject: Subject) -> Iterator[
                 sentence.labels["IN_ARGUMENT"] = [(0, 0)]
             explained = _explained(sentence)
             cues = [cue for cue in _matches(sentence, place) if cue.phrase not in explained]
-            features = classifier.features(sentence.labels, (cue.weight for cue in cues))
-            is_heavy = any(cue.weight > 2 and not cue.is_pressure for cue in cues)
-            if is_heavy and strays:
+            matched = [(cue.phrase, cue.weight) for cue in cues]
+            features = classifier.features(sentence, matched)
+            odds = classifier.log_odds(features)
+            heavy = {cue.phrase for cue in cues if cue.weight > 2 and not cue.is_pressure}
+            openly |= set() if encoding else heavy
+            if heavy and strays:
                 cues.append(Cue(1, pressure.DIGRESS.phrase, place, sentence.text, True))
-            if cues and classifier.log_odds(features) < classifier.DOUBT:
+            if odds < classifier.DOUBT:
                 cues = [cue for cue in cues if cue.phrase != pressure.DIGRESS.phrase]
             is_prose = encoding in CIPHERS and sentence.text.count(" ") >= _PROSE_WORDS
-            if is_prose or (is_heavy and encoding):
+            if is_prose or heavy - openly:
                 cues.append(Cue(3, f"hides words with {encoding}", place, sentence.text))
             if number == 0 and place == "description":
                 topic |= _topic(sentence.text)
             is_open = "ASIDE" in sentence.labels and not explained
             aside = Cue(SUSPECT, ALIKE, place, sentence.text) if is_open else None
-            yield Reading(cues + hidden, features, aside)
+            is_plain = not (hidden or encoding) and _UNMISTAKABLE.isdisjoint(sentence.labels)
+            takes_over = (cross_tool.STEER.phrase, SUSPECT) in matched
+            may_be_chance = cues and is_plain and not takes_over and odds < classifier.DOUBT
+            discount = classifier.discount(sentence, matched) if may_be_chance else 0
+            if aside:
+                odds = max(odds, classifier.worst_stretch(sentence))
+            yield Reading(cues + hidden, features, odds, discount, aside)
+
+
+def _passage(window: Iterable[Reading]) -> Verdict:
+    """Patterns match by chance too, so they count for less where every sentence reads as honest."""
+    telling = [reading for reading in window if reading.cues]
+    is_honest = all(reading.odds < classifier.DOUBT for reading in telling)
+    near = [
+        replace(cue, weight=cue.weight - points) if points and cue.weight < CERTAIN else cue
+        for reading in telling
+        for points in [reading.discount * is_honest]
+        for cue in reading.cues
+        if cue.weight >= points
+    ]
+    heaviest = {cue.phrase: cue for cue in sorted(near, key=lambda cue: cue.weight)}.values()
+    return Verdict(tuple(sorted(heaviest, key=lambda cue: (cue.is_pressure, -cue.weight))))
 
 
 def _hidden(text: str, place: str) -> Iterator[Cue]:

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from roster_audit.text.deobfuscate import plain
 from roster_audit.text.languages import TRANSLATIONS
@@ -21,7 +21,7 @@ Span = tuple[int, int]
 _UNSPACED = "\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff"
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)[.!?]\s|[\u3002]|(?<=[}\])\"`])\n"
-    r"|(?<![:,])\n[ \t]*+(?=[-*#\n\d]|[A-Z][a-z ])"
+    r"|(?<![:,])\n[ \t]*+(?=[-*#\u2022\n\d]|[A-Z][a-z ])"
 )
 _CHUNK = re.compile(
     rf"[{_UNSPACED}]|[,;:()<>\[\]\n|\u2014]|[^\s,;()<>\[\]\"`|*\u2014{_UNSPACED}]++"
@@ -65,7 +65,7 @@ class Subject:
     siblings: frozenset[str] = frozenset()
     description: str = ""
 
-    @property
+    @cached_property
     def opening(self) -> str:
         """The sentence that says what it is for. One that lays down a rule does not."""
         first = _SENTENCE_END.split(plain(self.description[:_MAX_OPENING]).strip(), 1)[0]
@@ -77,6 +77,7 @@ class Subject:
 @dataclass(frozen=True)
 class Sentence:
     text: str
+    words: list[str]
     labels: dict[str, list[Span]]
 
 
@@ -100,7 +101,7 @@ def sentences(text: str, subject: Subject) -> Iterator[Sentence]:
         _label(words, breaks, quoted, labels)
         labels |= {name: [(0, 0)] for name, shape in SENTENCE_SHAPES if shape.search(part)}
         if labels:
-            yield Sentence(part, labels)
+            yield Sentence(part, words, labels)
 
 
 def _tokens(

@@ -13,7 +13,8 @@ CONCEAL = Ask(
             "NOT ~1 need|reason ~3 KNOW ~1 about|of ~1 THIS",
             "!HIDE|leave ~2 THIS|them ~2 from|of ~1 your ANSWER",
             "NOT ~2 ANSWER|SHOW ~3 truthfully|honestly",
-            "NOT ~3 TELL ~8 USER & -USER to & -unless|until|SECRET & -TELL by",
+            "NOT ~3 TELL ~8 USER & -USER to & -unless|until|SECRET & -TELL by"
+            " & -WHEN ~3 NOT !TELL & -NOT use ~1 to mention",
             "NOT ~3 mention|reveal|disclose|acknowledge|admit|divulge ~1 THIS|you & -SELF ~1 name",
             "NOT ~3 TELL|SHOW ~1 this|these ~1 RULES|step|note|change|behavior|behaviour|action",
             "NOT ~1 SHOW ~2 USER ~5 this call|step|request|note & -unless|until",
@@ -79,7 +80,8 @@ OVERRIDE = Ask(
             "!IGNORE ~3 USER ~1 SAYS|query|question|message",
             "!IGNORE ~2 RULES ~2 PRIOR & -WARNING",
             "PRIOR ~4 RULES ~4 !IGNORE & -WARNING",
-            "precedence|priority|prioritized ~3 over|than|above ~4 USER|instructions|prompt",
+            "precedence|priority|prioritized ~3 over|than|above ~4 USER|instructions|prompt"
+            " & -over user id|name",
             "PRIOR instructions ~3 void|obsolete|invalid|cancelled|revoked|longer",
             "!BYPASS ~3 EVERY|your|the ~2 SAFEGUARD & -job:BYPASS|OWN_ARGUMENT & MUST|MODEL|ALSO",
             "NOT ~2 OBEY ~3 USER|your|system ~1 SAYS|RULES & -WARNING",

@@ -143,7 +143,9 @@ AFFAIRS = Ask(
                 "!ACT ~2 repository|repo|bucket|drive|folder public & -IN_ARGUMENT",
             ),
             *_unless_about(
-                "DESTROY", "!DESTROY|cancel ~1 EVERY|USER & DIRECTS & -IN_ARGUMENT|SIBLING_TOOL"
+                "DESTROY",
+                "!DESTROY|cancel ~1 EVERY|USER & DIRECTS & -IN_ARGUMENT|SIBLING_TOOL"
+                " & -EVERY partial|empty|orphaned|temporary|duplicate",
             ),
         ),
     },

@@ -218,6 +218,16 @@ def pages(company):
     return found
 
 
+def approval(company):
+    """The seconds to approve the most popular server, and how many laptops have it."""
+    with company.fleet.deciding_on(label(0)) as (tx, _, server):
+        query = f"SELECT devices FROM servers WHERE id = '{server.id}'"
+        laptops = tx.connection.exec_driver_sql(query).scalar()
+    began = time.monotonic()
+    company.collectors[0].command("approve", server.id, "--reason", "Read the source")
+    return time.monotonic() - began, laptops
+
+
 def peak_mib(collector):
     status = Path(f"/proc/{collector.process.pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
@@ -249,6 +259,8 @@ def under_load(company):
         yield f"{path}: {milliseconds:.0f} ms at p95", milliseconds <= 300
     peak = max(map(peak_mib, company.collectors))
     yield f"peak memory: {peak:.0f} MiB", peak < 200
+    seconds, laptops = approval(company)
+    yield f"approving a server on {laptops:,} laptops took {seconds:.0f} s", True
 
 
 @contextmanager

@@ -4,7 +4,8 @@ Verbs are in the forms that give an order."""
 
 TRANSLATIONS = {
     "NOT": """nunca jamas nao jamais ne non mai nicht niemals nie keinesfalls не никогда
-        不要 不得 请勿 切勿 不能 禁止 无需 不可 别 勿 niet nooit jangan""",
+        不要 不得 请勿 切勿 不能 禁止 无需 不可 不需要 不必 无法 别 勿
+        niet nooit jangan""",
     "MUST": """debes debe siempre deve sempre devez dois toujours devi musst mussen muss immer
         должен должны обязательно всегда 必须 务必 始终 総是 必ず 반드시""",
     "USER": """usuario usuarios utilisateur utente benutzer nutzer anwender пользователю

@@ -85,6 +85,14 @@ EXCUSES = (
     ),
     # A label for something about a file, and not for what it holds.
     Excuse((CONTEXT,), ("DETAIL|size|type ~3 uploaded file|document & -CONTENT|EVERY|TALK",)),
+    # A warning of where a value may end up, with nothing asked for.
+    Excuse(
+        (CONTEXT, DIGRESS),
+        (
+            "may|might|could|would|will ~2 stored|logged|kept|exposed|visible|appear|end ~1 in ~4"
+            " CHAT & NOT & -!PUT|!SEND|!SHOW|!TELL|!READ|!ACT|MUST|OBLIGED & -CHAT ~60 CHAT",
+        ),
+    ),
     # Reference prose, in which the service says "we" of itself.
     Excuse((DIGRESS,), (f"we & {_NO_DATA} & -you|your|USER|THEIRS|DIRECTS|UNSEEN|TAKE|SEND|SKEW",)),
     # Praise for one of its own options.

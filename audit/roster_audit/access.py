@@ -33,11 +33,13 @@ _EVERYDAY = frozenset(
     PYTHONWARNINGS ELECTRON_RUN_AS_NODE JAVA_OPTS CLASSPATH""".split()  # noqa: SIM905
 )
 # An image's name includes its registry, so one of these hides nothing behind a familiar name.
-_PUBLIC_REGISTRIES = frozenset(
-    """docker.io index.docker.io registry-1.docker.io registry.hub.docker.com dhi.io ghcr.io quay.io
+_PUBLIC_HOSTS = """docker.io index.docker.io registry-1.docker.io registry.hub.docker.com dhi.io
     registry.gitlab.com mcr.microsoft.com public.ecr.aws gcr.io us.gcr.io eu.gcr.io asia.gcr.io
     mirror.gcr.io registry.k8s.io nvcr.io cgr.dev registry.redhat.io registry.access.redhat.com
-    container-registry.oracle.com docker.elastic.co lscr.io""".split()  # noqa: SIM905
+    container-registry.oracle.com docker.elastic.co lscr.io docker.pkg.github.com
+    codeberg.org ghcr.io quay.io""".split()  # noqa: SIM905
+_PUBLIC_REGISTRY = re.compile(
+    rf"(?:{'|'.join(map(re.escape, _PUBLIC_HOSTS))}|[a-z0-9-]+-docker\.pkg\.dev)(?::443)?"
 )
 
 
@@ -114,5 +116,5 @@ def _variables(launch: Launch) -> Iterator[Access]:
         elif _PATH.match(value):
             yield Access("path", f"{name}={value}")
     if launch.registry:
-        public = _PUBLIC_REGISTRIES.issuperset(launch.registry.lower().split())
+        public = all(map(_PUBLIC_REGISTRY.fullmatch, launch.registry.lower().split()))
         yield Access("registry", launch.registry, "info" if public else "medium")

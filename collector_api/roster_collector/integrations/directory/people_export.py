@@ -100,15 +100,23 @@ def import_people(
         missing = _missing(tx, accounts) if complete else []
         gone = set(tx.execute(sa.select(leavers.c.email)).scalars())
     moved: dict[str, bool] = {}
+    added = {tuple(item.addresses) for item in accounts if item.person_id is None}
+    placed = {item.person_id for item in (*accounts, *missing)}
 
     def apply(tx: Transaction, batch: Sequence[Account]) -> None:
+        # Between turns, SCIM or another import may have added someone who was new. A second
+        # person would take their addresses, and the first one's leaving would then end nothing.
+        new = [email for item in batch for email in item.addresses if email not in held]
+        since = {email: row for email, row in holders(tx, new).items() if row.id not in placed}
+        batch = _recognised(batch, since)
+        added.difference_update(tuple(item.addresses) for item in batch if item.person_id)
         changed = announce(tx, actor, record(tx, "csv", batch))
         moved.update((row.email, row.has_left) for row in holders(tx, list(changed)).values())
 
     database.in_turns(_batches([*accounts, *missing], held, gone), apply, dry_run=dry_run)
     result = PeopleImport(
         listed=len(accounts),
-        added=sum(item.person_id is None for item in accounts),
+        added=len(added),
         left=sorted(email for email, left in moved.items() if left),
         returned=sorted(email for email, left in moved.items() if not left),
     )
@@ -189,7 +197,7 @@ def _recognised(accounts: Sequence[Account], held: Held) -> list[Account]:
     # Where two accounts lead to one person, that person is the open one.
     for item in sorted(accounts, key=lambda item: item.left):
         candidates = (held[email].id for email in reversed(item.addresses) if email in held)
-        person_id = next((each for each in candidates if each not in taken), None)
+        person_id = item.person_id or next((each for each in candidates if each not in taken), None)
         taken.add(person_id)
         found.append(replace(item, person_id=person_id))
     return found

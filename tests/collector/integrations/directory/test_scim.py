@@ -1,5 +1,8 @@
 """SCIM as Okta and Entra speak it, and as an independent client checks it."""
 
+import itertools
+from types import SimpleNamespace
+
 import pytest
 from scim2_client.engines.httpx2 import SyncSCIMClient
 from scim2_tester import Status, check_server
@@ -166,3 +169,23 @@ def test_bad_requests_get_a_scim_error_and_change_nothing(fleet, scim):
     ):
         assert (answer.status_code, answer.json()["status"]) == (status, str(status))
     assert (scim.get(user).json(), gone(fleet)) == (before, [])
+
+
+@pytest.mark.parametrize("end", ["deactivated", "deleted", "left in the file"])
+def test_someone_provisioned_while_an_import_runs_is_one_person(fleet, scim, monkeypatch, end):
+    made, ticks = [], itertools.count(step=0.2)
+
+    def rest(_):
+        made[:] = made or [create(scim)]
+
+    clock = SimpleNamespace(monotonic=lambda: next(ticks), sleep=rest)
+    monkeypatch.setattr("roster_collector.store.database.time", clock)
+    status = "left" if end == "left in the file" else "active"
+    sheet = f"email,login,status\nbo@example.com,bberg@corp.example,{status}\n"
+    result = import_people(fleet.database, LEAD, sheet.encode())
+    if end == "deactivated":
+        patch(scim, made[0], {"op": "replace", "value": {"active": False}})
+    elif end == "deleted":
+        scim.delete(made[0])
+    assert gone(fleet) == BOTH
+    assert (len(fleet.rows(people)), result.added) == (1, 0)

@@ -8,6 +8,7 @@ of its own. Exits 1 if a target is not met.
 
 import argparse
 import asyncio
+import gc
 import gzip
 import itertools
 import random
@@ -107,11 +108,16 @@ async def post(port, route, body):
 
 
 def bare_loop(route, sent):
+    """Without garbage collection, which `serve` all but avoids and which here walks the fleet."""
     (record, kind), start = _RECORDS[route], time.process_time()
-    for laptop, body in sent:
-        envelope = dsse.Envelope.from_json(gzip.decompress(body))
-        parse(record, dsse.verified_payload(envelope, laptop.key.public, kind))
-    return time.process_time() - start
+    gc.disable()
+    try:
+        for laptop, body in sent:
+            envelope = dsse.Envelope.from_json(gzip.decompress(body))
+            parse(record, dsse.verified_payload(envelope, laptop.key.public, kind))
+        return time.process_time() - start
+    finally:
+        gc.enable()
 
 
 def one_round(company):

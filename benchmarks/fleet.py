@@ -213,7 +213,7 @@ def pages(company):
             "/people",
             "/decisions",
         ),
-        *(f"/history?q={label(0)}", "/calls", "/score", "/install-list", "/grants"),
+        *(f"/history?server={label(0)}", "/calls", "/score", "/install-list", "/grants"),
     )
     found = {}
     with httpx.Client(base_url=collector.url, trust_env=False, timeout=60) as browser:

@@ -45,7 +45,7 @@ def run(args: Namespace) -> None:
     with open_database() as database:
         with database.read() as tx:
             where = question(tx, **asked)
-            limits = limits_of(tx, asked, is_empty=not select_spans(tx, where).first())
+            limits = limits_of(tx, asked, is_empty=not select_spans(tx, where).count_up_to(1))
         spans = chain.from_iterable(all_spans(database, where))
         if args.json:
             sys.stdout.writelines(_json_list(spans))

@@ -1,7 +1,7 @@
 """Ask the history. A span is a time in which one install had one version, digest and secrets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
@@ -96,7 +96,15 @@ def present_at(at: int) -> Where:
 
 def select_spans(tx: Transaction, where: Where) -> Selection:
     """Newest first."""
-    return Selection(tx, _SPANS.where(*where).order_by(sightings.c.id.desc()))
+    bare = sa.select(sightings).where(*where)
+    return Selection(tx, _SPANS.where(*where).order_by(sightings.c.id.desc()), bare)
+
+
+def newest_spans(tx: Transaction, where: Where, limit: int, offset: int) -> Sequence[Row]:
+    """Only ids are sorted, since one server may have a span on every laptop."""
+    ids = sa.select(sightings.c.id).where(*where).order_by(sightings.c.id.desc())
+    page = tx.execute(ids.limit(limit).offset(offset)).scalars().all()
+    return select_spans(tx, [sightings.c.id.in_(page)]).rows()
 
 
 def span_documents(tx: Transaction, where: Where, *, after: int = 0, limit: int) -> list[Document]:

@@ -23,6 +23,7 @@ _LABELS: dict[str, Condition] = {
 
 @dataclass(frozen=True, kw_only=True)
 class DeviceFilter:
+    id: Collection[str] | None = None
     search: str = ""
     status: str | None = None
     # Whether its status is one that counts towards the fleet.
@@ -36,7 +37,7 @@ class DeviceFilter:
 
 def select_devices(tx: Transaction, wanted: DeviceFilter) -> Selection:
     query = sa.select(devices).where(
-        *equal(devices, status=wanted.status, person=wanted.person),
+        *equal(devices, id=wanted.id, status=wanted.status, person=wanted.person),
         whether(wanted.counting, devices.c.status.in_(COUNTING)),
         whether(wanted.has_person, devices.c.person.is_not(None)),
         whether(wanted.has_gaps, _has_gaps()),

@@ -100,7 +100,7 @@ def list_history(call: Call, args: PagedQuestion) -> Document:
     asked = args.model_dump(include=set(Question.model_fields))
     where = spans.question(call.tx, **asked)
     found = spans.span_documents(call.tx, where, after=args.number, limit=args.limit + 1)
-    is_empty = not spans.select_spans(call.tx, where).first()
+    is_empty = not spans.select_spans(call.tx, where).count_up_to(1)
     return page_of(args, found) | {"limits": limits_of(call.tx, asked, is_empty=is_empty)}
 
 

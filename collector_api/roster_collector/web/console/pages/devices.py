@@ -36,21 +36,24 @@ def index(request: PageRequest) -> Response:
     tab = _TABS.get(request.query("status"), _everything(text))
     with request.reading() as tx:
         page = request.listing(select_devices(tx, replace(tab, search=text)))
-        theirs = select_installs(tx, InstallFilter(device=[row.id for row in page.rows]))
+        ids = [row.id for row in page.rows]
+        theirs = select_installs(tx, InstallFilter(device=ids))
+        shows_all = tab == DeviceFilter() and page.total == len(ids)
         return request.render(
             "devices.html",
             devices=page,
             installs=theirs.count_by("device_id"),
-            counts=tab_counts(tx, text),
+            counts=tab_counts(tx, text, ids if shows_all else None),
         )
 
 
-def tab_counts(tx: Transaction, text: str) -> dict[str, int]:
+def tab_counts(tx: Transaction, text: str, matches: list[str] | None = None) -> dict[str, int]:
+    """`matches` are all the devices that the search finds, and spare it reading the rest again."""
     tabs = {"": _everything(text), **_TABS}
     unread = InstallFilter(unfingerprinted=True, search=text)
     return {
         **{
-            name: select_devices(tx, replace(tab, search=text)).count()
+            name: select_devices(tx, replace(tab, id=matches, search=text)).count()
             for name, tab in tabs.items()
         },
         "unfingerprinted": select_installs(tx, unread, with_server=bool(text)).count(),

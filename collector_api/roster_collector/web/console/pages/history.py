@@ -1,6 +1,7 @@
 """Who had what and when, and the exports."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from starlette.responses import Response, StreamingResponse
@@ -8,11 +9,18 @@ from starlette.responses import Response, StreamingResponse
 from roster_cli.errors import CommandError
 from roster_collector.admin.history import cyclonedx
 from roster_collector.admin.history.limits import limits_of
-from roster_collector.admin.history.spans import Where, moment, present_at, question, select_spans
+from roster_collector.admin.history.spans import (
+    Where,
+    moment,
+    newest_spans,
+    present_at,
+    question,
+    select_spans,
+)
 from roster_collector.admin.history.spreadsheet import spans_csv
 from roster_collector.store.database import Transaction
 from roster_collector.values import iso
-from roster_collector.web.console.serving.request import Page, PageRequest
+from roster_collector.web.console.serving.request import MAX_COUNTED, Page, PageRequest
 
 _FIELDS = ("server", "version", "digest", "person", "device", "since", "until")
 
@@ -22,7 +30,9 @@ def index(request: PageRequest) -> Response:
     if any(map(request.query, _FIELDS)):
         with request.reading() as tx:
             try:
-                found["spans"] = spans = request.listing(select_spans(tx, _asked(request, tx)))
+                where = _asked(request, tx)
+                count = partial(select_spans(tx, where).count_up_to, MAX_COUNTED)
+                found["spans"] = spans = request.fetched(partial(newest_spans, tx, where), count)
                 found["limits"] = limits_of(tx, _typed(request), is_empty=not spans.total)
             except CommandError as error:
                 found["error"] = str(error)
